@@ -1,0 +1,98 @@
+"""The `lab` command."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from . import cgroups, cluster, kube, machine, network, prerequisites, release
+from .places import INVENTORY, WORKLOAD_IMAGE, Node, nodes
+from .support import LabError, say
+
+PASS_THROUGH = {
+    "run": "COMMAND...: run it on the lab's network, with Ansible and this collection at hand",
+    "observe": "COMMAND...: the same, while the observer watches; fails if either does",
+    "kubectl": "ARGUMENTS...: run kubectl against any live server",
+    "ssh": "NODE [COMMAND...]: run a command on a node",
+}
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="lab", description="Real Kubernetes nodes in namespaces. See docs/lab.md.")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    up = commands.add_parser("up", help="boot a cluster and wait until it is Ready")
+    up.add_argument("--servers", type=int, default=3)
+    up.add_argument("--agents", type=int, default=2)
+    up.add_argument("--version", default=cluster.DEFAULT_RELEASE)
+    commands.add_parser("inventory", help="print the path of the lab's inventory")
+    build = commands.add_parser("release", help="print the path of a folder that holds a release")
+    build.add_argument("version", help=", ".join(release.RELEASES))
+    build.add_argument("--fault", choices=release.FAULTS, default="", help="build a release that is broken this way")
+    commands.add_parser("app", help="deploy the sample application that the observer watches")
+    for name, text in PASS_THROUGH.items():
+        commands.add_parser(name, help=text)
+    commands.add_parser("demo", help="boot, upgrade under observation, and clean up")
+    commands.add_parser("down", help="remove everything that the lab made, except its cache")
+    return parser
+
+
+def _node(name: str) -> Node:
+    if Node(name) not in nodes():
+        raise LabError(f"There is no node {name}. The lab has {', '.join(node.name for node in nodes())}.")
+    return Node(name)
+
+
+def _pass_through(name: str, arguments: Sequence[str]) -> int:
+    cluster.require_running()
+    if not arguments:
+        raise LabError(f"Usage: lab {name} {PASS_THROUGH[name].partition(':')[0]}")
+    if name == "observe":
+        from . import demo  # noqa: PLC0415
+
+        return demo.observe(arguments)
+    command = list(arguments)
+    if name == "kubectl":
+        command = [*kube.kubectl_command(), *arguments]
+    elif name == "ssh":
+        command = [*machine.ssh_command(_node(arguments[0])), *arguments[1:]]
+    environment = cluster.environment()
+    with network.inside():
+        try:
+            os.execvpe(command[0], command, environment)
+        except OSError as error:
+            raise LabError(f"Cannot run {command[0]}: {error.strerror}") from error
+
+
+def _dispatch(words: Sequence[str]) -> int:
+    if words and words[0] in PASS_THROUGH:
+        return _pass_through(words[0], words[1:])
+    options = _parser().parse_args(words)
+    match options.command:
+        case "up":
+            cluster.up(options.servers, options.agents, options.version)
+            print(f"Ready on {options.version} (cgroup v{cgroups.version()}): {', '.join(n.name for n in nodes())}")
+            print(f"Workloads can use the image {WORKLOAD_IMAGE}")
+        case "inventory":
+            cluster.require_running()
+            print(INVENTORY)
+        case "release":
+            prerequisites.ensure()
+            print(release.folder_of(options.version, options.fault))
+        case "down":
+            cluster.down()
+        case _:
+            _parser().print_help()
+            return 2
+    return 0
+
+
+def main() -> int:
+    try:
+        return _dispatch(sys.argv[1:])
+    except LabError as error:
+        say(f"lab: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,42 @@
+"""Powers a node on, and reaches it over SSH."""
+
+from __future__ import annotations
+
+import shlex
+import subprocess
+import sys
+
+from . import cgroups, network, software
+from .places import LAB, SSH_KEY, Node
+from .support import run
+
+SSH_OPTIONS = ("-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null", "-o", "LogLevel=ERROR")
+
+
+def power_on(node: Node) -> None:
+    """Boot the node, and boot it again whenever its PID 1 ends: that gives reboots and power cuts."""
+    join = "; ".join(f"echo $$ >{shlex.quote(str(group / 'cgroup.procs'))}" for group in cgroups.create(node))
+    boot = [
+        *("nsenter", f"--net={network.NAMESPACES / node.namespace}"),
+        *("unshare", "--pid", "--mount", "--uts", "--ipc", "--cgroup", "--fork", "--kill-child"),
+        *(sys.executable, "-m", "labkit.boot", node.name, str(software.node_root())),
+    ]
+    script = f"set -e; {join}; while :; do {shlex.join(boot)} || sleep 1; done"
+    with (node.folder / "boot.log").open("ab") as log:
+        subprocess.run(
+            ["setsid", "--fork", "sh", "-c", script],
+            cwd=LAB,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            check=True,
+        )
+
+
+def ssh_command(node: Node) -> list[str]:
+    return ["ssh", "-F", "none", "-i", str(SSH_KEY), *SSH_OPTIONS, "-o", "ConnectTimeout=5", f"root@{node.address}"]
+
+
+def ssh(node: Node, command: str, stdin: str = "") -> str:
+    with network.inside():
+        return run(*ssh_command(node), command, stdin=stdin)

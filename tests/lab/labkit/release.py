@@ -1,0 +1,126 @@
+"""Builds a release of the RKE2 stand-in, under upstream's file names."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import os
+import tarfile
+import zipfile
+from pathlib import Path
+
+from . import oci, software
+from .places import LAB, WORKLOAD_IMAGE
+from .support import LabError, cached, fingerprint
+
+KUBERNETES_VERSIONS = ("1.31.4", "1.32.2", "1.32.3", "1.33.4", "1.34.3")
+RELEASES = tuple(f"v{version}+rke2r1" for version in KUBERNETES_VERSIONS)
+FAULTS = {
+    "exits-at-start": "the service exits as soon as it starts",
+    "never-ready": "the service runs but never signals READY",
+    "fails-once": "the first start on each node fails and the second works",
+    "old-control-plane": "the kubelet is new, but the static pods keep the previous release's image",
+}
+TARBALL = "rke2.linux-amd64.tar.gz"
+IMAGES = "rke2-images.linux-amd64.tar.zst"
+CHECKSUMS = "sha256sum-amd64.txt"
+
+IDLE = ("sh", "-c", "trap exit TERM; while :; do sleep 3600 & wait; done")
+APPLETS = ("sh", "sleep", "echo", "cat", "ls", "mkdir", "rm", "touch", "test", "true", "false", "httpd", "wget")
+
+
+def _base_layer() -> oci.Layer:
+    root = software.node_root()
+    libraries = root / "usr/lib/x86_64-linux-gnu"
+    return oci.layer(
+        "base",
+        {
+            "bin/busybox": root / "usr/bin/busybox",
+            "lib/x86_64-linux-gnu/libc.so.6": libraries / "libc.so.6",
+            "lib64/ld-linux-x86-64.so.2": libraries / "ld-linux-x86-64.so.2",
+            **{f"bin/{applet}": "busybox" for applet in APPLETS},
+        },
+    )
+
+
+def workload_archive() -> Path:
+    image = oci.Image(WORKLOAD_IMAGE, [_base_layer()], IDLE)
+    folder = cached("workload-image", fingerprint(repr(image)), lambda to: oci.write_archive(to / "lab.tar.zst", [image]))
+    return folder / "lab.tar.zst"
+
+
+def _images(release: str) -> list[oci.Image]:
+    version, tag = release[1:].partition("+")[0], release.replace("+", "-")
+    programs = software.kubernetes(version)
+    base = _base_layer()
+    runtime = {f"bin/{path.name}": path for path in sorted(software.container_runtime().iterdir())}
+    runtime_layers = [
+        oci.layer("runtime", {**runtime, "bin/kubectl": software.kubectl()}),
+        oci.layer(f"kubelet-{version}", {"bin/kubelet": programs / "kubelet"}),
+    ]
+    control_plane = oci.layer(f"control-plane-{version}", {f"bin/{n}": programs / n for n in software.CONTROL_PLANE})
+    etcd = oci.layer("etcd", {"bin/etcd": software.etcd()})
+    return [
+        oci.Image(f"docker.io/rancher/rke2-runtime:{tag}", runtime_layers),
+        oci.Image(f"docker.io/rancher/hardened-kubernetes:{tag}-build20250101", [base, control_plane]),
+        oci.Image("docker.io/rancher/hardened-etcd:v3.5.16-k3s1-build20250101", [base, etcd]),
+        oci.Image(f"docker.io/rancher/hardened-calico:v3.{version[2:]}-build20250101", [base], IDLE),
+        oci.Image("docker.io/rancher/mirrored-pause:3.6", [base], IDLE),
+    ]
+
+
+def _image_archive(release: str) -> Path:
+    images = _images(release)
+    key = fingerprint(repr(images))
+    return cached(f"images-{release}", key, lambda to: oci.write_archive(to / IMAGES, images)) / IMAGES
+
+
+def _sources() -> list[Path]:
+    return sorted((LAB / "standin" / "rke2").glob("*.py"))
+
+
+def _program(release: str, fault: str) -> bytes:
+    code = io.BytesIO()
+    with zipfile.ZipFile(code, "w") as archive:
+        for source in _sources():
+            archive.writestr(zipfile.ZipInfo(f"rke2/{source.name}"), source.read_bytes())
+        archive.writestr(zipfile.ZipInfo("rke2/build.json"), json.dumps({"release": release, "fault": fault}))
+        archive.writestr(zipfile.ZipInfo("__main__.py"), "from rke2.cli import main\nmain()\n")
+    return software.launcher().read_bytes() + code.getvalue()
+
+
+def _write_tarball(path: Path, release: str, fault: str) -> None:
+    bundle = LAB / "bundle"
+    with tarfile.open(path, "w:gz") as archive:
+        oci.add_file(archive, "bin/rke2", _program(release, fault), 0o755)
+        for script in ("rke2-killall.sh", "rke2-uninstall.sh"):
+            oci.add_file(archive, f"bin/{script}", (bundle / script).read_bytes(), 0o755)
+        for role, other in (("server", "agent"), ("agent", "server")):
+            unit = (bundle / "rke2.service.in").read_text().format(role=role, other=other, release=release)
+            oci.add_file(archive, f"lib/systemd/system/rke2-{role}.service", unit.encode())
+            oci.add_file(archive, f"lib/systemd/system/rke2-{role}.env", b"HOME=/root\n")
+        oci.add_file(archive, "share/rke2/LICENSE.txt", b"GPL-3.0-or-later\n")
+        oci.add_file(archive, "share/rke2/rke2-cis-sysctl.conf", b"vm.overcommit_memory=1\n")
+
+
+def write_checksums(folder: Path) -> None:
+    lines = []
+    for path in sorted(folder.glob("rke2*")):
+        with path.open("rb") as file:
+            lines.append(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {path.name}\n")
+    (folder / CHECKSUMS).write_text("".join(lines))
+
+
+def folder_of(release: str, fault: str = "") -> Path:
+    if release not in RELEASES:
+        raise LabError(f"The lab has no release {release}. It has {', '.join(RELEASES)}.")
+    images = _image_archive(release)
+
+    def build(folder: Path) -> None:
+        _write_tarball(folder / TARBALL, release, fault)
+        os.link(images, folder / IMAGES)
+        write_checksums(folder)
+
+    key = fingerprint(str(images), Path(__file__), software.launcher(), *_sources(), *sorted((LAB / "bundle").iterdir()))
+    return cached("-".join(filter(None, ["release", release, fault])), key, build)

@@ -1,0 +1,116 @@
+"""Starts containerd and the kubelet."""
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+import subprocess
+import threading
+from pathlib import Path
+from typing import Any
+
+from . import images, pki
+from .build import PAUSE_IMAGE, RELEASE
+from .config import Config
+from .support import fatal, request, tls_client, until, write
+
+API = "https://127.0.0.1:6443"
+# runc and the kubelet must agree, and under cgroup v2 systemd would undo what they write behind its back.
+SYSTEMD_CGROUPS = Path("/sys/fs/cgroup/cgroup.controllers").exists()
+
+
+def _supervise(programs: Path, command: list[str], log_file: Path) -> None:
+    # With NOTIFY_SOCKET, containerd would signal READY on the unit's behalf.
+    environment = {key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"}
+    environment["PATH"] = f"{programs}:{environment['PATH']}"
+    log_file.parent.mkdir(parents=True, exist_ok=True)
+    with log_file.open("ab") as output:
+        child = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+    threading.Thread(target=lambda: fatal(f"{command[0]} exited: exit status {child.wait()}"), daemon=True).start()
+
+
+def _containerd_answers() -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.connect(images.SOCKET)
+    return True
+
+
+def start_containerd(config: Config, programs: Path) -> None:
+    pods = f"10.42.{config.address.rpartition('.')[2]}.0/24"
+    addresses = {"type": "host-local", "subnet": pods, "routes": [{"dst": "0.0.0.0/0"}]}
+    plugin = {"type": "bridge", "bridge": "cni0", "isGateway": True, "ipam": addresses}
+    network = {"cniVersion": "0.4.0", "name": "lab", "plugins": [plugin]}
+    write(Path("/etc/cni/net.d/10-lab.conflist"), json.dumps(network))
+    settings = config.agent / "etc/containerd/config.toml"
+    write(
+        settings,
+        f"""version = 2
+root = "{config.agent}/containerd"
+state = "/run/k3s/containerd"
+[grpc]
+address = "{images.SOCKET}"
+[plugins."io.containerd.grpc.v1.cri"]
+sandbox_image = "{PAUSE_IMAGE}"
+restrict_oom_score_adj = true
+disable_apparmor = true
+disable_hugetlb_controller = true
+[plugins."io.containerd.grpc.v1.cri".cni]
+bin_dir = "/usr/lib/cni"
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+runtime_type = "io.containerd.runc.v2"
+options = {{ SystemdCgroup = {json.dumps(SYSTEMD_CGROUPS)} }}
+""",
+    )
+    _supervise(programs, ["containerd", "-c", str(settings)], config.agent / "containerd/containerd.log")
+    until("containerd", _containerd_answers)
+
+
+def start_kubelet(config: Config, programs: Path, credentials: dict[str, Any]) -> None:
+    agent = config.agent
+    for stem, pair in credentials.items():
+        pki.save(agent / stem, pair)
+    pki.write_kubeconfig(agent / "kubelet.kubeconfig", agent / "server-ca.crt", agent / "client-kubelet")
+    (agent / "pod-manifests").mkdir(exist_ok=True)
+    settings = {
+        "apiVersion": "kubelet.config.k8s.io/v1beta1",
+        "kind": "KubeletConfiguration",
+        "containerRuntimeEndpoint": f"unix://{images.SOCKET}",
+        "staticPodPath": str(agent / "pod-manifests"),
+        "tlsCertFile": str(agent / "serving-kubelet.crt"),
+        "tlsPrivateKeyFile": str(agent / "serving-kubelet.key"),
+        "authentication": {"x509": {"clientCAFile": str(agent / "client-ca.crt")}},
+        "cgroupDriver": "systemd" if SYSTEMD_CGROUPS else "cgroupfs",
+        # The rest lets a kubelet run in a namespace, on a disk and a kernel that it shares.
+        "featureGates": {"KubeletInUserNamespace": True},
+        "failSwapOn": False,
+        "resolvConf": "",
+        "makeIPTablesUtilChains": False,
+        "imageGCHighThresholdPercent": 100,
+        "evictionHard": {"nodefs.available": "0%", "imagefs.available": "0%"},
+    }
+    write(agent / "etc/kubelet.json", json.dumps(settings))
+    command = [
+        "kubelet",
+        f"--version={RELEASE}",
+        f"--config={agent}/etc/kubelet.json",
+        f"--kubeconfig={agent}/kubelet.kubeconfig",
+        f"--hostname-override={config.name}",
+        f"--node-ip={config.address}",
+        "--node-labels=node.kubernetes.io/instance-type=rke2",
+    ]
+    _supervise(programs, command, agent / "logs/kubelet.log")
+
+
+def annotate_node(config: Config) -> None:
+    arguments = [config.role]
+    for key, value in config.values.items():
+        arguments += [f"--{key}", "********" if "token" in key else str(value)]
+    annotations = {
+        "rke2.io/hostname": config.name,
+        "rke2.io/internal-ip": config.address,
+        "rke2.io/node-args": json.dumps(arguments),
+    }
+    client = tls_client(config.agent / "server-ca.crt", config.agent / "client-kubelet")
+    patch = {"metadata": {"annotations": annotations}}
+    until("the Node object", lambda: request(f"{API}/api/v1/nodes/{config.name}", client, patch, "PATCH"))

@@ -1,0 +1,14 @@
+"""Which release this program is."""
+
+import json
+import pkgutil
+
+_BUILD = json.loads(pkgutil.get_data("rke2", "build.json") or "")
+
+RELEASE: str = _BUILD["release"]
+FAULT: str = _BUILD["fault"]
+TAG = RELEASE.replace("+", "-")
+RUNTIME_IMAGE = f"docker.io/rancher/rke2-runtime:{TAG}"
+KUBERNETES_IMAGE = f"docker.io/rancher/hardened-kubernetes:{TAG}-build20250101"
+ETCD_IMAGE = "docker.io/rancher/hardened-etcd:v3.5.16-k3s1-build20250101"
+PAUSE_IMAGE = "docker.io/rancher/mirrored-pause:3.6"

@@ -1,0 +1,69 @@
+"""Reads config.yaml, its drop-ins and the flags."""
+
+from __future__ import annotations
+
+import os
+import socket
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+
+@dataclass(frozen=True)
+class Config:
+    role: str
+    name: str
+    address: str
+    data: Path
+    values: dict[str, Any]
+
+    @property
+    def tls(self) -> Path:
+        return self.data / "server/tls"
+
+    @property
+    def agent(self) -> Path:
+        return self.data / "agent"
+
+
+def _flags(words: Sequence[str]) -> dict[str, Any]:
+    flags: dict[str, Any] = {}
+    key = ""
+    for word in words:
+        if word.startswith("-"):
+            key, _, value = word.lstrip("-").partition("=")
+            flags[key] = value or True
+        else:
+            flags[key] = word
+    return flags
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _own_address() -> str:
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.connect(("10.77.0.1", 9))
+        return str(probe.getsockname()[0])
+
+
+def load(role: str, words: Sequence[str]) -> Config:
+    flags = _flags(words)
+    default = os.environ.get("RKE2_CONFIG_FILE", "/etc/rancher/rke2/config.yaml")
+    main = Path(flags.get("config") or flags.get("c") or default)
+    values: dict[str, Any] = {}
+    for path in [main, *sorted(p for p in Path(f"{main}.d").glob("*") if p.suffix in (".yaml", ".yml"))]:
+        for key, value in (yaml.safe_load(path.read_bytes()) or {}).items() if path.exists() else ():
+            if key.endswith("+"):
+                values[key[:-1]] = _as_list(values.get(key[:-1], [])) + _as_list(value)
+            else:
+                values[key] = value
+    values.update(flags)
+    name = str(values.get("node-name") or socket.gethostname()).lower()
+    if values.get("with-node-id"):
+        name += "-" + Path("/etc/rancher/node/id").read_text().strip()
+    return Config(role, name, _own_address(), Path(values.get("data-dir", "/var/lib/rancher/rke2")), values)

@@ -1,0 +1,144 @@
+"""Writes the static pods, each once the one that it needs is ready."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from .agent import API
+from .build import ETCD_IMAGE, FAULT, KUBERNETES_IMAGE, RELEASE
+from .config import Config
+from .support import request, tls_client, until, write
+
+COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+
+
+def _write_pod(config: Config, name: str, image: str, flags: Mapping[str, Any]) -> None:
+    server = str(config.data / "server")
+    container = {
+        "name": name,
+        "image": image,
+        "command": [name],
+        "args": [f"--{key}={value}" for key, value in flags.items()],
+        "volumeMounts": [{"name": "server", "mountPath": server}],
+    }
+    pod = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name, "namespace": "kube-system", "labels": {"component": name, "tier": "control-plane"}},
+        "spec": {
+            "hostNetwork": True,
+            "priorityClassName": "system-cluster-critical",
+            "containers": [container],
+            "volumes": [{"name": "server", "hostPath": {"path": server}}],
+        },
+    }
+    write(config.agent / "pod-manifests" / f"{name}.yaml", json.dumps(pod))
+
+
+def _start_etcd(config: Config) -> None:
+    folder, tls = config.data / "server/db/etcd", config.tls / "etcd"
+    founders = json.loads((folder / "founders.json").read_text())
+    flags = {
+        "name": (folder / "name").read_text(),
+        "data-dir": folder,
+        "initial-cluster": ",".join(f"{name}=https://{address}:2380" for name, address in founders.items()),
+        "initial-advertise-peer-urls": f"https://{config.address}:2380",
+        "listen-peer-urls": f"https://127.0.0.1:2380,https://{config.address}:2380",
+        "advertise-client-urls": f"https://{config.address}:2379",
+        "listen-client-urls": f"https://127.0.0.1:2379,https://{config.address}:2379",
+        "listen-client-http-urls": "https://127.0.0.1:2382",
+        "listen-metrics-urls": "http://127.0.0.1:2381",
+        "heartbeat-interval": 500,
+        "election-timeout": 5000,
+        "cert-file": tls / "server-client.crt",
+        "key-file": tls / "server-client.key",
+        "trusted-ca-file": tls / "server-ca.crt",
+        "client-cert-auth": "true",
+        "peer-cert-file": tls / "peer-server-client.crt",
+        "peer-key-file": tls / "peer-server-client.key",
+        "peer-trusted-ca-file": tls / "peer-ca.crt",
+        "peer-client-cert-auth": "true",
+    }
+    _write_pod(config, "etcd", ETCD_IMAGE, flags)
+    until("etcd", lambda: request("http://127.0.0.1:2381/health?exclude=NOSPACE"))
+    client = tls_client(tls / "server-ca.crt", tls / "client")
+    gateway = "https://127.0.0.1:2382/v3/maintenance"
+    for alarm in until("etcd's alarms", lambda: request(f"{gateway}/alarm", client, {})).get("alarms", []):
+        with contextlib.suppress(OSError):
+            request(f"{gateway}/alarm", client, {**alarm, "action": "DEACTIVATE"})
+
+
+def _flags(config: Config) -> dict[str, dict[str, Any]]:
+    tls, cred = config.tls, config.data / "server/cred"
+    return {
+        "kube-apiserver": {
+            "advertise-address": config.address,
+            "allow-privileged": "true",
+            "anonymous-auth": "false",
+            "authorization-mode": "Node,RBAC",
+            "enable-admission-plugins": "NodeRestriction",
+            "client-ca-file": tls / "client-ca.crt",
+            "tls-cert-file": tls / "serving-kube-apiserver.crt",
+            "tls-private-key-file": tls / "serving-kube-apiserver.key",
+            "etcd-servers": "https://127.0.0.1:2379",
+            "etcd-cafile": tls / "etcd/server-ca.crt",
+            "etcd-certfile": tls / "etcd/client.crt",
+            "etcd-keyfile": tls / "etcd/client.key",
+            "kubelet-client-certificate": tls / "client-kube-apiserver.crt",
+            "kubelet-client-key": tls / "client-kube-apiserver.key",
+            "kubelet-preferred-address-types": "InternalIP",
+            "service-account-issuer": "https://kubernetes.default.svc.cluster.local",
+            "service-account-key-file": tls / "service.key",
+            "service-account-signing-key-file": tls / "service.key",
+            "service-cluster-ip-range": "10.43.0.0/16",
+        },
+        "kube-controller-manager": {
+            "kubeconfig": cred / "controller.kubeconfig",
+            "bind-address": "127.0.0.1",
+            "root-ca-file": tls / "server-ca.crt",
+            "service-account-private-key-file": tls / "service.key",
+            "use-service-account-credentials": "true",
+        },
+        "kube-scheduler": {"kubeconfig": cred / "scheduler.kubeconfig", "bind-address": "127.0.0.1"},
+    }
+
+
+def _runs(component: str, release: str) -> bool:
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            words = path.read_text(errors="replace").split("\0")
+            if words[0] == component and f"--version={release}" in words:
+                return True
+    return False
+
+
+def _release_to_run(config: Config) -> tuple[str, str]:
+    record = config.agent / "etc/control-plane.json"
+    if FAULT != "old-control-plane":
+        write(record, json.dumps([RELEASE, KUBERNETES_IMAGE]))
+    release, image = json.loads(record.read_text())
+    return release, image
+
+
+def start(config: Config) -> None:
+    _start_etcd(config)
+    release, image = _release_to_run(config)
+    client = tls_client(config.tls / "server-ca.crt", config.tls / "client-admin")
+    for component, flags in _flags(config).items():
+        _write_pod(config, component, image, {"version": release, **flags})
+        if component == "kube-apiserver":
+            until("the apiserver", lambda: _runs("kube-apiserver", release) and request(f"{API}/readyz", client))
+    until("the static pods to be synced", lambda: all(_runs(component, release) for component in COMPONENTS))
+
+    roles = ["control-plane", "etcd", *(["master"] if RELEASE < "v1.34" else [])]
+    member = (config.data / "server/db/etcd/name").read_text()
+    metadata = {
+        "labels": {f"node-role.kubernetes.io/{role}": "true" for role in roles},
+        "annotations": {"etcd.rke2.cattle.io/node-name": member, "etcd.rke2.cattle.io/node-address": config.address},
+    }
+    node = f"{API}/api/v1/nodes/{config.name}"
+    until("the Node object", lambda: request(node, client, {"metadata": metadata}, "PATCH"))

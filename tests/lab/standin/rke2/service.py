@@ -1,0 +1,56 @@
+"""`rke2 server` and `rke2 agent`: the start-up, in upstream's order."""
+
+from __future__ import annotations
+
+import os
+import signal
+import socket
+from collections.abc import Sequence
+
+from . import agent, control_plane, images, pki, supervisor
+from . import config as configuration
+from .build import FAULT, RELEASE, TAG
+from .config import Config
+from .support import fatal, log, until, write
+
+
+def _misbehave_at_start(config: Config) -> None:
+    marker = config.agent / f"etc/failed-once-{TAG}"
+    if FAULT == "fails-once" and not marker.exists():
+        write(marker, "")
+        fatal("failed to reconcile with local datastore: context deadline exceeded")
+    if FAULT == "exits-at-start":
+        fatal("this release cannot start")
+
+
+def _signal_ready() -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+            systemd.sendto(b"READY=1", address)
+
+
+def run(role: str, words: Sequence[str]) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    config = configuration.load(role, words)
+    log(f"Starting rke2 {role} {RELEASE}")
+    _misbehave_at_start(config)
+    if role == "server":
+        pki.prepare_server(config)
+        supervisor.serve(config)
+        credentials = pki.node_credentials(config, config.name, config.address)
+        for pod in ("kube-proxy", "kube-apiserver"):
+            (config.agent / "pod-manifests" / f"{pod}.yaml").unlink(missing_ok=True)
+    else:
+        credentials = supervisor.join(config)
+    programs = images.stage_runtime(config)
+    agent.start_containerd(config, programs)
+    images.import_all(config)
+    agent.start_kubelet(config, programs, credentials)
+    if role == "server":
+        control_plane.start(config)
+    agent.annotate_node(config)
+    until("Pod for etcd to be synced (no current running pod found)", lambda: FAULT != "never-ready")
+    log(f"rke2 {role} is up and running")
+    _signal_ready()
+    while True:
+        signal.pause()
