@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from . import cgroups, cluster, kube, machine, network, prerequisites, release
+from . import cgroups, cluster, demo, kube, machine, network, prerequisites, release, sample_app
 from .places import INVENTORY, WORKLOAD_IMAGE, Node, nodes
 from .support import LabError, say
 
@@ -49,8 +49,6 @@ def _pass_through(name: str, arguments: Sequence[str]) -> int:
     if not arguments:
         raise LabError(f"Usage: lab {name} {PASS_THROUGH[name].partition(':')[0]}")
     if name == "observe":
-        from . import demo  # noqa: PLC0415
-
         return demo.observe(arguments)
     command = list(arguments)
     if name == "kubectl":
@@ -80,6 +78,11 @@ def _dispatch(words: Sequence[str]) -> int:
         case "release":
             prerequisites.ensure()
             print(release.folder_of(options.version, options.fault))
+        case "app":
+            cluster.require_running()
+            sample_app.deploy()
+        case "demo":
+            return demo.demonstrate()
         case "down":
             cluster.down()
         case _:

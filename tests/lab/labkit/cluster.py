@@ -9,6 +9,7 @@ import secrets
 import shutil
 import tarfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -73,7 +74,7 @@ def _wait_until_ready(members: Sequence[Node]) -> None:
     try:
         until("every node to be Ready", ready, 300)
         for node in members:
-            until(f"{node.name}'s service", lambda n=node: machine.ssh(n, f"systemctl is-active rke2-{n.role}"))  # type: ignore[misc]
+            until(f"{node.name}'s service", partial(machine.ssh, node, f"systemctl is-active rke2-{node.role}"))
         until("the controller manager", lambda: kube.get("/api/v1/namespaces/default/serviceaccounts/default"))
     except LabError as error:
         hint = f"See `lab ssh NODE journalctl` and {STATE}/nodes/NODE/boot.log, then run `lab down`."
@@ -83,9 +84,8 @@ def _wait_until_ready(members: Sequence[Node]) -> None:
 def up(servers: int = 3, agents: int = 2, version: str = DEFAULT_RELEASE) -> None:
     if not (1 <= servers <= MOST_SERVERS and 0 <= agents <= MOST_AGENTS):
         raise LabError(f"The lab takes 1 to {MOST_SERVERS} servers and 0 to {MOST_AGENTS} agents.")
+    require_none_running()
     prerequisites.ensure()
-    if cgroups.existing():
-        raise LabError("A lab is already running. End it with `lab down`.")
     files = release.folder_of(version)
     down()
     members = [Node(f"server-{n + 1}") for n in range(servers)] + [Node(f"agent-{n + 1}") for n in range(agents)]
@@ -112,6 +112,12 @@ def down() -> None:
     network.remove()
     if STATE.exists():
         shutil.rmtree(STATE)
+
+
+def require_none_running() -> None:
+    prerequisites.require_root()
+    if cgroups.existing():
+        raise LabError("A lab is already running. End it with `lab down`.")
 
 
 def require_running() -> None:

@@ -1,0 +1,157 @@
+"""Watches a run from outside and judges it. It shares no code with the collection."""
+
+from __future__ import annotations
+
+import contextlib
+import http.client
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Self
+
+from . import kube, network, processes, sample_app
+from .places import SWITCH, nodes, servers
+from .support import LabError
+
+PERIOD = 0.4
+ETCD_METRICS_PORT = 2381
+
+
+@dataclass
+class Verdict:
+    members: int
+    fewest_members: int
+    most_out: list[str] = field(default_factory=list)
+    order_out: list[str] = field(default_factory=list)
+    cordoned_seconds: Counter[str] = field(default_factory=Counter)
+    restarted: list[str] = field(default_factory=list)
+    fewest_serving: int | None = None
+    old_processes: list[str] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=dict)
+    samples: int = 0
+
+    def checks(self) -> list[tuple[bool, str]]:
+        quorum = self.members // 2 + 1
+        found = [(len(self.most_out) <= 1, f"most nodes out at once: {len(self.most_out)}")]
+        # One or two members cannot keep a quorum through a restart.
+        if self.members > quorum:
+            text = f"fewest etcd members serving: {self.fewest_members} of {self.members} (quorum is {quorum})"
+            found.append((self.fewest_members >= quorum, text))
+        if self.fewest_serving is not None:
+            text = f"fewest application pods answering: {self.fewest_serving} (budget is {sample_app.BUDGET})"
+            found.append((self.fewest_serving >= sample_app.BUDGET, text))
+        left = ", ".join(self.old_processes) or "none"
+        return [*found, (not self.old_processes, f"processes of an old release left: {left}")]
+
+    @property
+    def safe(self) -> bool:
+        return all(passed for passed, _ in self.checks())
+
+    def __str__(self) -> str:
+        versions = ", ".join(f"{count} on {version}" for version, count in Counter(self.versions.values()).items())
+        return "\n".join(
+            [
+                f"Observer: {'SAFE' if self.safe else 'UNSAFE'} ({self.samples} samples)",
+                *(f"  {'ok  ' if passed else 'FAIL'} {text}" for passed, text in self.checks()),
+                f"       restarted: {', '.join(self.restarted) or 'no node'}",
+                f"       nodes: {versions or 'unknown, as no apiserver answers'}",
+            ]
+        )
+
+
+def _answers(namespace: str, address: str, port: int, path: str) -> bool:
+    # The time-out is long because a node on two busy cores is slow, not down. A dead one refuses at once.
+    connection = http.client.HTTPConnection(address, port, timeout=5)
+    try:
+        with network.inside(namespace):
+            connection.request("GET", path)
+        return connection.getresponse().status == http.HTTPStatus.OK
+    except (OSError, http.client.HTTPException):
+        return False
+    finally:
+        connection.close()
+
+
+class Observer:
+    """Use as `with Observer() as observer:`, then read `observer.verdict`."""
+
+    def __init__(self) -> None:
+        self.verdict = Verdict(members=len(servers()), fewest_members=len(servers()))
+        self._services = processes.services()
+        self._last_look = time.monotonic()
+        self._done = threading.Event()
+        self._crashes: list[Exception] = []
+        looks = [self._look_at_nodes, self._look_at_etcd]
+        with contextlib.suppress(LabError):
+            looks += [self._look_at_application] if sample_app.pods() else []
+        self._threads = [threading.Thread(target=self._repeat, args=(look,)) for look in looks]
+
+    def __enter__(self) -> Self:
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        for thread in self._threads:
+            thread.join()
+        if self._crashes:
+            raise LabError("The observer stopped watching.") from self._crashes[0]
+        self._look_at_nodes()
+        versions = self.verdict.versions
+        self.verdict.old_processes = sorted(
+            f"{process.node}: {process.name}"
+            for process in processes.scan()
+            if process.node in versions and process.is_older_than(versions[process.node])
+        )
+
+    def _repeat(self, look: Callable[[], None]) -> None:
+        try:
+            while not self._done.wait(PERIOD):
+                look()
+        except Exception as error:  # noqa: BLE001 (raised again on exit: a blind observer must not say SAFE)
+            self._crashes.append(error)
+
+    def _look_at_nodes(self) -> None:
+        verdict, now = self.verdict, time.monotonic()
+        out = set()
+        with contextlib.suppress(LabError):
+            for item in kube.get("/api/v1/nodes")["items"]:
+                name = item["metadata"]["name"]
+                verdict.versions[name] = item["status"]["nodeInfo"]["kubeletVersion"]
+                if item["spec"].get("unschedulable"):
+                    verdict.cordoned_seconds[name] += now - self._last_look  # type: ignore[assignment]
+                if item["spec"].get("unschedulable") or not kube.is_ready(item):
+                    out.add(name)
+        services = processes.services()
+        for node in nodes():
+            if node.name not in services:
+                out.add(node.name)
+            if services.get(node.name) != self._services.get(node.name) and node.name not in verdict.restarted:
+                verdict.restarted.append(node.name)
+        verdict.most_out = max(verdict.most_out, sorted(out), key=len)
+        verdict.order_out += sorted(out - set(verdict.order_out))
+        verdict.samples += 1
+        self._last_look = now
+
+    def _look_at_etcd(self) -> None:
+        path = "/health?serializable=true"
+        serving = sum(_answers(server.namespace, "127.0.0.1", ETCD_METRICS_PORT, path) for server in servers())
+        self.verdict.fewest_members = min(self.verdict.fewest_members, serving)
+
+    def _serving(self, asked: set[str]) -> int:
+        addresses = {pod["status"]["podIP"] for pod in sample_app.pods() if "podIP" in pod["status"]} - asked
+        asked |= addresses
+        return sum(_answers(SWITCH, address, sample_app.PORT, "/") for address in addresses)
+
+    def _look_at_application(self) -> None:
+        with contextlib.suppress(LabError):
+            asked: set[str] = set()
+            serving = self._serving(asked)
+            # A pod that has just gone is slow to time out, and its successor may have come meanwhile.
+            if serving < sample_app.BUDGET:
+                serving += self._serving(asked)
+            fewest = self.verdict.fewest_serving
+            self.verdict.fewest_serving = serving if fewest is None else min(fewest, serving)

@@ -1,0 +1,41 @@
+"""A small web application with a disruption budget."""
+
+from __future__ import annotations
+
+import json
+
+from . import kube
+from .places import WORKLOAD_IMAGE
+from .support import until
+
+NAMESPACE = "shop"
+REPLICAS = 3
+BUDGET = 2
+PORT = 8080
+
+
+def pods() -> list[dict[str, dict[str, str]]]:
+    return list(kube.get(f"/api/v1/namespaces/{NAMESPACE}/pods?labelSelector=app%3Dweb")["items"])
+
+
+def deploy() -> None:
+    labels = {"app": "web"}
+    metadata = {"name": "web", "namespace": NAMESPACE}
+    container = {
+        "name": "web",
+        "image": WORKLOAD_IMAGE,
+        "command": ["sh", "-c", f"trap exit TERM; echo ok >/www/index.html; httpd -f -p {PORT} -h /www & wait"],
+        "readinessProbe": {"httpGet": {"port": PORT}, "periodSeconds": 1, "timeoutSeconds": 5},
+        "volumeMounts": [{"name": "www", "mountPath": "/www"}],
+    }
+    pod = {"containers": [container], "volumes": [{"name": "www", "emptyDir": {}}]}
+    selector = {"selector": {"matchLabels": labels}}
+    template = {"metadata": {"labels": labels}, "spec": pod}
+    objects = [
+        ("v1", "Namespace", {"name": NAMESPACE}, {}),
+        ("apps/v1", "Deployment", metadata, {"replicas": REPLICAS, "template": template, **selector}),
+        ("policy/v1", "PodDisruptionBudget", metadata, {"minAvailable": BUDGET, **selector}),
+    ]
+    items = [dict(zip(("apiVersion", "kind", "metadata", "spec"), item, strict=True)) for item in objects]
+    kube.kubectl("apply", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+    until("the sample application", lambda: sum(map(kube.is_ready, pods())) == REPLICAS)
