@@ -1,0 +1,6 @@
+---
+requires_ansible: ">=2.16.0"
+action_groups:
+  cluster:
+    - node_cordon
+    - node_drain

@@ -1,0 +1,88 @@
+"""Tells the playbook which hosts each phase is for."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils.run import Run
+
+DOCUMENTATION = r"""
+name: internal_hosts
+short_description: Internal to the playbook evenkeel.cluster.upgrade
+version_added: 0.1.0
+author: The evenkeel.cluster contributors (!UNKNOWN)
+description:
+  - Names the hosts of each phase of a run, in order, and none once the run has failed.
+  - B(This plugin is private.) It can change or go in any release.
+options:
+  _terms:
+    description: The phase.
+    required: true
+"""
+
+RETURN = r"""
+_raw:
+  description: Host names.
+  type: list
+  elements: str
+"""
+
+# An empty `hosts:` is an error. This pattern matches nothing, without a warning.
+NOBODY = ["!all"]
+
+
+def _due(run: Run, role: str) -> list[str]:
+    return [entry.host for entry in run.plan if entry.due and entry.role == role]
+
+
+def _staged(run: Run) -> list[str]:
+    return [entry.host for entry in run.plan if entry.staged]
+
+
+def _api_source(run: Run) -> list[str]:
+    hosts = sorted(run.hosts(), key=lambda host: (not host.is_server, host.service_state != "active"))
+    return [hosts[0].name]
+
+
+def _share(run: Run, hosts: list[str], worker: str) -> list[str]:
+    """Each host inside --limit does its own work, and by delegation a part of that of the hosts outside."""
+    selected = run.load("selected")
+    inside = set(selected)
+    outside = [name for name in hosts if name not in inside]
+    return [worker] * (worker in hosts) + outside[selected.index(worker) :: len(selected)]
+
+
+def _workers(run: Run, hosts: list[str]) -> list[str]:
+    selected, wanted = run.load("selected"), set(hosts)
+    outside = len(wanted - set(selected))
+    return [name for index, name in enumerate(selected) if name in wanted or index < outside]
+
+
+WORK: dict[str, Callable[[Run], list[str]]] = {
+    "all": lambda run: run.load("hosts"),
+    "staged": _staged,
+    "untidy": lambda run: run.load("untidy", []),
+}
+PLAYS: dict[str, Callable[[Run], list[str]]] = {
+    "first": lambda run: [run.load("first")],
+    "servers": lambda run: _due(run, "server"),
+    "agents": lambda run: _due(run, "agent"),
+    "api source": _api_source,
+}
+
+
+class LookupModule(LookupBase):  # type: ignore[misc]
+    def run(self, terms: list[str], variables: dict[str, Any] | None = None, **_: object) -> list[str]:
+        """`PHASE` gives a play's hosts, and `PHASE, "share"` those that the current host works on."""
+        run, phase = Run.current(), terms[0]
+        if run is None:
+            return NOBODY
+        if phase == "reporter":
+            return PLAYS["first"](run)
+        if terms[1:] == ["share"]:
+            return _share(run, WORK[phase](run), (variables or {})["inventory_hostname"])
+        if run.halted:
+            return NOBODY
+        return (_workers(run, WORK[phase](run)) if phase in WORK else PLAYS[phase](run)) or NOBODY

@@ -1,0 +1,106 @@
+"""Empties a node the way kubectl does, and says what stands in the way."""
+
+from __future__ import annotations
+
+import time
+from http import HTTPStatus
+
+from ..rules import pods as pod_rules
+from ..rules.findings import RERUN, Failure, Finding, NotYet, refuse
+from ..rules.pods import Pod, Sorting, Wishes
+from . import nodes, pods
+from .api import Api, Busy, Refused
+
+# The kubelet needs a moment after the grace period to kill the pod and report it.
+CLEAN_UP_SECONDS = 30
+
+
+class Drain:
+    def __init__(self, api: Api, name: str, wishes: Wishes) -> None:
+        self._api, self._name, self._wishes = api, name, wishes
+        self._due: dict[str, float] = {}
+        self._blocked: list[Pod] = []
+        self.removed: dict[str, str] = {}
+
+    def sort(self) -> Sorting:
+        """What would happen to each pod. Refuses before anything has happened to any."""
+        nodes.fetch(self._api, self._name)
+        others = nodes.every(self._api) if self._wishes.allow_downtime else []
+        sorting = pod_rules.sort(pods.on_node(self._api, self._name), others, self._wishes)
+        refuse(sorting.findings)
+        return sorting
+
+    def look(self) -> None:
+        """List afresh each time: a pod can land on the node just after the cordon, and a name can be reused."""
+        sorting = self.sort()
+        self._blocked, waiting = [], []
+        for pod in sorting.going:
+            refusal = "" if pod.terminating else self._remove(pod, evict=pod in sorting.evict)
+            if refusal:
+                self._blocked.append(pod)
+                problem = f"{pod} cannot be evicted: {refusal}"
+                waiting.append(Finding("eviction-refused", str(pod), problem, f"mend the cause, then {RERUN}."))
+            else:
+                self._due.setdefault(pod.uid, time.monotonic() + pod.grace_period + CLEAN_UP_SECONDS)
+                waiting.append(_lingering(pod))
+        if waiting:
+            trouble = NotYet(*waiting)
+            trouble.outlasts_deadline = any(self._due.get(pod.uid, 0) > time.monotonic() for pod in sorting.going)
+            raise trouble
+
+    def _remove(self, pod: Pod, *, evict: bool) -> str:
+        """Return why the API will not have it yet, if that is so."""
+        path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}"
+        options = {"preconditions": {"uid": pod.uid}}
+        metadata = {"name": pod.name, "namespace": pod.namespace}
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options}
+        try:
+            if evict:
+                self._api.request("POST", f"{path}/eviction", eviction)
+            else:
+                self._api.request("DELETE", path, options)
+        except Busy as error:
+            if "more than one PodDisruptionBudget" in error.message:
+                raise Failure(*self._budgets(pod, several=True) or error.findings) from error
+            return error.message
+        except Refused as error:
+            if error.status == HTTPStatus.FORBIDDEN and "being terminated" in error.message:
+                return error.message
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+        self.removed[str(pod)] = "evicted" if evict else "deleted"
+        return ""
+
+    def _budgets(self, pod: Pod, *, several: bool = False) -> list[Finding]:
+        found = []
+        for budget in self._api.items(f"/apis/policy/v1/namespaces/{pod.namespace}/poddisruptionbudgets"):
+            selector, status = budget["spec"].get("selector"), budget.get("status", {})
+            covered = [] if selector is None else pods.selected_by(self._api, pod.namespace, selector)
+            if not any(other.uid == pod.uid for other in covered):
+                continue
+            name = f"{pod.namespace}/{budget['metadata']['name']}"
+            if several:
+                problem = f"{pod} cannot be evicted: more than one PodDisruptionBudget covers it, among them {name}."
+                found.append(Finding("pdb-overlap", name, problem, f"leave it one budget, then {RERUN}."))
+            elif not status.get("disruptionsAllowed"):
+                found.append(_spent(pod, name, status, [other for other in covered if not other.ready]))
+        return found
+
+    def explain(self, findings: list[Finding]) -> list[Finding]:
+        """Replace the API's bare refusals with the budgets behind them. That costs requests, so it is done once."""
+        budgets = {str(pod): self._budgets(pod) for pod in self._blocked}
+        return [better for each in findings for better in budgets.get(each.object) or [each]]
+
+
+def _spent(pod: Pod, budget: str, status: dict[str, int], ailing: list[Pod]) -> Finding:
+    evidence = [f"{status.get('currentHealthy', 0)} healthy, {status.get('desiredHealthy', 0)} needed"]
+    evidence += [f"{other} is {other.status}" for other in ailing[:3]]
+    problem = f"{pod} cannot be evicted: PodDisruptionBudget {budget} allows 0 disruptions ({'; '.join(evidence)})."
+    remedy = f"fix {ailing[0]}" if ailing else "add a replica, relax the budget, or name the pod in evenkeel_delete_pods"
+    return Finding("pdb-blocks-drain", budget, problem, f"{remedy}, then {RERUN}.")
+
+
+def _lingering(pod: Pod) -> Finding:
+    held = f", held by the finalizer {', '.join(pod.finalizers)}" if pod.finalizers else ""
+    remedy = f"see `kubectl describe pod -n {pod.namespace} {pod.name}`; when it is gone, {RERUN}."
+    return Finding("pod-terminating", str(pod), f"{pod} is still terminating{held}.", remedy)

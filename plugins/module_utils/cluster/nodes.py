@@ -1,0 +1,104 @@
+"""Reads and cordons Nodes."""
+
+from __future__ import annotations
+
+from urllib.parse import quote
+
+from ..rules import formats
+from ..rules.findings import Failure, Finding
+from ..rules.nodes import FOREIGN, MODULE, UPGRADE, Node
+from .api import MANAGER, Api, Object, annotations, condition, now
+
+CORDON = "evenkeel.cluster/cordon"
+WORKLOADS = "evenkeel.cluster/workloads"
+SERVER_LABELS = {f"node-role.kubernetes.io/{role}" for role in ("control-plane", "etcd", "master")}
+
+
+def path_of(name: str) -> str:
+    return f"/api/v1/nodes/{quote(name, safe='')}"
+
+
+def record(item: Object, key: str) -> Object | None:
+    text = annotations(item).get(key)
+    return None if text is None else formats.load(text, f"The annotation {key} of {item['metadata']['name']}")
+
+
+def _cordon(item: Object) -> str:
+    if not item["spec"].get("unschedulable"):
+        return ""
+    ours = record(item, CORDON)
+    # The record outlives a `kubectl uncordon`. The field's manager shows who cordoned the node after that.
+    managers = {
+        entry["manager"]
+        for entry in item["metadata"].get("managedFields") or ()
+        if "f:unschedulable" in entry.get("fieldsV1", {}).get("f:spec", {})
+    }
+    if ours is None or managers - {MANAGER}:
+        return FOREIGN
+    return UPGRADE if ours["run"] else MODULE
+
+
+def read(item: Object) -> Node:
+    ready, info = condition(item, "Ready"), item.get("status", {}).get("nodeInfo", {})
+    return Node(
+        name=item["metadata"]["name"],
+        version=info.get("kubeletVersion", ""),
+        is_server=bool(SERVER_LABELS & set(item["metadata"].get("labels") or ())),
+        problem="" if ready.get("status") == "True" else ready.get("message") or "its kubelet has not reported.",
+        cordon=_cordon(item),
+        awaits_workloads=record(item, WORKLOADS) is not None,
+        machine_id=info.get("machineID", ""),
+        taints=item["spec"].get("taints") or [],
+    )
+
+
+def every(api: Api) -> list[Node]:
+    found = [read(item) for item in api.items("/api/v1/nodes")]
+    if not found:
+        raise Failure(Finding("no-nodes", "cluster", "The API lists no Nodes.", "check that it is the right cluster."))
+    return found
+
+
+def fetch(api: Api, name: str) -> Object:
+    item = api.find(path_of(name)) if name else None
+    if item is None:
+        remedy = "take the name from `kubectl get nodes`."
+        raise Failure(Finding("node-not-found", name, f"The cluster has no Node named {name!r}.", remedy))
+    return item
+
+
+def cordon(api: Api, name: str, run: str = "", *, dry: bool = False) -> bool:
+    """Cordon the node and record that we did, in one patch. Return whether that is a change."""
+    item = fetch(api, name)
+    if item["spec"].get("unschedulable"):
+        return False
+    if not dry:
+        metadata = {"annotations": {CORDON: formats.dump({"run": run, "since": now()})}}
+        api.patch(path_of(name), item, {"metadata": metadata, "spec": {"unschedulable": True}})
+    return True
+
+
+def uncordon(api: Api, name: str, run: str = "", *, dry: bool = False) -> bool:
+    """Lift our own cordon and no other. An upgrade also leaves those that a user made with the module."""
+    item = fetch(api, name)
+    owner = _cordon(item)
+    if CORDON not in annotations(item) or (run and owner == MODULE):
+        return False
+    lifted = owner in (UPGRADE, MODULE)
+    if not dry:
+        spec = {"unschedulable": None} if lifted else {}
+        api.patch(path_of(name), item, {"metadata": {"annotations": {CORDON: None}}, "spec": spec})
+    return lifted
+
+
+def heartbeat(api: Api, name: str) -> str:
+    """A value that changes whenever the node's kubelet shows life."""
+    lease = api.find(f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{name}")
+    return str(lease["spec"].get("renewTime", "")) if lease else ""
+
+
+def leaders(api: Api) -> list[str]:
+    """The hosts of the active controller manager and scheduler, once for each."""
+    names = ("kube-controller-manager", "kube-scheduler")
+    leases = (api.find(f"/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{name}") for name in names)
+    return [lease["spec"].get("holderIdentity", "").rpartition("_")[0] for lease in leases if lease]

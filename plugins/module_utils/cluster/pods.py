@@ -1,0 +1,66 @@
+"""Reads pods."""
+
+from __future__ import annotations
+
+from ..rules.pods import Pod
+from .api import Api, Object, annotations, condition
+
+LASTING_STORAGE = {"persistentVolumeClaim", "hostPath", "nfs", "iscsi", "rbd", "cephfs", "fc"}
+
+
+def controller_of(item: Object) -> Object:
+    return dict(next((owner for owner in item["metadata"].get("ownerReferences") or () if owner.get("controller")), {}))
+
+
+def _status(item: Object) -> str:
+    status = item.get("status", {})
+    waiting = [each.get("state", {}).get("waiting", {}).get("reason") for each in status.get("containerStatuses") or ()]
+    unscheduled = condition(item, "PodScheduled").get("message")
+    if item["metadata"].get("deletionTimestamp"):
+        return "Terminating"
+    if unscheduled:
+        return f"Pending: {unscheduled.partition(' preemption:')[0].rstrip('.')}"
+    if status.get("phase") == "Running" and not any(waiting) and condition(item, "Ready").get("status") != "True":
+        return "Running but not Ready"
+    return str(next(filter(None, waiting), status.get("phase", "Unknown")))
+
+
+def read(item: Object) -> Pod:
+    metadata, spec, status, owner = item["metadata"], item["spec"], item.get("status", {}), controller_of(item)
+    volume_kinds = {kind for volume in spec.get("volumes") or () for kind in volume}
+    return Pod(
+        namespace=metadata["namespace"],
+        name=metadata["name"],
+        uid=metadata["uid"],
+        node=spec.get("nodeName", ""),
+        owner_kind=owner.get("kind", ""),
+        owner_name=owner.get("name", ""),
+        mirror="kubernetes.io/config.mirror" in annotations(item),
+        finished=status.get("phase") in ("Succeeded", "Failed"),
+        ready=condition(item, "Ready").get("status") == "True" and "deletionTimestamp" not in metadata,
+        terminating="deletionTimestamp" in metadata,
+        grace_period=metadata.get("deletionGracePeriodSeconds", spec.get("terminationGracePeriodSeconds", 30)),
+        has_empty_dir="emptyDir" in volume_kinds,
+        has_lasting_storage=bool(volume_kinds & LASTING_STORAGE),
+        status=_status(item),
+        labels=metadata.get("labels") or {},
+        finalizers=metadata.get("finalizers") or (),
+        tolerations=spec.get("tolerations") or (),
+        containers=[each["containerID"][-12:] for each in status.get("containerStatuses") or () if "containerID" in each],
+    )
+
+
+def on_node(api: Api, name: str) -> list[Pod]:
+    return [read(item) for item in api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}")]
+
+
+def _requirement(expression: Object) -> str:
+    key, values = expression["key"], ",".join(expression.get("values") or ())
+    forms = {"In": f"{key} in ({values})", "NotIn": f"{key} notin ({values})", "Exists": key, "DoesNotExist": f"!{key}"}
+    return str(forms[expression["operator"]])
+
+
+def selected_by(api: Api, namespace: str, selector: Object) -> list[Pod]:
+    terms = [f"{key}={value}" for key, value in (selector.get("matchLabels") or {}).items()]
+    terms += map(_requirement, selector.get("matchExpressions") or ())
+    return [read(item) for item in api.items(f"/api/v1/namespaces/{namespace}/pods", labelSelector=",".join(terms))]

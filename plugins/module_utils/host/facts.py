@@ -1,0 +1,88 @@
+"""Reads this host's state, live."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import platform
+import re
+import socket
+from pathlib import Path
+
+from ..rules import artifacts
+from ..rules.hosts import Host
+from . import etcd, journal, loopback, processes, system
+from .installation import Installation, version_of
+
+API_PORT = 6443
+COMPONENTS = {
+    "kube-apiserver": "disable-apiserver",
+    "kube-controller-manager": "disable-controller-manager",
+    "kube-scheduler": "disable-scheduler",
+}
+_IMAGE_VERSION = re.compile(r"""image["']?: *["']?\S+?:(v\d+\.\d+\.\d+)""")
+
+
+def _served_version(installed: Installation) -> str:
+    """Ask this server's own apiserver: any other route may lead to another server."""
+    folder = installed.data / "server/tls"
+    try:
+        tls = loopback.client_tls(folder / "server-ca.crt", folder / "client-admin")
+        return re.split("[-+]", json.loads(loopback.request(API_PORT, "/version", tls))["gitVersion"])[0]
+    except (OSError, ValueError, KeyError):
+        return ""
+
+
+def _control_plane(installed: Installation, table: list[processes.Process]) -> dict[str, str]:
+    running = {each.name for each in table if each.in_pod}
+    found = {}
+    for component, switch in COMPONENTS.items():
+        if installed.is_set(switch):
+            continue
+        image = _IMAGE_VERSION.search(system.text_of(installed.data / f"agent/pod-manifests/{component}.yaml"))
+        if component not in running:
+            found[component] = ""
+        elif component == "kube-apiserver":
+            found[component] = _served_version(installed)
+        elif image:
+            found[component] = image.group(1)
+    return found
+
+
+def _addresses(installed: Installation) -> list[str]:
+    found = [installed.settings.get(key, "").partition(",")[0] for key in ("node-external-ip", "node-ip")]
+    # Connecting a datagram socket sends nothing; it only picks the default route's source address.
+    with contextlib.suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.connect(("192.0.2.1", 9))
+        found.append(probe.getsockname()[0])
+    return [address for address in found if re.fullmatch(r"[0-9a-fA-F.:]+", address)]
+
+
+def archives(installed: Installation) -> list[Path]:
+    return sorted(path for path in installed.images.rglob("*") if artifacts.image_set_of(path.name))
+
+
+def read(installed: Installation) -> Host:
+    unit, table, restart = system.unit(installed.unit), processes.scan(), journal.last_restart()
+    on_disk, running = version_of(installed.program), ""
+    live = Path(f"/proc/{unit['MainPID']}/exe")
+    with contextlib.suppress(OSError):
+        running = on_disk if os.path.samefile(live, installed.program) else version_of(live)
+    is_server = installed.role == "server"
+    return Host(
+        node=installed.node_name,
+        role=installed.role,
+        machine_id=system.text_of(Path("/etc/machine-id")),
+        architecture=artifacts.ARCHITECTURES.get(platform.machine(), platform.machine()),
+        addresses=_addresses(installed) if is_server else [],
+        on_disk=on_disk,
+        running=running,
+        service_state=unit["ActiveState"],
+        old_processes=[f"{each.name} ({each.pid})" for each in processes.outdated(installed.data, table)],
+        control_plane=_control_plane(installed, table) if is_server else {},
+        etcd=etcd.member(installed.data) if is_server else None,
+        image_sets=sorted({artifacts.image_set_of(path.name) for path in archives(installed)}),
+        restart_unfinished=restart is not None and restart.state != journal.DONE,
+        untidy=any(installed.store.glob("*/staged")),
+    )

@@ -1,0 +1,57 @@
+"""Imports image archives into the running containerd."""
+
+from __future__ import annotations
+
+import contextlib
+import gzip
+import socket
+import subprocess
+import tempfile
+import threading
+import zlib
+from pathlib import Path
+
+from ..rules.findings import Failure, Finding
+from . import system, unzstd
+from .installation import Installation
+
+SOCKET = "/run/k3s/containerd/containerd.sock"
+IMPORT_SECONDS = 1800
+
+
+def _ctr(installed: Installation, *arguments: str) -> list[str]:
+    return [str(installed.data / "bin/ctr"), "--address", SOCKET, "--namespace", "k8s.io", "images", *arguments]
+
+
+def containerd_runs() -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(SOCKET) == 0
+
+
+def present(installed: Installation) -> list[str]:
+    return system.run(_ctr(installed, "list", "--quiet")).split()
+
+
+def load(installed: Installation, archive: Path) -> None:
+    """RKE2 only logs a failed import, and older releases import only when they start. So we do it ourselves."""
+    command, problem = _ctr(installed, "import", "-"), ""
+    with archive.open("rb") as file, tempfile.TemporaryFile() as said:
+        unzipped = gzip.GzipFile(fileobj=file)
+        blocks = unzstd.blocks(file) if archive.suffix == ".zst" else iter(lambda: unzipped.read(unzstd.BLOCK), b"")
+        ctr = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=said)
+        deadline = threading.Timer(IMPORT_SECONDS, ctr.kill)
+        deadline.start()
+        try:
+            with contextlib.suppress(BrokenPipeError), ctr.stdin as pipe:  # type: ignore[union-attr]
+                pipe.writelines(blocks)
+        except (OSError, EOFError, zlib.error) as error:
+            problem = str(error)
+        finally:
+            ctr.wait()
+            deadline.cancel()
+        said.seek(0)
+        if ctr.returncode and not problem:
+            problem = said.read()[-600:].decode(errors="replace").strip() or f"no end after {IMPORT_SECONDS}s"
+    if problem:
+        remedy = "check the archive, and the free space in the data dir."
+        raise Failure(Finding("image-import-failed", archive.name, f"Cannot import {archive.name}: {problem}", remedy))

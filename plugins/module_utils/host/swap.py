@@ -1,0 +1,42 @@
+"""Replaces the installed files with the staged ones, each by a rename."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..rules.versions import Version
+from . import system
+from .installation import Installation
+from .staging import Staging, keep_replaced
+
+DEFAULT_PREFIX = "/usr/local"
+ADMIN_UNITS = Path("/etc/systemd/system")
+
+
+def _destination(installed: Installation, relative: Path) -> Path:
+    place = installed.prefix / relative
+    # Under any other prefix the installer moves the units to /etc. Beside a unit in the prefix, one in /etc is the
+    # administrator's own.
+    moved = relative.suffix == ".service" and installed.unit_file.parent == ADMIN_UNITS and not place.exists()
+    return ADMIN_UNITS / relative.name if moved and str(installed.prefix) != DEFAULT_PREFIX else place
+
+
+class Swap:
+    def __init__(self, installed: Installation, target: Version) -> None:
+        self._installed, self._target = installed, target
+        unpacked = Staging(installed, target).unpacked
+        sources = sorted(filter(Path.is_file, unpacked.rglob("*")), key=lambda path: path.name == "rke2")
+        places = {source: _destination(installed, source.relative_to(unpacked)) for source in sources}
+        self._files = {new: old for new, old in places.items() if not (old.suffix == ".env" and old.exists())}
+
+    def keep_old_files(self) -> None:
+        keep_replaced(self._installed, list(self._files.values()), self._target)
+
+    def install(self) -> None:
+        for source, destination in self._files.items():
+            content = source.read_bytes()
+            if source.suffix == ".service" or source.name == "rke2-uninstall.sh":
+                content = content.replace(DEFAULT_PREFIX.encode(), bytes(self._installed.prefix))
+            system.replace(destination, content, source.stat().st_mode & 0o777)
+        system.attempt(["restorecon", "-i", *self._files.values()])
+        system.run(["systemctl", "daemon-reload"])

@@ -1,0 +1,54 @@
+"""The names of a release's files, and what its checksum list and its binary say."""
+
+from __future__ import annotations
+
+import re
+
+from .versions import Version
+
+UPSTREAM = "https://github.com/rancher/rke2/releases/download"
+ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+ARCHIVE_ENDINGS = (".tar.zst", ".tar.gz")
+_ELF_MACHINES = {3: "386", 22: "s390x", 40: "arm", 62: "amd64", 183: "arm64"}
+_ARCHIVE = re.compile(r"(rke2-images(?:-[a-z]+)*)(?![a-z]).*\.(?:tar|tar\.\w+|tgz|tzst)")
+
+
+def tarball(architecture: str) -> str:
+    return f"rke2.linux-{architecture}.tar.gz"
+
+
+def checksum_list(architecture: str) -> str:
+    return f"sha256sum-{architecture}.txt"
+
+
+def archive_choices(image_set: str, architecture: str) -> list[str]:
+    return [f"{image_set}.linux-{architecture}{ending}" for ending in ARCHIVE_ENDINGS]
+
+
+def image_set_of(file_name: str) -> str:
+    """`rke2-images` or `rke2-images-SET` for one of RKE2's archives, whoever named it; else nothing."""
+    match = _ARCHIVE.fullmatch(file_name)
+    return re.sub(r"-(linux|amd|arm|v)\b.*", "", match.group(1)) if match else ""
+
+
+def holds_runtime(file_name: str) -> bool:
+    return image_set_of(file_name) in ("rke2-images", "rke2-images-core")
+
+
+def versioned(file_name: str, version: Version) -> str:
+    """Upstream's names carry no version, and the running release still needs its own archive."""
+    return file_name.replace(".tar", f".{version.tag}.tar", 1)
+
+
+def read_checksums(content: bytes) -> dict[str, str]:
+    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    lines = (re.fullmatch(r"([0-9a-fA-F]{64})\s+\*?(?:\S*/)?(\S+)", line.strip()) for line in text.splitlines())
+    return {line.group(2): line.group(1).lower() for line in lines if line}
+
+
+def architecture_of(program: bytes) -> str:
+    """Read the start of an ELF file."""
+    if program[:4] != b"\x7fELF":
+        return "no known machine"
+    machine = int.from_bytes(program[18:20], "big" if program[5:6] == b"\x02" else "little")
+    return _ELF_MACHINES.get(machine, f"ELF machine {machine}")

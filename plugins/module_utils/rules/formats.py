@@ -1,0 +1,27 @@
+"""Records that outlive a run. Each carries a format number, and a newer one is refused."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Mapping
+
+from .findings import Failure, Finding
+
+FORMAT = 1
+
+
+def dump(record: Mapping[str, Any]) -> str:
+    return json.dumps({"format": FORMAT, **record}, separators=(",", ":"))
+
+
+def load(text: str, place: str) -> dict[str, Any]:
+    try:
+        record = json.loads(text)
+        number = int(record.pop("format"))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        remedy = "make sure that no upgrade is running, then remove it."
+        raise Failure(Finding("record-unreadable", place, f"{place} is damaged.", remedy)) from error
+    if number > FORMAT:
+        problem = f"{place} has format {number}; this release of evenkeel.cluster reads up to {FORMAT}."
+        raise Failure(Finding("record-too-new", place, problem, "install a newer evenkeel.cluster."))
+    return dict(record)

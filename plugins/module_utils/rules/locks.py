@@ -1,0 +1,54 @@
+"""The lock's rules. One record holds the run's identity and the nodes that are out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Collection, Sequence
+
+from . import nodes as node_rules
+from .findings import Failure, Finding, hold
+
+LEASE_SECONDS = 20
+NAME = "kube-system/evenkeel"
+
+
+@dataclass(frozen=True)
+class Lock:
+    holder: str = ""
+    target: str = ""
+    acquired: str = ""
+    renewed: str = ""
+    out: list[str] = field(default_factory=list)
+
+    @property
+    def pulse(self) -> str:
+        """Changes whenever a holder shows life. It is only ever compared, so no clock needs to be right."""
+        return f"{self.holder} {self.renewed}" if self.holder else ""
+
+
+def held(lock: Lock) -> Finding:
+    problem = f"{lock.holder} has been upgrading this cluster to {lock.target} since {lock.acquired}."
+    return Finding("lock-held", NAME, problem, "wait for that run to end, or stop it.")
+
+
+def take(lock: Lock, me: str, target: str, now: str, silent_pulse: str) -> Lock:
+    """`silent_pulse` is the pulse that was watched for a whole lease period without changing."""
+    if lock.holder not in ("", me) and lock.pulse != silent_pulse:
+        raise Failure(held(lock))
+    return replace(lock, holder=me, target=target, acquired=now, renewed=now)
+
+
+def renew(lock: Lock, me: str, now: str) -> Lock:
+    if lock.holder != me:
+        problem = f"This run no longer holds the lock: {f'{lock.holder} does' if lock.holder else 'it was removed'}."
+        raise Failure(Finding("lock-lost", NAME, problem, "when no other run is at work, run the same command again."))
+    return replace(lock, renewed=now)
+
+
+def claim(lock: Lock, name: str, nodes: Sequence[node_rules.Node], waivers: Collection[str]) -> Lock:
+    hold(node_rules.gate(name, nodes, lock.out, waivers))
+    return replace(lock, out=[name])
+
+
+def give_back(lock: Lock, name: str) -> Lock:
+    return replace(lock, out=[other for other in lock.out if other != name])

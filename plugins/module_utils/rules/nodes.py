@@ -1,0 +1,84 @@
+"""Nodes, and the rule that only one is out at a time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Collection, Iterable, Mapping, Sequence
+
+from .findings import RERUN, Finding, blockers, waive
+from .versions import Version
+
+# Who made a cordon.
+UPGRADE, MODULE, FOREIGN = "upgrade", "module", "foreign"
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    version: str = ""
+    is_server: bool = False
+    problem: str = ""
+    cordon: str = ""
+    awaits_workloads: bool = False
+    machine_id: str = ""
+    taints: Sequence[Mapping[str, str]] = field(default_factory=list)
+
+    @property
+    def ready(self) -> bool:
+        return not self.problem
+
+    @property
+    def marked(self) -> bool:
+        """Whether an upgrade began on it and has not seen it through."""
+        return self.cordon == UPGRADE or self.awaits_workloads
+
+    @property
+    def recovered(self) -> bool:
+        return self.ready and not self.marked
+
+
+def health(node: Node) -> list[Finding]:
+    found = []
+    if not node.ready:
+        problem = f"{node.name} is NotReady: {node.problem}"
+        remedy = f"see `kubectl describe node {node.name}`, mend it, then {RERUN}."
+        found.append(Finding("node-not-ready", node.name, problem, remedy, waivable=True))
+    if node.cordon in (MODULE, FOREIGN):
+        problem = f"{node.name} is cordoned, and not by an upgrade."
+        remedy = f"find out why, run `kubectl uncordon {node.name}`, then {RERUN}."
+        found.append(Finding("node-cordoned", node.name, problem, remedy, waivable=True))
+    return found
+
+
+def unfinished(name: str) -> Finding:
+    problem = f"{name} is still out: an earlier run began to upgrade it and did not finish."
+    return Finding("node-unfinished", name, problem, f"run the upgrade with {name} included: it goes first.")
+
+
+def still_out(listed: Iterable[str], nodes: Sequence[Node]) -> list[str]:
+    """The nodes on the lock's list that exist and have not recovered."""
+    return sorted(set(listed) & {node.name for node in nodes if not node.recovered})
+
+
+def gate(name: str, nodes: Sequence[Node], listed: Collection[str], waivers: Collection[str]) -> list[Finding]:
+    """What must clear before this node may go out."""
+    found = []
+    out = still_out(listed, nodes)
+    for node in nodes:
+        if node.name != name:
+            found += [unfinished(node.name)] if node.marked or node.name in out else health(node)
+    return blockers(waive(found, waivers))
+
+
+def servers_behind(nodes: Iterable[Node], target: Version, upcoming: Collection[str] = ()) -> list[Finding]:
+    """A kubelet must never be newer than an apiserver, so agents wait for every server."""
+    return [
+        Finding(
+            "servers-first",
+            node.name,
+            f"The server {node.name} stays on {node.version}, and no agent may run a newer release than a server.",
+            f"upgrade {node.name} first, or leave the agents out of this run.",
+        )
+        for node in nodes
+        if node.is_server and node.version != target.on_node and node.name not in upcoming
+    ]

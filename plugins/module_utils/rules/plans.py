@@ -1,0 +1,85 @@
+"""Which nodes need work, and in what order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Mapping, Sequence
+
+from .hosts import Host
+from .locks import Lock
+from .nodes import Node, still_out
+from .pods import Pod, Wishes
+from .settings import Settings
+from .versions import Version
+
+UPGRADE, FINISH, DONE, LEAVE = "upgrade", "finish", "done", "leave"
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Everything that was read from the hosts and the API."""
+
+    settings: Settings
+    hosts: Sequence[Host]
+    nodes: Sequence[Node]
+    selected: Mapping[str, Wishes]
+    lock: Lock = field(default_factory=Lock)
+    pods: Mapping[str, Sequence[Pod]] = field(default_factory=dict)
+    leaders: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Entry:
+    node: str
+    host: str
+    role: str
+    before: str
+    action: str
+    reason: str = ""
+    unfinished: bool = False
+    staged: bool = False
+
+    @property
+    def due(self) -> bool:
+        return self.action in (UPGRADE, FINISH)
+
+
+def shortfalls(node: Node, host: Host | None, target: Version) -> list[str]:
+    """Every way in which the node does not cleanly run the target. Without a host, only the Node can tell."""
+    found = host.shortfalls(target) if host else []
+    return found + ([f"the kubelet is {node.version}"] if node.version != target.on_node else [])
+
+
+def _entry(survey: Survey, node: Node, host: Host | None, out: Sequence[str]) -> Entry:
+    settings = survey.settings
+    lacking = shortfalls(node, host, settings.target)
+    unfinished = node.marked or node.name in out or bool(host and host.restart_unfinished)
+    staged = False
+    if not lacking and not unfinished and node.ready:
+        action, reason = DONE, ""
+    elif host is None or node.name in settings.exclude_nodes:
+        action, reason = LEAVE, "excluded"
+    elif not node.ready and not unfinished:
+        action, reason = LEAVE, "NotReady"
+    elif host.name not in survey.selected:
+        action, reason, staged = LEAVE, "outside --limit", True
+    elif unfinished:
+        action, reason, staged = UPGRADE if lacking else FINISH, "an earlier run left it unfinished", True
+    else:
+        action, reason, staged = UPGRADE, lacking[0] if node.version == settings.target.on_node else "", True
+    role = host.role if host else ("server" if node.is_server else "agent")
+    return Entry(node.name, host.name if host else "", role, node.version, action, reason, unfinished, staged)
+
+
+def make(survey: Survey) -> list[Entry]:
+    """Servers, then agents. An unfinished node goes first, and leaders last so that few elections are held."""
+    hosts = {host.node: host for host in survey.hosts}
+    position = {host.node: index for index, host in enumerate(survey.hosts)}
+    leaders = [*survey.leaders, *(host.node for host in survey.hosts if host.etcd and host.etcd.leads)]
+    out = still_out(survey.lock.out, survey.nodes)
+
+    def order(entry: Entry) -> tuple[bool, bool, bool, int, int]:
+        place = position.get(entry.node, len(position))
+        return not entry.due, not entry.unfinished, entry.role != "server", leaders.count(entry.node), place
+
+    return sorted((_entry(survey, node, hosts.get(node.name), out) for node in survey.nodes), key=order)

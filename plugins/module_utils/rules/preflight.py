@@ -1,0 +1,94 @@
+"""Everything that speaks against a plan, in one answer."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Iterator, Sequence
+
+from . import etcd, matching, nodes, plans, pods
+from .findings import RERUN, Finding, waive, warning
+from .plans import Entry, Survey
+from .versions import check_step
+
+
+def _versions(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
+    target = survey.settings.target
+    hosts = {host.node: host for host in survey.hosts}
+    for entry in plan:
+        host = hosts.get(entry.node)
+        shown = [entry.before, *([host.on_disk, host.running] if host else [])]
+        if host or entry.role == "server":
+            yield check_step(entry.node, shown, target, server=entry.role == "server")
+    if any(entry.due and entry.role == "agent" for entry in plan):
+        yield from nodes.servers_behind(survey.nodes, target, [entry.node for entry in plan if entry.due])
+
+
+def _health(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
+    unfinished = {entry.node for entry in plan if entry.unfinished}
+    ready = {node.name for node in survey.nodes if node.ready}
+    yield from (nodes.unfinished(entry.node) for entry in plan if entry.unfinished and not entry.due)
+    for node in survey.nodes:
+        excused = node.name in unfinished
+        yield from (each for each in nodes.health(node) if not (excused and each.id == "node-not-ready"))
+    for host in survey.hosts:
+        if host.node in unfinished or host.node not in ready:
+            continue
+        if host.service_state != "active":
+            problem = f"rke2-{host.role} on {host.name} is {host.service_state}."
+            remedy = f"read `journalctl -u rke2-{host.role}` there, mend it, then {RERUN}."
+            yield Finding("service-not-running", host.node, problem, remedy)
+        if host.etcd:
+            yield etcd.unhealthy(host.node, host.etcd)
+
+
+def _quorum(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
+    restarting = {entry.node for entry in plan if entry.action == plans.UPGRADE and entry.role == "server"}
+    members = {host.node: host.etcd for host in survey.hosts if host.etcd}
+    if not restarting:
+        return
+    # While a member that we left unfinished is down, the others cannot be spared yet. It goes first.
+    if not any(entry.unfinished for entry in plan):
+        yield from (etcd.cannot_spare(name, member) for name, member in members.items() if name in restarting)
+    voters = max((member.voters for member in members.values()), default=0)
+    if voters == 1 or sum(entry.role == "server" for entry in plan) == 1:
+        yield warning("api-downtime", "etcd", "There is one server or etcd member: the API will be down for a time.")
+    elif voters == etcd.FEWEST_TO_SPARE_ONE - 1:
+        problem = "etcd has two members and needs both: the API will be down for a time while each restarts."
+        if survey.settings.allow_downtime:
+            yield warning("api-downtime", "etcd", problem)
+        else:
+            remedy = "add a third server, or accept that with -e evenkeel_allow_downtime=true."
+            yield Finding("api-downtime", "etcd", problem, remedy)
+
+
+def _drains(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
+    # Our own unfinished node is back before any other is drained.
+    unfinished = {entry.node for entry in plan if entry.unfinished}
+    spares = [
+        replace(node, problem="", cordon="", taints=[t for t in node.taints if "node.kubernetes.io/" not in t["key"]])
+        if node.name in unfinished and node.cordon in ("", nodes.UPGRADE)
+        else node
+        for node in survey.nodes
+    ]
+    for entry in plan:
+        if entry.action == plans.UPGRADE:
+            wishes = survey.selected[entry.host]
+            sorting = pods.sort(survey.pods.get(entry.node, ()), spares, wishes)
+            yield from sorting.findings
+            yield pods.downtime(entry.node, sorting, spares, wishes)
+
+
+def _images(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
+    staged = {entry.node for entry in plan if entry.staged}
+    pulling = [host.node for host in survey.hosts if host.node in staged and not host.image_sets]
+    if pulling:
+        problem = f"No RKE2 image archives are on {pods.listing(pulling)}: the new images must come from a registry."
+        yield warning("images-from-registry", pulling[0], problem)
+
+
+def check(survey: Survey, plan: Sequence[Entry]) -> list[Finding]:
+    found = matching.check(survey.hosts, survey.nodes, survey.settings.exclude_nodes)
+    for rule in (_versions, _health, _quorum, _drains, _images):
+        found += filter(None, rule(survey, plan))
+    found = waive(dict.fromkeys(found), survey.settings.waivers)
+    return sorted(found, key=lambda each: not each.blocks)

@@ -1,0 +1,94 @@
+"""Puts the plan and the report into words."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from typing import Any, Iterable, Mapping, Sequence
+
+from . import durations, plans
+from .findings import Finding
+from .plans import Entry
+
+Report = Mapping[str, Any]
+RUNNING, COMPLETE, PARTIAL, FAILED = "running", "complete", "partial", "failed"
+_ACTIONS = {plans.UPGRADE: "upgrade", plans.FINISH: "finish", plans.DONE: "nothing to do", plans.LEAVE: "leave behind"}
+
+
+def _indent(text: object) -> str:
+    return textwrap.indent(str(text), "  ")
+
+
+def _columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return ["  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
+
+
+def plan_text(target: str, plan: Sequence[Entry], findings: Iterable[Finding]) -> str:
+    rows = [["#", "NODE", "ROLE", "NOW", "ACTION"]]
+    for number, entry in enumerate(plan, 1):
+        name = entry.node if entry.host in ("", entry.node) else f"{entry.node} ({entry.host})"
+        action = _ACTIONS[entry.action] + (f": {entry.reason}" if entry.reason else "")
+        rows.append([str(number) if entry.due else "-", name, entry.role, entry.before, action])
+    due = sum(entry.due for entry in plan)
+    lines = [f"Plan: {due} of {len(plan)} nodes to {target}{', one at a time' if due > 1 else ''}", *_columns(rows)]
+    lines += [f"  {each.severity.capitalize()}: [{each.id}] {each.problem}" for each in findings if not each.blocks]
+    return "\n".join(lines)
+
+
+def failure_text(failure: Mapping[str, Any]) -> str:
+    findings = (_indent(Finding(**each)) for each in failure["findings"])
+    state = [f"  State: {failure['state']}"] if failure.get("state") else []
+    return "\n".join([failure["headline"], *findings, *state])
+
+
+def _outcome(report: Report) -> str:
+    nodes, target = report["nodes"], report["target"]
+    done = sum(node["result"] in ("upgraded", "already-upgraded") for node in nodes)
+    tally = f"{done} of {len(nodes)} nodes run {target}"
+    if report["status"] == FAILED:
+        return f"Failed. {tally}." if report["locked"] else "Failed before anything was changed."
+    if report["status"] == PARTIAL:
+        behind = [f"{node['name']} ({node['reason']})" for node in nodes if node["result"] == "left-behind"]
+        return f"Partial: {tally}. Left behind: {', '.join(behind)}."
+    if report["status"] == RUNNING:
+        return "Running, or killed: this report is replaced when the run ends."
+    restarted = sum(node["result"] == "upgraded" for node in nodes)
+    return f"Complete: {tally}; {restarted} upgraded in {durations.show(report['seconds'])}."
+
+
+def summary(report: Report) -> str:
+    return "\n".join([*map(failure_text, report["failures"]), _outcome(report)])
+
+
+def _plain(value: object) -> str:
+    """Names and messages come from the cluster, and must stay text."""
+    return re.sub(r"([\\`*_\[\]<>|&~])", r"\\\1", " ".join(str(value).split()))
+
+
+def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    body = ["| " + " | ".join(map(_plain, row)) + " |" for row in rows]
+    return ["| " + " | ".join(head) + " |", "|---" * len(head) + "|", *body, ""]
+
+
+def markdown(report: Report) -> str:
+    lines = [f"# Upgrade to {_plain(report['target'] or 'an unknown release')}", "", _plain(_outcome(report)), ""]
+    lines += _table(["Run", "Started", "Ended"], [[report["run"], report["started"], report["ended"] or ""]])
+    for failure in report["failures"]:
+        lines += ["## Failure", "", textwrap.indent(failure_text(failure), "    "), ""]
+    if report["nodes"]:
+        rows = (
+            [node["name"], node["role"], node["before"], node["after"] or "unknown", node["result"], node["reason"]]
+            for node in report["nodes"]
+        )
+        lines += ["## Nodes", "", *_table(["Node", "Role", "Before", "After", "Result", "Note"], rows)]
+    if report["findings"]:
+        rows = ([each["severity"], each["id"], each["problem"]] for each in report["findings"])
+        lines += ["## Warnings and waivers", "", *_table(["Kind", "Id", "Finding"], rows)]
+    if report["steps"]:
+        rows = (
+            [step["started"], step["subject"], step["step"], f"{step['seconds']:.1f}", "ok" if step["ok"] else "failed"]
+            for step in report["steps"]
+        )
+        lines += ["## Steps", "", *_table(["Started", "Node", "Step", "Seconds", "Result"], rows)]
+    return "\n".join(lines)

@@ -1,0 +1,80 @@
+"""Release names, and which steps between releases are safe."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Iterable
+
+from .findings import Finding
+
+EXAMPLE = "v1.33.4+rke2r1"
+_FINAL = 10**6
+_NUMBER = r"(0|[1-9][0-9]{0,4})"
+_KUBERNETES = rf"v?{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:[-~]rc{_NUMBER})?"
+_RELEASE = re.compile(rf"{_KUBERNETES}(?:[-+~]|%2B)rke2r{_NUMBER}", re.IGNORECASE)
+
+
+@dataclass(frozen=True, order=True)
+class Version:
+    major: int
+    minor: int
+    patch: int
+    revision: int
+    candidate: int = _FINAL
+
+    @classmethod
+    def parse(cls, text: str) -> Version:
+        text = text.strip()
+        match = _RELEASE.fullmatch(text)
+        if match:
+            major, minor, patch, candidate, revision = match.groups()
+            return cls(int(major), int(minor), int(patch), int(revision), int(candidate or _FINAL))
+        if re.fullmatch(_KUBERNETES, text):
+            raise ValueError(f"{text!r} lacks the revision: write it as v{text.lstrip('v')}+rke2r1 or the like")
+        if "k3s" in text.lower():
+            raise ValueError(f"{text!r} is a K3s release, and only RKE2 is supported")
+        raise ValueError(f"{text!r} is not an RKE2 release such as {EXAMPLE}")
+
+    @classmethod
+    def find(cls, text: str) -> Version | None:
+        """The first release that a longer text names."""
+        match = _RELEASE.search(text)
+        return cls.parse(match.group()) if match else None
+
+    @property
+    def kubernetes(self) -> str:
+        return f"v{self.major}.{self.minor}.{self.patch}"
+
+    @property
+    def tag(self) -> str:
+        """The spelling in image tags, which is also safe in file names."""
+        return str(self).replace("+", "-")
+
+    @property
+    def on_node(self) -> str:
+        """What the kubelet reports: it leaves out the candidate number."""
+        return f"{self.kubernetes}+rke2r{self.revision}"
+
+    def __str__(self) -> str:
+        candidate = "" if self.candidate == _FINAL else f"-rc{self.candidate}"
+        return f"{self.kubernetes}{candidate}+rke2r{self.revision}"
+
+
+def check_step(node: str, names: Iterable[str], target: Version, *, server: bool) -> Finding | None:
+    """Explain why a node that shows these releases cannot go straight to the target, if that is so."""
+    known = [version for version in map(Version.find, names) if version and str(version) != target.on_node]
+    if not known:
+        return None
+    if max(known) > target:
+        problem = f"{node} is on {max(known)}, so {target} would be a downgrade."
+        remedy = f"choose {max(known)} or later. The only way back is to restore an etcd snapshot from the old release."
+        return Finding("downgrade", node, problem, remedy)
+    oldest = min(known)
+    # A drained agent keeps no state, so one that lags may catch up with its servers in one step.
+    if server and (target.major, target.minor) > (oldest.major, oldest.minor + 1):
+        minors = range(oldest.minor + 1, target.minor) if target.major == oldest.major else [oldest.minor + 1]
+        stops = ", then to ".join(f"the latest v{oldest.major}.{minor}" for minor in minors[:10])
+        problem = f"{node} is on {oldest}, so {target} would skip a minor version."
+        return Finding("skipped-minor", node, problem, f"upgrade to {stops}, then to {target}.")
+    return None

@@ -1,0 +1,72 @@
+#!/usr/bin/python
+# Copyright (c) the evenkeel.cluster contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The only code that runs on the nodes."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: internal_host
+short_description: Internal to the collection's action plugins
+version_added: 0.1.0
+author: The evenkeel.cluster contributors (!UNKNOWN)
+description:
+  - Carries out one operation on a node.
+  - B(This module is private.) It can change or go in any release.
+options:
+  operation:
+    description: The operation.
+    type: str
+    required: true
+  version:
+    description: The target release.
+    type: str
+  run:
+    description: The id of the run that holds the lock.
+    type: str
+    default: ""
+  attempt:
+    description: An id that makes an order to restart safe to repeat.
+    type: str
+  files:
+    description: The SHA-256 of each file to stage.
+    type: dict
+  uploads:
+    description: The folder that the files were copied to.
+    type: path
+"""
+
+EXAMPLES = r"""
+- name: Use this module instead
+  evenkeel.cluster.swap_rke2_binary:
+    version: v1.33.4+rke2r1
+"""
+
+import sys
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.host.operations import perform
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "operation": {"type": "str", "required": True},
+            "version": {"type": "str"},
+            "run": {"type": "str", "default": ""},
+            "attempt": {"type": "str"},
+            "files": {"type": "dict"},
+            "uploads": {"type": "path"},
+        },
+        supports_check_mode=True,
+    )
+    if sys.version_info < (3, 8):  # noqa: UP036 (ansible-core 2.16 runs modules on older ones)
+        module.fail_json(msg="This needs a minimum of Python 3.8.")
+    if module.check_mode and module.params["operation"] != "facts":
+        module.fail_json(msg="Only facts can be read in check mode.")
+    module.exit_json(**perform(module.params))
+
+
+if __name__ == "__main__":
+    main()

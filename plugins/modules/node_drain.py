@@ -1,0 +1,90 @@
+#!/usr/bin/python
+# Copyright (c) the evenkeel.cluster contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The documentation of node_drain. Its action plugin does the work."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_drain
+short_description: Evict a node's pods, and name what blocks that
+version_added: 0.1.0
+author: The evenkeel.cluster contributors (!UNKNOWN)
+description:
+  - Cordons the node, then evicts its pods as C(kubectl drain --ignore-daemonsets --delete-emptydir-data) does.
+    Static pods and those of DaemonSets stay.
+  - Pods are followed by UID, so a successor of the same name on another node is left alone.
+  - A PodDisruptionBudget is never bypassed, except for the pods that O(delete_pods) or O(allow_downtime) cover.
+  - Before it changes anything, it refuses pods that have no controller, and StatefulSets whose only storage is emptyDir.
+  - After a time-out the node stays cordoned. Lift that with M(evenkeel.cluster.node_cordon).
+options:
+  name:
+    description: The Node's name.
+    type: str
+    required: true
+  timeout:
+    description:
+      - How long to keep trying, in seconds or as a duration such as V(10m).
+      - A pod that is shutting down always gets its grace period and 30 seconds more, even past this time.
+    type: str
+    default: 10m
+  leave_pods:
+    description: Pods to leave on the node, as C(NAMESPACE/POD). C(*) matches any text.
+    type: list
+    elements: str
+    default: []
+  delete_pods:
+    description:
+      - Pods to delete instead of evicting them, written as in O(leave_pods).
+      - They get their grace period, but no budget protects them, and they need no controller.
+    type: list
+    elements: str
+    default: []
+  waivers:
+    description: Refusals to set aside, as C(ID:OBJECT). The message of a refusal gives the exact text.
+    type: list
+    elements: str
+    default: []
+  allow_downtime:
+    description: Whether to delete, despite their budgets, the pods that no other node can take.
+    type: bool
+    default: false
+extends_documentation_fragment:
+  - evenkeel.cluster.cluster
+  - evenkeel.cluster.cluster.attributes
+seealso:
+  - module: evenkeel.cluster.node_cordon
+"""
+
+EXAMPLES = r"""
+- name: Drain a node
+  evenkeel.cluster.node_drain:
+    name: agent-1
+    kubeconfig: ~/.kube/production
+    timeout: 15m
+    delete_pods: [default/debug-*]
+    waivers: [statefulset-emptydir:monitoring/prometheus]
+"""
+
+RETURN = r"""
+evicted:
+  description: The pods that were evicted, as C(NAMESPACE/POD).
+  type: list
+  elements: str
+  returned: success
+deleted:
+  description: The pods that were deleted.
+  type: list
+  elements: str
+  returned: success
+left:
+  description: The pods that stay on the node.
+  type: list
+  elements: str
+  returned: success
+findings:
+  description: What blocks the drain. Each entry has an C(id), an C(object), a C(problem) and a C(remedy).
+  type: list
+  elements: dict
+  returned: failure
+"""

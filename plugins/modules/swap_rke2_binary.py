@@ -1,0 +1,76 @@
+#!/usr/bin/python
+# Copyright (c) the evenkeel.cluster contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The documentation of swap_rke2_binary. Its action plugin does the work."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: swap_rke2_binary
+short_description: Restart one host cleanly on another RKE2 release
+version_added: 0.1.0
+author: The evenkeel.cluster contributors (!UNKNOWN)
+description:
+  - Verifies a release on the controller, stages it on the host, and imports its images if the host uses image archives.
+  - Then stops the service, kills every pod, replaces the installed files and starts the service. This runs on the
+    host as the unit C(evenkeel-restart), so it goes on if SSH or the controller dies. A later call attaches to it.
+  - Succeeds once the service, and on a server the control plane, run the new release with no process of an older
+    one left.
+  - Refuses a downgrade, a server's skipped minor version, and a restart that would cost etcd its quorum.
+  - B(It neither drains the node nor takes the cluster's lock.) The playbook C(evenkeel.cluster.upgrade) does both.
+options:
+  version:
+    description: The release to run, such as V(v1.33.4+rke2r1).
+    type: str
+    required: true
+  artifacts:
+    description:
+      - A folder on the controller or a mirror's URL. The release's files lie directly in it, or in a subfolder
+        named for the version.
+      - The default is upstream's release page.
+    type: str
+  timeout:
+    description: How long the restart may take, in seconds or as a duration such as V(10m).
+    type: str
+    default: 15m
+requirements:
+  - RKE2 installed from a tarball, systemd, Python 3.8 or later and root, on the host
+extends_documentation_fragment:
+  - evenkeel.cluster.cluster.attributes
+seealso:
+  - module: evenkeel.cluster.node_drain
+"""
+
+EXAMPLES = r"""
+- name: Restart this host on the new release
+  evenkeel.cluster.swap_rke2_binary:
+    version: v1.33.4+rke2r1
+    artifacts: /srv/rke2
+  become: true
+"""
+
+RETURN = r"""
+node:
+  description: The name of the host's Node.
+  type: str
+  returned: success
+role:
+  description: V(server) or V(agent).
+  type: str
+  returned: success
+previous:
+  description: The release that the host ran before.
+  type: str
+  returned: success
+  sample: v1.32.3+rke2r1
+version:
+  description: The release that it runs now.
+  type: str
+  returned: success
+  sample: v1.33.4+rke2r1
+findings:
+  description: What went wrong. Each entry has an C(id), an C(object), a C(problem) and a C(remedy).
+  type: list
+  elements: dict
+  returned: failure
+"""

@@ -1,0 +1,81 @@
+"""The base of every action plugin: checks the options, runs one step, and turns trouble into a readable failure."""
+
+from __future__ import annotations
+
+import importlib
+import time
+from typing import Any, Callable, Dict
+
+import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.plugins.action import ActionBase
+
+from ..doc_fragments.cluster import ModuleDocFragment
+from ..module_utils.cluster.api import now
+from ..module_utils.rules import durations, reports
+from ..module_utils.rules.findings import Finding, Trouble, refuse
+from .task import Task
+from .waiting import Timeout
+
+Result = Dict[str, Any]
+Step = Callable[[Task], Result]
+SPEC_KEYS = ("type", "elements", "required", "default", "choices")
+
+
+def _argument_spec(module: str) -> dict[str, Any]:
+    """The documentation is the specification, so the two cannot drift apart."""
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    documentation = yaml.load(importlib.import_module(f"..modules.{module}", __package__).DOCUMENTATION, loader)  # noqa: S506
+    options = dict(documentation["options"])
+    if "evenkeel.cluster.cluster" in documentation.get("extends_documentation_fragment", ()):
+        options.update(yaml.load(ModuleDocFragment.DOCUMENTATION, loader)["options"])  # noqa: S506
+    return {name: {key: option[key] for key in SPEC_KEYS if key in option} for name, option in options.items()}
+
+
+def record_failure(task: Task, trouble: Trouble) -> dict[str, Any]:
+    outcome = f"timed out after {durations.show(trouble.seconds)}" if isinstance(trouble, Timeout) else "failed"
+    failure = {
+        "subject": task.waiter.subject,
+        "step": task.step,
+        "headline": f"{task.waiter.subject}: {task.step} {outcome}",
+        "findings": trouble.as_data(),
+    }
+    if task.run:
+        task.run.append("failures", failure)
+    return failure
+
+
+class Action(ActionBase):  # type: ignore[misc]
+    MODULE = ""
+    _supports_check_mode = True
+
+    def choose(self) -> tuple[str, Step]:
+        """The step's name in messages, and its function."""
+        raise NotImplementedError
+
+    def _options(self) -> dict[str, Any]:
+        given = {name: value for name, value in self._task.args.items() if value not in (None, "")}
+        checked = ArgumentSpecValidator(_argument_spec(self.MODULE)).validate(given)
+        problems = [message if " " in message.split(". ")[0] else f"Unknown option {message}" for message in checked.error_messages]
+        refuse(Finding("bad-input", self.MODULE, f"{self.MODULE}: {problem}") for problem in problems)
+        return dict(checked.validated_parameters)
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        name, step = self.choose()
+        task, started, clock = Task(self, task_vars or {}, name), now(), time.monotonic()
+        with task.waiter.at_work():
+            try:
+                task.options = self._options()
+                result = {"changed": False, **step(task)}
+            except Trouble as trouble:
+                text = reports.failure_text(record_failure(task, trouble))
+                # A run's report shows the whole failure at the end, where the reader looks first.
+                details = {"msg": text.partition("\n")[0]} if task.run else {"msg": text, "findings": trouble.as_data()}
+                result = {"changed": task.changed, "failed": True, **details}
+            finally:
+                task.remote.close()
+        if task.run and task.run.folder.exists() and task.run.locked:
+            timing = {"started": started[:19] + "Z", "seconds": round(time.monotonic() - clock, 1)}
+            task.run.append("steps", {"subject": task.waiter.subject, "step": name, "ok": "failed" not in result, **timing})
+        return {**result, "ansible_facts": task.remote.discovered} if task.remote.discovered else result

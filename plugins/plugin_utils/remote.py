@@ -1,0 +1,143 @@
+"""Reaches the task's host. A host that cannot be reached is a finding: Ansible would drop it and go on."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import re
+import signal
+from dataclasses import replace
+from typing import Any, Iterator, Mapping
+
+from ansible import constants
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.plugins.action import ActionBase
+
+from ..module_utils.rules import artifacts, durations
+from ..module_utils.rules.findings import RERUN, Failure, Finding, NotYet
+from ..module_utils.rules.hosts import Host
+from ..module_utils.rules.versions import Version
+from .waiting import Waiter
+
+ADMIN_KUBECONFIG = "/etc/rancher/rke2/rke2.yaml"
+CALL_SECONDS, STAGING_SECONDS = 120, 3600
+NO_PYTHON = re.compile(r"SyntaxError|minimum of Python|python[\d.]*: (No such file|not found)|interpreter.* not found")
+
+
+class Unreachable(NotYet):
+    pass
+
+
+class _Silence(BaseException):
+    """Not an Exception, or the connection plugin would retry."""
+
+
+@contextlib.contextmanager
+def _deadline(seconds: int) -> Iterator[None]:
+    """SSH to a host that has lost power can hang for hours."""
+
+    def ring(*_: object) -> None:
+        raise _Silence
+
+    handler = signal.signal(signal.SIGALRM, ring)
+    earlier = signal.alarm(seconds)
+    try:
+        yield
+    finally:
+        left = signal.alarm(0)
+        signal.signal(signal.SIGALRM, handler)
+        signal.alarm(max(1, earlier - (seconds - left)) if earlier else 0)
+
+
+class Remote:
+    def __init__(self, action: ActionBase, variables: dict[str, Any]) -> None:
+        self._action, self._variables = action, variables
+        self.name = str(action._task.delegate_to or variables["inventory_hostname"])
+        self.discovered: dict[str, Any] = {}
+
+    @property
+    def address(self) -> str:
+        with contextlib.suppress(KeyError, AnsibleError):
+            return str(self._action._connection.get_option("host"))
+        return self.name
+
+    @contextlib.contextmanager
+    def _connected(self, seconds: int) -> Iterator[None]:
+        connection = self._action._connection
+        try:
+            with _deadline(seconds):
+                yield
+        except (AnsibleConnectionFailure, _Silence) as error:
+            connection._shell.tmpdir = None
+            if isinstance(error, _Silence):
+                with contextlib.suppress(AnsibleError, _Silence), _deadline(CALL_SECONDS):
+                    connection.reset()
+            reason = " ".join(str(error).split()) or f"no answer within {durations.show(seconds)}"
+            remedy = f"restore the connection, or name the node in evenkeel_exclude_nodes; then {RERUN}."
+            raise Unreachable(Finding("host-unreachable", self.name, f"Cannot reach {self.name}: {reason}", remedy)) from None
+        except AnsibleError as error:
+            raise Failure(Finding("host-error", self.name, f"On {self.name}: {error}")) from None
+
+    def _execute(self, module: str, arguments: Mapping[str, Any], seconds: int) -> dict[str, Any]:
+        with self._connected(seconds):
+            answer: dict[str, Any] = self._action._execute_module(module, dict(arguments), task_vars=self._variables)
+        self.discovered.update(answer.get("ansible_facts", {}))
+        return answer
+
+    def call(self, operation: str, seconds: int = CALL_SECONDS, **arguments: object) -> dict[str, Any]:
+        answer = self._execute("evenkeel.cluster.internal_host", {"operation": operation, **arguments}, seconds)
+        if answer.get("failed"):
+            said = " ".join(str(answer.get(key) or "") for key in ("msg", "module_stderr", "module_stdout")).strip()
+            if NO_PYTHON.search(said):
+                remedy = "install it (RHEL 8: python3.11; SLES 15: python311) and set ansible_python_interpreter."
+                problem = f"{self.name} lacks Python 3.8 or later, or the newer one that this ansible-core needs."
+                raise Failure(Finding("host-python", self.name, problem, remedy))
+            raise Failure(Finding("host-error", self.name, f"On {self.name}: {said[-1500:]}"))
+        for key, trouble in (("not_yet", NotYet), ("refusal", Failure)):
+            if key in answer:
+                raise trouble(*(Finding(**each) for each in answer[key]))
+        return answer
+
+    def facts(self) -> Host:
+        host = Host.from_data(self.call("facts")["host"])
+        addresses = list(dict.fromkeys([self.address, *host.addresses])) if host.is_server else []
+        return replace(host, name=self.name, addresses=addresses)
+
+    def admin_kubeconfig(self) -> str:
+        """Empty unless the host is a server."""
+        if constants.DEFAULT_DEBUG:
+            problem = "With ANSIBLE_DEBUG on, Ansible would print the cluster's admin key."
+            raise Failure(Finding("bad-input", "ANSIBLE_DEBUG", problem, "turn it off, or give a kubeconfig."))
+        task, context = self._action._task, self._action._connection._play_context
+        logging = task.no_log, context.no_log
+        task.no_log = context.no_log = True
+        try:
+            answer = self._execute("ansible.legacy.slurp", {"src": ADMIN_KUBECONFIG}, CALL_SECONDS)
+        finally:
+            task.no_log, context.no_log = logging
+        return base64.b64decode(answer.get("content", "")).decode()
+
+    def stage(self, host: Host, target: Version, release: Mapping[str, list[str]], waiter: Waiter, run: str = "") -> bool:
+        """Copy only what the host lacks. Return whether anything changed."""
+        files = {name: file for name, file in release.items() if artifacts.image_set_of(name) in ("", *host.image_sets)}
+        arguments = {"version": str(target), "run": run, "files": {name: sha256 for name, (_, sha256) in files.items()}}
+        waiter.doing("checking the staged files")
+        answer = self.call("stage", STAGING_SECONDS, **arguments)
+        if answer["missing"]:
+            shell = self._action._connection._shell
+            with self._connected(CALL_SECONDS):
+                uploads = shell.tmpdir or self._action._make_tmp_path()
+            for name in answer["missing"]:
+                waiter.doing(f"copying {name}")
+                with self._connected(STAGING_SECONDS):
+                    self._action._transfer_file(files[name][0], shell.join_path(uploads, name))
+            waiter.doing("trying the new binary and importing its images")
+            answer = self.call("stage", STAGING_SECONDS, uploads=uploads, **arguments)
+        return bool(answer["changed"])
+
+    def close(self) -> None:
+        shell = self._action._connection._shell
+        if shell.tmpdir:
+            with contextlib.suppress(Unreachable, Failure), self._connected(CALL_SECONDS):
+                self._action._remove_tmp_path(shell.tmpdir)
+            shell.tmpdir = None

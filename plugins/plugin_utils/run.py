@@ -1,0 +1,103 @@
+"""What the tasks of one run tell each other.
+
+Each task runs in a process of its own, and variables would carry every host's data to every host. So the run keeps
+small files in Ansible's temporary folder, which ends with the `ansible-playbook` process. They hold no secret, and
+nothing that safety rests on: that is in the cluster and on the hosts.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from dataclasses import asdict, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Iterable
+from urllib.parse import quote
+
+from ansible import constants
+
+from ..module_utils.rules.findings import Finding
+from ..module_utils.rules.hosts import Host
+from ..module_utils.rules.plans import Entry
+from ..module_utils.rules.settings import Settings
+from .sources import without_password
+
+
+def _folder() -> Path:
+    return Path(constants.DEFAULT_LOCAL_TMP, "evenkeel")
+
+
+def storable(settings: Settings) -> Settings:
+    return replace(settings, artifacts=without_password(settings.artifacts))
+
+
+class Run:
+    def __init__(self) -> None:
+        self.folder = _folder()
+
+    @classmethod
+    def begin(cls) -> Run:
+        shutil.rmtree(_folder(), ignore_errors=True)
+        _folder().mkdir(mode=0o700, parents=True)
+        return cls()
+
+    @classmethod
+    def current(cls) -> Run | None:
+        """There is none when a module is used alone, in a user's own playbook."""
+        return cls() if _folder().exists() else None
+
+    def end(self) -> None:
+        shutil.rmtree(self.folder)
+
+    def path(self, key: str) -> Path:
+        return self.folder / quote(key, safe="")
+
+    def save(self, key: str, value: object) -> None:
+        draft = self.path(f"draft {os.getpid()} {key}")
+        draft.write_text(json.dumps(value))
+        draft.replace(self.path(key))
+
+    def load(self, key: str, default: Any = None) -> Any:
+        return json.loads(self.path(key).read_text()) if self.path(key).exists() else default
+
+    def append(self, key: str, value: object) -> None:
+        with self.path(key).open("ab", buffering=0) as file:
+            file.write(json.dumps(value).encode() + b"\n")
+
+    def entries(self, key: str) -> list[Any]:
+        return list(map(json.loads, self.path(key).read_text().splitlines())) if self.path(key).exists() else []
+
+    def note(self, findings: Iterable[Finding]) -> None:
+        for each in findings:
+            self.append("findings", asdict(each))
+
+    @property
+    def id(self) -> str:
+        return str(self.load("id"))
+
+    @property
+    def halted(self) -> bool:
+        return self.path("failures").exists() or bool(self.load("plan only"))
+
+    @property
+    def locked(self) -> bool:
+        return bool(self.load("locked"))
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings(**self.load("settings", {}))
+
+    @cached_property
+    def plan(self) -> list[Entry]:
+        return [Entry(**each) for each in self.load("plan", [])]
+
+    def host(self, name: str) -> Host:
+        return Host.from_data(self.load(f"host {name}"))
+
+    def hosts(self) -> list[Host]:
+        return [self.host(name) for name in self.load("hosts")]
+
+    def entry_of(self, host: str) -> Entry | None:
+        return next((entry for entry in self.plan if entry.host == host), None)

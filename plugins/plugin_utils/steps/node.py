@@ -1,0 +1,143 @@
+"""The gates around one node's turn, and what is undone when it fails."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from ...module_utils.cluster import nodes, workloads
+from ...module_utils.rules import locks, plans
+from ...module_utils.rules import nodes as node_rules
+from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet, Trouble, hold, refuse
+from ...module_utils.rules.plans import Entry
+from ..actions import Result, record_failure
+from ..task import Task
+from ..waiting import say
+
+UNDO_SECONDS = 30
+
+
+def _entry(task: Task) -> Entry:
+    entry = task.upgrade.entry_of(task.remote.name)
+    if entry is None or not entry.due:
+        raise Failure(Finding("not-planned", task.remote.name, f"The plan has no work for {task.remote.name}."))
+    task.waiter.subject = entry.node
+    return entry
+
+
+def _pass_gate(task: Task, entry: Entry) -> None:
+    settings = task.settings
+
+    def look() -> None:
+        live = nodes.every(task.api)
+        if entry.role == "agent":
+            refuse(node_rules.servers_behind(live, settings.target))
+        task.change_lock(lambda held: locks.claim(held, entry.node, live, settings.waivers))
+
+    task.waiter.until("waiting until the cluster can spare it", look, settings.gate_timeout)
+
+
+def claim(task: Task) -> Result:
+    run, entry = task.upgrade, _entry(task)
+    if run.halted:
+        raise Failure(Finding("not-planned", entry.node, "The run has already failed, so no further node starts."))
+    due = [each for each in run.plan if each.due]
+    say(f"Node {due.index(entry) + 1} of {len(due)}: {entry.node}, from {entry.before} to {run.settings.version}")
+    task.keep_lock(check_now=False)
+    if entry.role == "server" and entry.action == plans.UPGRADE:
+        task.waiter.until("waiting until etcd can spare it", lambda: task.remote.call("etcd_gate"), task.settings.gate_timeout)
+    run.save("touched", run.host(entry.host).restart_unfinished or entry.action == plans.FINISH)
+    run.save("claimed", entry.node)
+    _pass_gate(task, entry)
+    return {"node": entry.node, "restart": entry.action == plans.UPGRADE}
+
+
+def recheck(task: Task) -> Result:
+    """A drain can take long enough for another node to fail. The host asks etcd again by itself."""
+    task.keep_lock(check_now=False)
+    _pass_gate(task, _entry(task))
+    return {}
+
+
+def ready(task: Task) -> Result:
+    entry, settings = _entry(task), task.settings
+    task.keep_lock(check_now=False)
+    if entry.action == plans.FINISH:
+        task.waiter.until("checking the host", lambda: task.remote.call("settle", version=settings.version), settings.start_timeout)
+    # A Node stays Ready for a while after its kubelet dies. Where a new version cannot vouch for it, a heartbeat must.
+    stale = None
+    if entry.before == settings.target.on_node:
+        stale = task.waiter.until("reading the Node", lambda: nodes.heartbeat(task.api, entry.node), settings.start_timeout)
+
+    def look() -> None:
+        node = nodes.read(nodes.fetch(task.api, entry.node))
+        lacking = plans.shortfalls(node, None, settings.target) + ([node.problem.rstrip(".")] if node.problem else [])
+        if not lacking and stale is not None and nodes.heartbeat(task.api, entry.node) == stale:
+            lacking = ["its kubelet has not reported since the restart"]
+        if lacking:
+            problem = f"{entry.node} is not Ready on {settings.version}: {'; '.join(lacking)}."
+            remedy = f"see `kubectl describe node {entry.node}` and the kubelet's log, then {RERUN}."
+            raise NotYet(Finding("not-started", entry.node, problem, remedy))
+
+    task.waiter.until("waiting for the Node", look, settings.start_timeout)
+    return {}
+
+
+def _give_back(task: Task, name: str, timeout: float) -> None:
+    def look() -> None:
+        workloads.forget(task.api, name)
+        task.change_lock(lambda held: locks.give_back(held, name))
+
+    task.waiter.until("giving the node back", look, timeout)
+    task.upgrade.save("claimed", None)
+
+
+def release(task: Task) -> Result:
+    entry, settings = _entry(task), task.settings
+    task.keep_lock(check_now=False)
+
+    def look() -> None:
+        hold(each for each in node_rules.health(nodes.read(nodes.fetch(task.api, entry.node))) if not each.id.endswith("cordoned"))
+        workloads.require_ready(task.api, entry.node, settings.waivers)
+
+    task.waiter.until("waiting for its workloads", look, settings.workload_timeout)
+    _give_back(task, entry.node, settings.gate_timeout)
+    task.upgrade.append("finished", entry.node)
+    return {}
+
+
+def _undo(task: Task, entry: Entry) -> str:
+    """Only a node on which no restart began is put back into service. Return its state, in words."""
+    run = task.upgrade
+    if run.load("touched"):
+        return f"{entry.node} counts as out, and the next run takes it first. No other node was started after it."
+
+    def uncordon() -> bool:
+        task.change_lock()
+        return nodes.uncordon(task.api, entry.node, run.id)
+
+    with contextlib.suppress(Trouble):
+        lifted = task.waiter.until("uncordoning", uncordon, UNDO_SECONDS)
+        _give_back(task, entry.node, UNDO_SECONDS)
+        return f"{entry.node} is unchanged on {entry.before}{' and has been uncordoned' if lifted else ''}."
+    return f"This run did not restart {entry.node}, and may have left it cordoned. The next run takes it first."
+
+
+def _foreign_failure(task: Task, result: dict[str, Any]) -> Failure:
+    messages = [each.get("msg") for each in result.get("results", [result]) if each.get("failed")]
+    problem = "; ".join(filter(None, map(str, messages))) or "A task failed; see the output above."
+    return Failure(Finding("task-failed", task.remote.name, problem))
+
+
+def halt(task: Task) -> Result:
+    """The rescue of every phase. It must not fail, or the playbook would end without a report."""
+    run = task.upgrade
+    if not run.entries("failures"):
+        step, task.step = task.step, "a task"
+        record_failure(task, _foreign_failure(task, task.variables.get("ansible_failed_result") or {}))
+        task.step = step
+    entry = run.entry_of(task.remote.name)
+    if entry and run.load("claimed") == entry.node:
+        task.waiter.subject = entry.node
+        run.save("state", _undo(task, entry))
+    return {}

@@ -1,0 +1,97 @@
+"""What a step has at hand: its options, the host, the API, the run and the waiter."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from functools import cached_property
+from typing import Any, Callable, Mapping
+
+from ansible.plugins.action import ActionBase
+
+from ..module_utils.cluster import lock
+from ..module_utils.cluster.api import Api, now
+from ..module_utils.rules import locks, settings
+from ..module_utils.rules.findings import Failure, Finding, refuse
+from ..module_utils.rules.locks import Lock
+from ..module_utils.rules.settings import Settings
+from . import connecting
+from .remote import Remote
+from .run import Run
+from .waiting import Waiter, say
+
+RENEW_SECONDS = locks.LEASE_SECONDS / 5
+
+
+class Task:
+    def __init__(self, action: ActionBase, variables: dict[str, Any], step: str) -> None:
+        self._action = action
+        self.variables, self.step = variables, step
+        self.options: dict[str, Any] = {}
+        self.check_mode = bool(action._task.check_mode)
+        self.changed = False
+        self.run = Run.current()
+        self.remote = Remote(action, variables)
+        self.waiter = Waiter(self.remote.name, step)
+
+    @property
+    def upgrade(self) -> Run:
+        if self.run is None:
+            problem = "This step is internal to the playbook evenkeel.cluster.upgrade, and does not work alone."
+            raise Failure(Finding("bad-input", self.step, problem))
+        return self.run
+
+    @cached_property
+    def api(self) -> Api:
+        return connecting.connect(self)
+
+    def environment(self) -> dict[str, str]:
+        """The controller's variables, overlaid with the task's `environment`, as kubernetes.core's users expect."""
+        own: dict[str, Any] = {}
+        self._action._compute_environment_string(own)
+        return {**os.environ, **{name: str(value) for name, value in own.items()}}
+
+    def given(self, variables: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """The user's variables, without their prefix."""
+        source = self.variables if variables is None else variables
+        names = [name for name in settings.NAMES if settings.PREFIX + name in source]
+        return {name: self._action._templar.template(source[settings.PREFIX + name]) for name in names}
+
+    @cached_property
+    def settings(self) -> Settings:
+        return settings.read(self.given())
+
+    def read(self, *names: str) -> dict[str, Any]:
+        """Convert options that take what people type, such as durations."""
+        values, findings = settings.read_values({name: self.options[name] for name in names})
+        refuse(findings)
+        return values
+
+    def warn(self, findings: list[Finding]) -> None:
+        for each in findings:
+            say(f"{self.waiter.subject}: [{each.id}] {each.problem}")
+        if self.run:
+            self.run.note(findings)
+
+    def owner_of(self, node: str) -> str:
+        """The run's id if it has claimed this node, else nothing."""
+        return self.run.id if self.run and self.run.load("claimed") == node else ""
+
+    def change_lock(self, decide: Callable[[Lock], Lock] = lambda held: held) -> None:
+        """One compare-and-swap that also checks and renews the lock."""
+        lock.update(self.api, lambda held: decide(locks.renew(held, self.upgrade.id, now())))
+        self.upgrade.path("renewed").touch()
+
+    def _renew_if_due(self) -> None:
+        # Many hosts' tasks run at once, and one renewal serves them all.
+        with contextlib.suppress(FileNotFoundError):
+            if 0 <= time.time() - self.upgrade.path("renewed").stat().st_mtime < RENEW_SECONDS:
+                return
+        self.change_lock()
+
+    def keep_lock(self, *, check_now: bool) -> None:
+        if self.run and self.run.locked:
+            self.api  # noqa: B018 (templating and SSH must stay in the main thread)
+            self.waiter.until("checking the lock", self.change_lock if check_now else self._renew_if_due)
+            self.waiter.every(1, self._renew_if_due)

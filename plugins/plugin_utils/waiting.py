@@ -1,0 +1,101 @@
+"""The one loop that does all waiting: deadline, progress line, lock renewal and retry of passing errors."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import signal
+import sys
+import threading
+import time
+from typing import Callable, Iterator, TypeVar
+
+from ansible.utils.display import Display
+
+from ..module_utils.rules import durations
+from ..module_utils.rules.findings import Failure, Finding, NotYet
+
+T = TypeVar("T")
+PROGRESS_SECONDS = 10
+API_PATIENCE = 60
+PR_SET_PDEATHSIG = 1
+
+
+class Timeout(Failure):
+    def __init__(self, seconds: float, *findings: Finding) -> None:
+        super().__init__(*findings)
+        self.seconds = seconds
+
+
+def say(text: str) -> None:
+    Display().display(text)
+
+
+class Waiter:
+    def __init__(self, subject: str, doing: str) -> None:
+        self.subject = subject
+        self._doing, self._detail, self._limit = doing, "", ""
+        self._since = time.monotonic()
+        self._ended = threading.Event()
+        self._interruption: Failure | None = None
+
+    def doing(self, text: str, detail: str = "") -> None:
+        """Name what the progress line is about."""
+        if text != self._doing:
+            self._since = time.monotonic()
+        self._doing, self._detail = text, detail
+
+    def _progress(self) -> None:
+        clock = durations.show(time.monotonic() - self._since) + self._limit
+        say(f"{self.subject}: {self._doing} ({clock}){f': {self._detail}' if self._detail else ''}")
+
+    def every(self, seconds: float, chore: Callable[[], None]) -> None:
+        """Do this in the background while the task lasts: the task itself may be stuck in a copy or a request."""
+
+        def repeat() -> None:
+            while not self._ended.wait(seconds):
+                try:
+                    with contextlib.suppress(NotYet):
+                        chore()
+                except Failure as failure:
+                    self._interruption = failure
+
+        threading.Thread(target=repeat, daemon=True).start()
+
+    @contextlib.contextmanager
+    def at_work(self) -> Iterator[None]:
+        parent = os.getppid()
+
+        def die_with_parent() -> None:
+            if os.getppid() != parent:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        # From ansible-core 2.19 a worker outlives a SIGKILL of the run, which is how AWX cancels.
+        if sys.platform == "linux":
+            ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        self.every(0.5, die_with_parent)
+        self.every(PROGRESS_SECONDS, self._progress)
+        try:
+            yield
+        finally:
+            self._ended.set()
+
+    def until(self, doing: str, look: Callable[[], T], timeout: float = API_PATIENCE) -> T:
+        """Return the first answer of `look`, which raises NotYet as long as there is none."""
+        self.doing(doing)
+        self._limit, start = f" of {durations.show(timeout)}", time.monotonic()
+        try:
+            while True:
+                if self._interruption:
+                    raise self._interruption
+                try:
+                    return look()
+                except NotYet as trouble:
+                    waited, more = time.monotonic() - start, len(trouble.findings) - 1
+                    if waited > timeout and not trouble.outlasts_deadline:
+                        raise Timeout(max(timeout, waited // 10 * 10), *trouble.findings) from None
+                    self._detail = trouble.findings[0].problem.splitlines()[0] + (f" (and {more} more)" if more else "")
+                time.sleep(min(2, 0.25 + waited / 60))
+        finally:
+            self._limit = ""

@@ -1,0 +1,2 @@
+---
+evenkeel_hosts: all

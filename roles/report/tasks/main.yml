@@ -1,0 +1,3 @@
+---
+- name: Unlock, and write the report
+  evenkeel.cluster.internal_step: {step: report}

@@ -1,0 +1,3 @@
+---
+- name: Upgrade the cluster
+  ansible.builtin.import_playbook: playbooks/upgrade.yml
