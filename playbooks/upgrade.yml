@@ -1,63 +1,85 @@
 ---
 # The lookup gives each phase its hosts, in the plan's order. After a failure, or after the plan in check mode, it
-# gives none, and the run falls through to the report.
+# gives none, and the run falls through to the report. The first role checks every variable, and more closely than
+# rolespec_validate could.
 
 # With localhost in the pattern, an empty inventory is an error and not a silent success.
 - name: Begin
   hosts: all,localhost
+  strategy: ansible.builtin.linear
   gather_facts: false
-  roles: [evenkeel.cluster.begin]
+  tasks:
+    - name: Begin
+      ansible.builtin.import_role: {name: evenkeel.cluster.begin, rolespec_validate: false}
 
 - name: Discover the hosts
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'all') }}"
   gather_facts: false
   become: true
-  roles: [evenkeel.cluster.discover]
+  tasks:
+    - name: Discover
+      ansible.builtin.import_role: {name: evenkeel.cluster.discover, rolespec_validate: false}
 
 - name: Plan, and lock the cluster
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first') }}"
   gather_facts: false
   become: true
-  roles: [evenkeel.cluster.plan]
+  tasks:
+    - name: Plan
+      ansible.builtin.import_role: {name: evenkeel.cluster.plan, rolespec_validate: false}
 
 - name: Stage the release
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'staged') }}"
   gather_facts: false
   become: true
-  roles: [evenkeel.cluster.stage]
+  tasks:
+    - name: Stage
+      ansible.builtin.import_role: {name: evenkeel.cluster.stage, rolespec_validate: false}
 
 - name: Upgrade a server
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'servers') }}"
   serial: 1
   gather_facts: false
   become: true
-  roles: [evenkeel.cluster.upgrade_node]
+  tasks:
+    - name: Upgrade node
+      ansible.builtin.import_role: {name: evenkeel.cluster.upgrade_node, rolespec_validate: false}
 
 - name: Upgrade an agent
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'agents') }}"
   serial: 1
   gather_facts: false
   become: true
-  roles: [evenkeel.cluster.upgrade_node]
+  tasks:
+    - name: Upgrade node
+      ansible.builtin.import_role: {name: evenkeel.cluster.upgrade_node, rolespec_validate: false}
 
 - name: Read the hosts afresh
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'all') }}"
   gather_facts: false
   become: true
-  roles: [evenkeel.cluster.discover]
+  tasks:
+    - name: Discover
+      ansible.builtin.import_role: {name: evenkeel.cluster.discover, rolespec_validate: false}
 
 - name: Verify
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first') }}"
   gather_facts: false
-  roles: [evenkeel.cluster.verify]
+  tasks:
+    - name: Verify
+      ansible.builtin.import_role: {name: evenkeel.cluster.verify, rolespec_validate: false}
 
 - name: Tidy up
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'untidy') }}"
   gather_facts: false
   become: true
-  roles: [evenkeel.cluster.tidy]
+  tasks:
+    - name: Tidy
+      ansible.builtin.import_role: {name: evenkeel.cluster.tidy, rolespec_validate: false}
 
 - name: Report
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'reporter') }}"
   gather_facts: false
-  roles: [evenkeel.cluster.report]
+  tasks:
+    - name: Report
+      ansible.builtin.import_role: {name: evenkeel.cluster.report, rolespec_validate: false}

@@ -15,7 +15,8 @@ description:
     Static pods and those of DaemonSets stay.
   - Pods are followed by UID, so a successor of the same name on another node is left alone.
   - A PodDisruptionBudget is never bypassed, except for the pods that O(delete_pods) or O(allow_downtime) cover.
-  - Before it changes anything, it refuses pods that have no controller, and StatefulSets whose only storage is emptyDir.
+  - Before it changes anything, it refuses pods that have no controller, and StatefulSets whose only storage
+    is emptyDir.
   - After a time-out the node stays cordoned. Lift that with M(evenkeel.cluster.node_cordon).
 options:
   name:

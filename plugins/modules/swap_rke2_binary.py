@@ -17,6 +17,7 @@ description:
   - Succeeds once the service, and on a server the control plane, run the new release with no process of an older
     one left.
   - Refuses a downgrade, a server's skipped minor version, and a restart that would cost etcd its quorum.
+  - The old release's image archives stay in place, for nodes may still need them. The playbook moves them aside.
   - B(It neither drains the node nor takes the cluster's lock.) The playbook C(evenkeel.cluster.upgrade) does both.
 options:
   version:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import importlib
 import time
-from typing import Any, Callable, Dict
+from collections.abc import Callable
+from typing import Any
 
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
@@ -17,7 +18,7 @@ from ..module_utils.rules.findings import Finding, Trouble, refuse
 from .task import Task
 from .waiting import Timeout
 
-Result = Dict[str, Any]
+Result = dict[str, Any]
 Step = Callable[[Task], Result]
 SPEC_KEYS = ("type", "elements", "required", "default", "choices")
 
@@ -25,10 +26,10 @@ SPEC_KEYS = ("type", "elements", "required", "default", "choices")
 def _argument_spec(module: str) -> dict[str, Any]:
     """The documentation is the specification, so the two cannot drift apart."""
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    documentation = yaml.load(importlib.import_module(f"..modules.{module}", __package__).DOCUMENTATION, loader)  # noqa: S506
+    documentation = yaml.load(importlib.import_module(f"..modules.{module}", __package__).DOCUMENTATION, loader)
     options = dict(documentation["options"])
     if "evenkeel.cluster.cluster" in documentation.get("extends_documentation_fragment", ()):
-        options.update(yaml.load(ModuleDocFragment.DOCUMENTATION, loader)["options"])  # noqa: S506
+        options.update(yaml.load(ModuleDocFragment.DOCUMENTATION, loader)["options"])
     return {name: {key: option[key] for key in SPEC_KEYS if key in option} for name, option in options.items()}
 
 
@@ -56,7 +57,10 @@ class Action(ActionBase):  # type: ignore[misc]
     def _options(self) -> dict[str, Any]:
         given = {name: value for name, value in self._task.args.items() if value not in (None, "")}
         checked = ArgumentSpecValidator(_argument_spec(self.MODULE)).validate(given)
-        problems = [message if " " in message.split(". ")[0] else f"Unknown option {message}" for message in checked.error_messages]
+        problems = [
+            message if " " in message.split(". ")[0] else f"Unknown option {message}"
+            for message in checked.error_messages
+        ]
         refuse(Finding("bad-input", self.MODULE, f"{self.MODULE}: {problem}") for problem in problems)
         return dict(checked.validated_parameters)
 
@@ -77,5 +81,7 @@ class Action(ActionBase):  # type: ignore[misc]
                 task.remote.close()
         if task.run and task.run.folder.exists() and task.run.locked:
             timing = {"started": started[:19] + "Z", "seconds": round(time.monotonic() - clock, 1)}
-            task.run.append("steps", {"subject": task.waiter.subject, "step": name, "ok": "failed" not in result, **timing})
+            task.run.append(
+                "steps", {"subject": task.waiter.subject, "step": name, "ok": "failed" not in result, **timing}
+            )
         return {**result, "ansible_facts": task.remote.discovered} if task.remote.discovered else result

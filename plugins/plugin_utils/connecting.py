@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, Mapping
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
@@ -36,7 +37,9 @@ def require_libraries() -> None:
 def users_own(task: Task) -> tuple[str | Mapping[str, Any] | None, str]:
     """The kubeconfig and context that the user chose, if any."""
     variables, settings = task.environment(), task.run.settings if task.run else None
-    kubeconfig = task.options.get("kubeconfig") or (settings and settings.kubeconfig) or variables.get("K8S_AUTH_KUBECONFIG")
+    kubeconfig = (
+        task.options.get("kubeconfig") or (settings and settings.kubeconfig) or variables.get("K8S_AUTH_KUBECONFIG")
+    )
     context = task.options.get("context") or (settings and settings.context) or variables.get("K8S_AUTH_CONTEXT", "")
     if not kubeconfig and variables.get("K8S_AUTH_HOST"):
         return access.from_variables(variables), ""

@@ -6,8 +6,9 @@ import base64
 import contextlib
 import re
 import signal
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, Iterator, Mapping
+from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
@@ -74,7 +75,9 @@ class Remote:
                     connection.reset()
             reason = " ".join(str(error).split()) or f"no answer within {durations.show(seconds)}"
             remedy = f"restore the connection, or name the node in evenkeel_exclude_nodes; then {RERUN}."
-            raise Unreachable(Finding("host-unreachable", self.name, f"Cannot reach {self.name}: {reason}", remedy)) from None
+            raise Unreachable(
+                Finding("host-unreachable", self.name, f"Cannot reach {self.name}: {reason}", remedy)
+            ) from None
         except AnsibleError as error:
             raise Failure(Finding("host-error", self.name, f"On {self.name}: {error}")) from None
 
@@ -117,7 +120,9 @@ class Remote:
             task.no_log, context.no_log = logging
         return base64.b64decode(answer.get("content", "")).decode()
 
-    def stage(self, host: Host, target: Version, release: Mapping[str, list[str]], waiter: Waiter, run: str = "") -> bool:
+    def stage(
+        self, host: Host, target: Version, release: Mapping[str, list[str]], waiter: Waiter, run: str = ""
+    ) -> bool:
         """Copy only what the host lacks. Return whether anything changed."""
         files = {name: file for name, file in release.items() if artifacts.image_set_of(name) in ("", *host.image_sets)}
         arguments = {"version": str(target), "run": run, "files": {name: sha256 for name, (_, sha256) in files.items()}}

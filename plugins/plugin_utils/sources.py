@@ -8,9 +8,10 @@ import re
 import tarfile
 import urllib.error
 import zlib
+from collections.abc import Callable, Collection, Iterator
 from http import HTTPStatus
 from pathlib import Path
-from typing import IO, Callable, Collection, Iterator
+from typing import IO
 from urllib.parse import quote
 
 from ansible.module_utils import urls

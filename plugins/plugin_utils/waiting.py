@@ -9,7 +9,8 @@ import signal
 import sys
 import threading
 import time
-from typing import Callable, Iterator, TypeVar
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from ansible.utils.display import Display
 

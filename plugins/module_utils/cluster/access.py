@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import json
 import os
 import ssl
 import threading
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Iterator, Mapping
+from typing import Any
 
+import urllib3
 import yaml
 from kubernetes.client import Configuration
 from kubernetes.client.rest import RESTClientObject
@@ -19,6 +22,7 @@ from kubernetes.config.kube_config import ConfigException, KubeConfigLoader, Kub
 from ..rules.findings import Failure, Finding
 
 API_PORT = 6443
+TIMEOUT = urllib3.Timeout(connect=3, read=15)
 # Every server's certificate holds this name, whichever address the controller knows the server by.
 SERVER_NAME = "127.0.0.1"
 INLINE = ("certificate-authority-data", "client-certificate-data", "client-key-data")
@@ -28,6 +32,19 @@ INLINE = ("certificate-authority-data", "client-certificate-data", "client-key-d
 class Route:
     url: str
     pool: Any
+
+    def send(self, method: str, path: str, body: str | None, headers: Mapping[str, str]) -> tuple[int, bytes]:
+        try:
+            answer = self.pool.request(
+                method, self.url + path, body=body, headers=headers, timeout=TIMEOUT, retries=False
+            )
+        except urllib3.exceptions.NewConnectionError as error:
+            raise ConnectionError(str(error).rpartition("] ")[2]) from None
+        except urllib3.exceptions.TimeoutError:
+            raise ConnectionError("no answer in time") from None
+        except urllib3.exceptions.HTTPError as error:
+            raise ConnectionError(str(error)) from None
+        return answer.status, answer.data
 
 
 def _unusable(source: str, reason: object) -> Failure:
@@ -69,7 +86,9 @@ class Credentials:
             raise _unusable(self._source, "it is not a kubeconfig") from None
 
     def _load(self, kubeconfig: str | Mapping[str, Any], context: str) -> ssl.SSLContext:
-        content = KubeConfigMerger(kubeconfig).config if isinstance(kubeconfig, str) else kubeconfig
+        content = (
+            KubeConfigMerger(kubeconfig).config if isinstance(kubeconfig, str) else json.loads(json.dumps(kubeconfig))
+        )
         if content is None:
             raise ValueError("there is no such file")
         # Without a base path, a file's relative paths start from its own folder.

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone
 from http import HTTPStatus
-from typing import Any, Dict, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
-import urllib3
-
 from ..rules.findings import Failure, Finding, NotYet
-from .access import Credentials, Route
 
-Object = Dict[str, Any]
+if TYPE_CHECKING:
+    from .access import Credentials, Route
+
+Object = dict[str, Any]
 MANAGER = "evenkeel"
 PAGE = 500
-TIMEOUT = urllib3.Timeout(connect=3, read=15)
 PASSING = (HTTPStatus.CONFLICT, HTTPStatus.GONE, HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.INTERNAL_SERVER_ERROR)
 
 
@@ -45,18 +45,12 @@ def _message(data: bytes) -> str:
         return data[:200].decode(errors="replace").strip()
 
 
-def _reason(error: urllib3.exceptions.HTTPError) -> str:
-    if isinstance(error, urllib3.exceptions.NewConnectionError):
-        return str(error).rpartition("] ")[2]
-    return "no answer in time" if isinstance(error, urllib3.exceptions.TimeoutError) else str(error)
-
-
 class Api:
     def __init__(self, credentials: Credentials, routes: Sequence[Route]) -> None:
         self._credentials = credentials
         self._routes = list(routes)
 
-    def _send(self, method: str, path: str, body: Object | None) -> Any:
+    def _send(self, method: str, path: str, body: Object | None) -> tuple[int, bytes]:
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Accept": "application/json", "Content-Type": kind, "User-Agent": MANAGER}
         headers.update(self._credentials.headers())
@@ -64,20 +58,15 @@ class Api:
         problems = []
         for route in self._routes:
             try:
-                answer = route.pool.request(
-                    method, route.url + path, body=content, headers=headers, timeout=TIMEOUT, retries=False
-                )
-            except urllib3.exceptions.HTTPError as error:
-                problems.append(f"{route.url}: {_reason(error)}")
+                status, data = route.send(method, path, content, headers)
+            except ConnectionError as error:
+                problems.append(f"{route.url}: {error}")
                 continue
-            if answer.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-                self._routes = [*(other for other in self._routes if other is not route), route]
-                if answer.status > HTTPStatus.INTERNAL_SERVER_ERROR:
-                    problems.append(f"{route.url}: {answer.status} {_message(answer.data)}")
-                    continue
-            else:
-                self._routes = [route, *(other for other in self._routes if other is not route)]
-            return answer
+            others = [other for other in self._routes if other is not route]
+            self._routes = [*others, route] if status >= HTTPStatus.INTERNAL_SERVER_ERROR else [route, *others]
+            if status <= HTTPStatus.INTERNAL_SERVER_ERROR:
+                return status, data
+            problems.append(f"{route.url}: {status} {_message(data)}")
         problem = f"The Kubernetes API does not answer ({'; '.join(problems)})."
         if all("CERTIFICATE_VERIFY_FAILED" in each for each in problems):
             raise Failure(Finding("api-unreachable", "api", problem, "use a kubeconfig that belongs to this cluster."))
@@ -85,14 +74,14 @@ class Api:
         raise NotYet(Finding("api-unreachable", "api", problem, remedy))
 
     def request(self, method: str, path: str, body: Object | None = None) -> Object:
-        answer = self._send(method, path, body)
+        status, data = self._send(method, path, body)
         request = f"{method} {path.partition('?')[0]}"
-        if answer.status >= HTTPStatus.MULTIPLE_CHOICES:
-            raise (Busy if answer.status in PASSING else Refused)(answer.status, request, _message(answer.data))
+        if status >= HTTPStatus.MULTIPLE_CHOICES:
+            raise (Busy if status in PASSING else Refused)(status, request, _message(data))
         try:
-            return dict(json.loads(answer.data))
+            return dict(json.loads(data))
         except (ValueError, TypeError) as error:
-            raise Busy(answer.status, request, "something that is not a Kubernetes object") from error
+            raise Busy(status, request, "something that is not a Kubernetes object") from error
 
     def find(self, path: str) -> Object | None:
         """Only a 404 means that the object is absent."""
@@ -118,7 +107,7 @@ class Api:
         return self.request("PATCH", f"{path}?fieldManager={MANAGER}", {**change, "metadata": metadata})
 
 
-def annotations(item: Object) -> dict[str, str]:
+def annotations_of(item: Object) -> dict[str, str]:
     return dict(item["metadata"].get("annotations") or {})
 
 

@@ -19,6 +19,8 @@ class Drain:
     def __init__(self, api: Api, name: str, wishes: Wishes) -> None:
         self._api, self._name, self._wishes = api, name, wishes
         self._due: dict[str, float] = {}
+        self._met: set[str] = set()
+        self._emptied: set[str] = set()
         self._blocked: list[Pod] = []
         self.removed: dict[str, str] = {}
 
@@ -26,11 +28,16 @@ class Drain:
         """What would happen to each pod. Refuses before anything has happened to any."""
         nodes.fetch(self._api, self._name)
         others = nodes.every(self._api) if self._wishes.allow_downtime else []
-        sorting = pod_rules.sort(pods.on_node(self._api, self._name), others, self._wishes)
+        found = pods.on_node(self._api, self._name)
+        # A workload that tolerates the cordon may come straight back. Evicting its successors would never end.
+        staying = [pod for pod in found if pod.uid not in self._met and pod.owner in self._emptied]
+        sorting = pod_rules.sort([pod for pod in found if pod not in staying], others, self._wishes)
+        sorting.leave += staying
+        self._met.update(pod.uid for pod in sorting.going)
         refuse(sorting.findings)
         return sorting
 
-    def look(self) -> None:
+    def look(self) -> Sorting:
         """List afresh each time: a pod can land on the node just after the cordon, and a name can be reused."""
         sorting = self.sort()
         self._blocked, waiting = [], []
@@ -47,6 +54,7 @@ class Drain:
             trouble = NotYet(*waiting)
             trouble.outlasts_deadline = any(self._due.get(pod.uid, 0) > time.monotonic() for pod in sorting.going)
             raise trouble
+        return sorting
 
     def _remove(self, pod: Pod, *, evict: bool) -> str:
         """Return why the API will not have it yet, if that is so."""
@@ -68,6 +76,7 @@ class Drain:
                 return error.message
             if error.status != HTTPStatus.NOT_FOUND:
                 raise
+        self._emptied.update(filter(None, [pod.owner]))
         self.removed[str(pod)] = "evicted" if evict else "deleted"
         return ""
 
@@ -96,7 +105,9 @@ def _spent(pod: Pod, budget: str, status: dict[str, int], ailing: list[Pod]) -> 
     evidence = [f"{status.get('currentHealthy', 0)} healthy, {status.get('desiredHealthy', 0)} needed"]
     evidence += [f"{other} is {other.status}" for other in ailing[:3]]
     problem = f"{pod} cannot be evicted: PodDisruptionBudget {budget} allows 0 disruptions ({'; '.join(evidence)})."
-    remedy = f"fix {ailing[0]}" if ailing else "add a replica, relax the budget, or name the pod in evenkeel_delete_pods"
+    remedy = (
+        f"fix {ailing[0]}" if ailing else "add a replica, relax the budget, or name the pod in evenkeel_delete_pods"
+    )
     return Finding("pdb-blocks-drain", budget, problem, f"{remedy}, then {RERUN}.")
 
 

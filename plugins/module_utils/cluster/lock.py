@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Callable
+from collections.abc import Callable
 
 from ..rules import formats, locks
 from ..rules.locks import Lock
-from .api import MANAGER, Api, Object, annotations
+from .api import MANAGER, Api, Object, annotations_of
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 PATH = f"{LEASES}/evenkeel"
@@ -17,7 +17,7 @@ def _parse(lease: Object | None) -> Lock:
     if lease is None:
         return Lock()
     spec = lease.get("spec", {})
-    record = formats.load(annotations(lease).get(RECORD, ""), f"The Lease {locks.NAME}")
+    record = formats.load(annotations_of(lease).get(RECORD, ""), f"The Lease {locks.NAME}")
     return Lock(
         holder=spec.get("holderIdentity") or "",
         target=record["target"],
@@ -48,5 +48,7 @@ def update(api: Api, decide: Callable[[Lock], Lock]) -> Lock:
     elif lease:
         api.patch(PATH, lease, {"metadata": metadata, "spec": spec})
     else:
-        api.request("POST", f"{LEASES}?fieldManager={MANAGER}", {"metadata": {"name": "evenkeel", **metadata}, "spec": spec})
+        api.request(
+            "POST", f"{LEASES}?fieldManager={MANAGER}", {"metadata": {"name": "evenkeel", **metadata}, "spec": spec}
+        )
     return lock

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from ..rules import formats
 from ..rules.findings import Failure, Finding
 from ..rules.nodes import FOREIGN, MODULE, UPGRADE, Node
-from .api import MANAGER, Api, Object, annotations, condition, now
+from .api import MANAGER, Api, Object, annotations_of, condition, now
 
 CORDON = "evenkeel.cluster/cordon"
 WORKLOADS = "evenkeel.cluster/workloads"
@@ -19,7 +19,7 @@ def path_of(name: str) -> str:
 
 
 def record(item: Object, key: str) -> Object | None:
-    text = annotations(item).get(key)
+    text = annotations_of(item).get(key)
     return None if text is None else formats.load(text, f"The annotation {key} of {item['metadata']['name']}")
 
 
@@ -82,7 +82,7 @@ def uncordon(api: Api, name: str, run: str = "", *, dry: bool = False) -> bool:
     """Lift our own cordon and no other. An upgrade also leaves those that a user made with the module."""
     item = fetch(api, name)
     owner = _cordon(item)
-    if CORDON not in annotations(item) or (run and owner == MODULE):
+    if CORDON not in annotations_of(item) or (run and owner == MODULE):
         return False
     lifted = owner in (UPGRADE, MODULE)
     if not dry:

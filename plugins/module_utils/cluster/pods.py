@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..rules.pods import Pod
-from .api import Api, Object, annotations, condition
+from .api import Api, Object, annotations_of, condition
 
 LASTING_STORAGE = {"persistentVolumeClaim", "hostPath", "nfs", "iscsi", "rbd", "cephfs", "fc"}
 
@@ -35,7 +35,7 @@ def read(item: Object) -> Pod:
         node=spec.get("nodeName", ""),
         owner_kind=owner.get("kind", ""),
         owner_name=owner.get("name", ""),
-        mirror="kubernetes.io/config.mirror" in annotations(item),
+        mirror="kubernetes.io/config.mirror" in annotations_of(item),
         finished=status.get("phase") in ("Succeeded", "Failed"),
         ready=condition(item, "Ready").get("status") == "True" and "deletionTimestamp" not in metadata,
         terminating="deletionTimestamp" in metadata,
@@ -46,7 +46,9 @@ def read(item: Object) -> Pod:
         labels=metadata.get("labels") or {},
         finalizers=metadata.get("finalizers") or (),
         tolerations=spec.get("tolerations") or (),
-        containers=[each["containerID"][-12:] for each in status.get("containerStatuses") or () if "containerID" in each],
+        containers=[
+            each["containerID"][-12:] for each in status.get("containerStatuses") or () if "containerID" in each
+        ],
     )
 
 

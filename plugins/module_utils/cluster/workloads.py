@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Collection, Sequence
+from collections.abc import Collection, Sequence
 
 from ..rules import formats
 from ..rules.findings import RERUN, Finding, hold, waive, warning
 from ..rules.pods import Pod, Sorting
 from . import nodes, pods
-from .api import Api, Object, annotations
+from .api import Api, Object, annotations_of
 
 PATHS = {
     "Deployment": "/apis/apps/v1/namespaces/{}/deployments/{}",
@@ -106,5 +106,5 @@ def require_ready(api: Api, name: str, waivers: Collection[str]) -> None:
 
 def forget(api: Api, name: str) -> None:
     node = nodes.fetch(api, name)
-    if nodes.WORKLOADS in annotations(node):
+    if nodes.WORKLOADS in annotations_of(node):
         api.patch(nodes.path_of(name), node, {"metadata": {"annotations": {nodes.WORKLOADS: None}}})

@@ -18,7 +18,7 @@ from .installation import Installation
 Answer = Dict[str, Any]
 Arguments = Mapping[str, Any]
 # One call waits this long on the host. The controller then prints its progress, checks the lock and calls again.
-PATIENCE_SECONDS = 5
+PATIENCE_SECONDS = 8
 
 
 def _facts(installed: Installation, _: Arguments) -> Answer:
@@ -27,7 +27,7 @@ def _facts(installed: Installation, _: Arguments) -> Answer:
 
 def _etcd_gate(installed: Installation, _: Arguments) -> Answer:
     member = etcd.member(installed.data)
-    hold(filter(None, [member and etcd_rules.cannot_spare(installed.node_name, member)]))
+    hold(filter(None, [etcd_rules.cannot_spare(installed.node_name, member) if member else None]))
     return {}
 
 
@@ -88,7 +88,7 @@ def _patiently(arguments: Arguments) -> Answer:
         except NotYet:
             if time.monotonic() > deadline:
                 raise
-        time.sleep(0.2)
+        time.sleep(0.4)
 
 
 def perform(arguments: Arguments) -> Answer:

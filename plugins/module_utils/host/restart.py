@@ -46,9 +46,9 @@ def order(installed: Installation, target: Version, attempt: str, run: str) -> b
         tarball = Staging(installed, target).tarball_sum
         if not tarball:
             raise Failure(Finding("not-staged", host.node, f"{target} is not staged on this host.", f"{RERUN}."))
-        if last and (last.state, last.target, last.tarball) == (journal.STARTED, str(target), tarball):
-            if host.service_state in ("active", "activating"):
-                return True
+        started = last and (last.state, last.target, last.tarball) == (journal.STARTED, str(target), tarball)
+        if started and host.service_state in ("active", "activating"):
+            return True
         if run and journal.admitted() != run:
             problem = f"Another run has taken over this host: {journal.admitted()}."
             raise Failure(Finding("lock-lost", host.node, problem, "let that run finish."))

@@ -1,7 +1,7 @@
 """Puts a verified release beside the live one, and clears up once it runs everywhere.
 
-    DATA/evenkeel/TAG/staged/     the release's files as published, and `unpacked/`
-    DATA/evenkeel/TAG/replaced/   what an upgrade away from that release replaced, under the original paths
+DATA/evenkeel/TAG/staged/     the release's files as published, and `unpacked/`
+DATA/evenkeel/TAG/replaced/   what an upgrade away from that release replaced, under the original paths
 """
 
 from __future__ import annotations
@@ -99,7 +99,9 @@ class Staging:
         if images.containerd_runs():
             images.load(self._installed, staged)
             runtime = f"/rke2-runtime:{self._target.tag}"
-            if artifacts.holds_runtime(name) and not any(each.endswith(runtime) for each in images.present(self._installed)):
+            if artifacts.holds_runtime(name) and not any(
+                each.endswith(runtime) for each in images.present(self._installed)
+            ):
                 problem = f"{name} belongs to another release: it lacks the image rancher{runtime}."
                 raise Failure(Finding("artifact-wrong-version", name, problem, REFETCH))
         # RKE2 takes up a new file at once, but only under a name that it knows.

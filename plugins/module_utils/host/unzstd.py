@@ -22,7 +22,7 @@ def blocks(file: IO[bytes]) -> Iterator[bytes]:
     wanted = 1
     try:
         for chunk in iter(lambda: file.read(BLOCK), b""):
-            source = _Buffer(ctypes.cast(chunk, ctypes.c_void_p), len(chunk), 0)
+            source = _Buffer(ctypes.cast(ctypes.c_char_p(chunk), ctypes.c_void_p), len(chunk), 0)
             full = False
             while source.position < source.size or (full and wanted):
                 sink = _Buffer(ctypes.addressof(room), BLOCK, 0)

@@ -15,13 +15,18 @@ UNIT = "evenkeel-restart.service"
 
 
 def is_running() -> bool:
-    return system.unit(UNIT)["ActiveState"] in ("active", "activating", "deactivating")
+    # Asking systemd about a transient unit that has ended writes an error to the journal each time.
+    return Path("/run/systemd/transient", UNIT).exists() and system.unit(UNIT)["ActiveState"] in (
+        "active",
+        "activating",
+        "deactivating",
+    )
 
 
 def launch() -> None:
     """Ansible deletes the module's code when the call ends, so the unit gets a copy."""
     code = journal.FOLDER / "restart.zip"
-    system.replace(code, Path(__loader__.archive).read_bytes())  # type: ignore[name-defined] # noqa: F821
+    system.replace(code, Path(__loader__.archive).read_bytes())  # type: ignore[name-defined]
     start = f"import sys; sys.path.insert(0, '{code}'); from {__name__} import main; main()"
     system.run(["systemd-run", f"--unit={UNIT}", "--collect", "--quiet", sys.executable, "-I", "-c", start])
 

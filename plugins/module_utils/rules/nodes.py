@@ -65,7 +65,9 @@ def gate(name: str, nodes: Sequence[Node], listed: Collection[str], waivers: Col
     found = []
     out = still_out(listed, nodes)
     for node in nodes:
-        if node.name != name:
+        # A holder that stalled past a takeover can still add a cordon. The listed node must not wait for that one.
+        stray = name in listed and node.name not in listed and node.marked and node.ready
+        if node.name != name and not stray:
             found += [unfinished(node.name)] if node.marked or node.name in out else health(node)
     return blockers(waive(found, waivers))
 

@@ -78,8 +78,9 @@ def make(survey: Survey) -> list[Entry]:
     leaders = [*survey.leaders, *(host.node for host in survey.hosts if host.etcd and host.etcd.leads)]
     out = still_out(survey.lock.out, survey.nodes)
 
-    def order(entry: Entry) -> tuple[bool, bool, bool, int, int]:
+    def order(entry: Entry) -> tuple[int, ...]:
         place = position.get(entry.node, len(position))
-        return not entry.due, not entry.unfinished, entry.role != "server", leaders.count(entry.node), place
+        urgency = (not entry.due, entry.node not in out, not entry.unfinished)
+        return *urgency, entry.role != "server", leaders.count(entry.node), place
 
     return sorted((_entry(survey, node, hosts.get(node.name), out) for node in survey.nodes), key=order)

@@ -31,6 +31,10 @@ class Pod:
     tolerations: Sequence[Mapping[str, str]] = ()
     containers: Sequence[str] = ()
 
+    @property
+    def owner(self) -> str:
+        return f"{self.owner_kind} {self.namespace}/{self.owner_name}" if self.owner_kind else ""
+
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"
 

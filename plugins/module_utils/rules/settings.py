@@ -38,7 +38,7 @@ class Settings:
 
 def text(value: object) -> str:
     if not isinstance(value, str):
-        raise ValueError(f"it takes text, not {type(value).__name__}")  # noqa: TRY004 (the user's value, not a bug)
+        raise ValueError(f"it takes text, not {type(value).__name__}")
     return value.strip()
 
 

@@ -20,7 +20,9 @@ def check(survey: Survey, plan: Sequence[Entry]) -> list[Finding]:
         found += [each for each in nodes.health(node) if each.id == "node-not-ready"]
         if node.name in left:
             continue
-        lacking = plans.shortfalls(node, host, settings.target) + (["it is marked as unfinished"] if node.marked else [])
+        lacking = plans.shortfalls(node, host, settings.target) + (
+            ["it is marked as unfinished"] if node.marked else []
+        )
         if lacking:
             problem = f"{node.name} does not cleanly run {settings.target}: {'; '.join(lacking)}."
             found.append(Finding("not-upgraded", node.name, problem, f"{RERUN}."))

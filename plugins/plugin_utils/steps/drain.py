@@ -23,17 +23,22 @@ def drain(task: Task) -> Result:
     sorting = task.waiter.until("listing pods", work.sort)
     task.changed = set_cordon(task, name, cordoned=True)
     if task.check_mode:
-        work.removed = {**dict.fromkeys(map(str, sorting.evict), "evicted"), **dict.fromkeys(map(str, sorting.delete), "deleted")}
+        work.removed = {
+            **dict.fromkeys(map(str, sorting.evict), "evicted"),
+            **dict.fromkeys(map(str, sorting.delete), "deleted"),
+        }
     else:
         if task.owner_of(name):
             task.warn(task.waiter.until("recording the workloads", lambda: workloads.record(task.api, name, sorting)))
         try:
-            task.waiter.until("draining", work.look, timeout)
+            sorting = task.waiter.until("draining", work.look, timeout)
         except Timeout as late:
             with contextlib.suppress(Trouble):
                 late.findings = work.explain(late.findings)
             raise
         finally:
             task.changed |= bool(work.removed)
-    by_fate = {fate: sorted(pod for pod in work.removed if work.removed[pod] == fate) for fate in ("evicted", "deleted")}
+    by_fate = {
+        fate: sorted(pod for pod in work.removed if work.removed[pod] == fate) for fate in ("evicted", "deleted")
+    }
     return {"changed": task.changed or bool(work.removed), **by_fate, "left": sorted(map(str, sorting.leave))}

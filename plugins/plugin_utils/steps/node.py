@@ -45,7 +45,9 @@ def claim(task: Task) -> Result:
     say(f"Node {due.index(entry) + 1} of {len(due)}: {entry.node}, from {entry.before} to {run.settings.version}")
     task.keep_lock(check_now=False)
     if entry.role == "server" and entry.action == plans.UPGRADE:
-        task.waiter.until("waiting until etcd can spare it", lambda: task.remote.call("etcd_gate"), task.settings.gate_timeout)
+        task.waiter.until(
+            "waiting until etcd can spare it", lambda: task.remote.call("etcd_gate"), task.settings.gate_timeout
+        )
     run.save("touched", run.host(entry.host).restart_unfinished or entry.action == plans.FINISH)
     run.save("claimed", entry.node)
     _pass_gate(task, entry)
@@ -63,11 +65,15 @@ def ready(task: Task) -> Result:
     entry, settings = _entry(task), task.settings
     task.keep_lock(check_now=False)
     if entry.action == plans.FINISH:
-        task.waiter.until("checking the host", lambda: task.remote.call("settle", version=settings.version), settings.start_timeout)
+        task.waiter.until(
+            "checking the host", lambda: task.remote.call("settle", version=settings.version), settings.start_timeout
+        )
     # A Node stays Ready for a while after its kubelet dies. Where a new version cannot vouch for it, a heartbeat must.
     stale = None
     if entry.before == settings.target.on_node:
-        stale = task.waiter.until("reading the Node", lambda: nodes.heartbeat(task.api, entry.node), settings.start_timeout)
+        stale = task.waiter.until(
+            "reading the Node", lambda: nodes.heartbeat(task.api, entry.node), settings.start_timeout
+        )
 
     def look() -> None:
         node = nodes.read(nodes.fetch(task.api, entry.node))
@@ -97,7 +103,11 @@ def release(task: Task) -> Result:
     task.keep_lock(check_now=False)
 
     def look() -> None:
-        hold(each for each in node_rules.health(nodes.read(nodes.fetch(task.api, entry.node))) if not each.id.endswith("cordoned"))
+        hold(
+            each
+            for each in node_rules.health(nodes.read(nodes.fetch(task.api, entry.node)))
+            if not each.id.endswith("cordoned")
+        )
         workloads.require_ready(task.api, entry.node, settings.waivers)
 
     task.waiter.until("waiting for its workloads", look, settings.workload_timeout)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Sequence
 
 from ...module_utils.cluster import lock, nodes, pods
 from ...module_utils.cluster.api import now

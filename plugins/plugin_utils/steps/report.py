@@ -6,10 +6,11 @@ import contextlib
 import json
 import os
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any
 
 from ...module_utils.cluster import lock, nodes
 from ...module_utils.cluster.api import now
@@ -28,7 +29,9 @@ LAST_WORDS_SECONDS = 15
 
 def _unwritable(folder: Path, error: OSError) -> Failure:
     problem = f"Cannot write the report to {folder}: {error.strerror}."
-    return Failure(Finding("bad-input", "evenkeel_report_dir", problem, "set evenkeel_report_dir to a writable folder."))
+    return Failure(
+        Finding("bad-input", "evenkeel_report_dir", problem, "set evenkeel_report_dir to a writable folder.")
+    )
 
 
 def choose_folder(task: Task, given: object) -> None:
@@ -88,7 +91,10 @@ def write(run: Run, report: dict[str, Any]) -> None:
     """An earlier run's report moves to `earlier/`: a rerun must not erase the account of a failure."""
     folder = Path(run.load("report dir"))
     try:
-        for name, text in (("report.json", json.dumps(report, indent=2) + "\n"), ("report.md", reports.markdown(report))):
+        for name, text in (
+            ("report.json", json.dumps(report, indent=2) + "\n"),
+            ("report.md", reports.markdown(report)),
+        ):
             path, draft = folder / name, folder / f".{name}.{os.getpid()}"
             if path.exists() and run.load(f"wrote {name}") != path.stat().st_mtime_ns:
                 stamp = datetime.fromtimestamp(path.stat().st_mtime).astimezone().strftime("%Y%m%dT%H%M%S.%f")[:-3]

@@ -38,7 +38,11 @@ def _order(task: Task, target: Version, timeout: float) -> bool:
         if run:
             run.save("touched", value=True)
         try:
-            return bool(task.remote.call("order_restart", version=str(target), attempt=attempt, run=run.id if run else "")["changed"])
+            return bool(
+                task.remote.call("order_restart", version=str(target), attempt=attempt, run=run.id if run else "")[
+                    "changed"
+                ]
+            )
         except Trouble as trouble:
             if run and all(each.id in ("etcd-quorum", "not-staged", "downgrade") for each in trouble.findings):
                 run.save("touched", unsure)

@@ -18,6 +18,10 @@ def verify(task: Task) -> Result:
     # A node that is left behind may yet be started again on its old release, which needs the old archives.
     done = {entry.host for entry in run.plan if entry.action != plans.LEAVE}
     pending = any(entry.action == plans.LEAVE and entry.staged for entry in run.plan)
-    untidy = [host.name for host in run.hosts() if host.untidy and host.name in done and host.node not in run.settings.exclude_nodes]
+    untidy = [
+        host.name
+        for host in run.hosts()
+        if host.untidy and host.name in done and host.node not in run.settings.exclude_nodes
+    ]
     run.save("untidy", [] if pending else untidy)
     return {}

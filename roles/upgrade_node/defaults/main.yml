@@ -1,7 +1,7 @@
 ---
-evenkeel_drain_timeout: 10m
-evenkeel_start_timeout: 15m
+evenkeel_allow_downtime: false
+evenkeel_waivers: []
 evenkeel_leave_pods: []
 evenkeel_delete_pods: []
-evenkeel_waivers: []
-evenkeel_allow_downtime: false
+evenkeel_drain_timeout: 10m
+evenkeel_start_timeout: 15m

@@ -39,7 +39,9 @@ def _install(node: Node, files: Path, servers: Sequence[Node], token: str) -> No
     wanted.parent.mkdir(parents=True)
     wanted.symlink_to(f"/usr/local/lib/systemd/system/{wanted.name}")
 
-    config = {"token": token} if node == servers[0] else {"token": token, "server": f"https://{servers[0].address}:9345"}
+    config = (
+        {"token": token} if node == servers[0] else {"token": token, "server": f"https://{servers[0].address}:9345"}
+    )
     _write(disk / "etc/rancher/rke2/config.yaml", yaml.safe_dump(config), 0o600)
     (data / "agent/images").mkdir(parents=True)
     for archive in (files / release.IMAGES, release.workload_archive()):

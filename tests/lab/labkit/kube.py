@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import http.client
 import json
 import ssl
@@ -29,10 +30,16 @@ def write_kubeconfig() -> None:
     KUBECONFIG.write_text(json.dumps(config, indent=2))
 
 
-def get_from(server: Node, path: str, timeout: float = 2) -> bytes:
-    context = ssl.create_default_context(cafile=AUTHORITY / "tls/server-ca.crt")
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+@functools.lru_cache(maxsize=1)
+def _tls(authority: str) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(cadata=authority)
     context.load_cert_chain(AUTHORITY / "admin.crt", AUTHORITY / "admin.key")
+    return context
+
+
+def get_from(server: Node, path: str, timeout: float = 2) -> bytes:
+    context = _tls((AUTHORITY / "tls/server-ca.crt").read_text())
     connection = http.client.HTTPSConnection(server.address, 6443, timeout=timeout, context=context)
     try:
         with network.inside():

@@ -10,7 +10,16 @@ from . import cgroups, network, software
 from .places import LAB, SSH_KEY, Node
 from .support import run
 
-SSH_OPTIONS = ("-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null", "-o", "LogLevel=ERROR")
+SSH_OPTIONS: tuple[str, ...] = (
+    "-o",
+    "StrictHostKeyChecking=no",
+    "-o",
+    "UserKnownHostsFile=/dev/null",
+    "-o",
+    "LogLevel=ERROR",
+)
+# Much cheaper than the default, which matters when five nodes receive their images on two cores.
+SSH_OPTIONS += ("-o", "Ciphers=aes128-gcm@openssh.com")
 
 
 def power_on(node: Node) -> None:

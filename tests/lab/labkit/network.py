@@ -21,7 +21,9 @@ def _ip(namespace: str, *commands: str) -> None:
 
 def create(nodes: Sequence[Node]) -> None:
     run("ip", "netns", "add", SWITCH)
-    _ip(SWITCH, "link set lo up", "link add br0 type bridge", f"addr add {SWITCH_ADDRESS}/24 dev br0", "link set br0 up")
+    _ip(
+        SWITCH, "link set lo up", "link add br0 type bridge", f"addr add {SWITCH_ADDRESS}/24 dev br0", "link set br0 up"
+    )
     for node in nodes:
         run("ip", "netns", "add", node.namespace)
         _ip(

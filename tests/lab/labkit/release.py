@@ -46,7 +46,9 @@ def _base_layer() -> oci.Layer:
 
 def workload_archive() -> Path:
     image = oci.Image(WORKLOAD_IMAGE, [_base_layer()], IDLE)
-    folder = cached("workload-image", fingerprint(repr(image)), lambda to: oci.write_archive(to / "lab.tar.zst", [image]))
+    folder = cached(
+        "workload-image", fingerprint(repr(image)), lambda to: oci.write_archive(to / "lab.tar.zst", [image])
+    )
     return folder / "lab.tar.zst"
 
 
@@ -122,5 +124,7 @@ def folder_of(release: str, fault: str = "") -> Path:
         os.link(images, folder / IMAGES)
         write_checksums(folder)
 
-    key = fingerprint(str(images), Path(__file__), software.launcher(), *_sources(), *sorted((LAB / "bundle").iterdir()))
+    key = fingerprint(
+        str(images), Path(__file__), software.launcher(), *_sources(), *sorted((LAB / "bundle").iterdir())
+    )
     return cached("-".join(filter(None, ["release", release, fault])), key, build)

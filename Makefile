@@ -1,0 +1,33 @@
+# Each target installs what it needs. All but `lint`, `check` and `dist` need root.
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/playbooks/collections
+BIN := .venv/bin
+
+.PHONY: check test test-all demo lint dist tools
+.NOTPARALLEL:
+
+check: lint
+	$(BIN)/pytest tests/unit
+
+test: lint
+	$(BIN)/molecule test
+	$(BIN)/pytest tests/unit tests/integration
+
+test-all: lint
+	$(BIN)/molecule test --all
+	$(BIN)/pytest tests/unit tests/integration tests/scenarios
+
+demo:
+	@tests/lab/lab demo
+
+lint: tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/ansible-lint
+
+dist: tools
+	$(BIN)/ansible-galaxy collection build --force --output-path dist
+
+tools:
+	@tests/make-venv

@@ -1,0 +1,70 @@
+---
+argument_specs:
+  main:
+    short_description: Checks the variables and chooses the hosts
+    description: A phase of the playbook C(evenkeel.cluster.upgrade). It is private, and does not work alone.
+    options:
+      evenkeel_version:
+        description: The release to run, such as V(v1.33.4+rke2r1).
+        type: str
+        required: true
+      evenkeel_artifacts:
+        description: A folder on the controller, or a mirror's URL. Empty means upstream's release page.
+        type: str
+        default: ""
+      evenkeel_hosts:
+        description: The group or pattern of the cluster's hosts.
+        type: str
+        default: all
+      evenkeel_exclude_nodes:
+        description: Nodes, or hosts, to leave alone.
+        type: list
+        elements: str
+        default: []
+      evenkeel_report_dir:
+        description: The folder on the controller for C(report.json) and C(report.md).
+        type: str
+        default: evenkeel-report
+      evenkeel_kubeconfig:
+        description: A kubeconfig on the controller. Empty means the admin kubeconfig of a server.
+        type: str
+        default: ""
+      evenkeel_context:
+        description: The context to use in that kubeconfig.
+        type: str
+        default: ""
+      evenkeel_allow_downtime:
+        description: Consent to downtime, for two etcd members and for pods that no other node can take.
+        type: bool
+        default: false
+      evenkeel_waivers:
+        description: Blockers to set aside, as C(ID:OBJECT).
+        type: list
+        elements: str
+        default: []
+      evenkeel_leave_pods:
+        description: Pods that a drain leaves, as C(NAMESPACE/POD). C(*) matches any text.
+        type: list
+        elements: str
+        default: []
+      evenkeel_delete_pods:
+        description: Pods that a drain deletes, whatever their budget and with or without a controller.
+        type: list
+        elements: str
+        default: []
+      evenkeel_gate_timeout:
+        description: How long to wait until the cluster can spare a node.
+        type: str
+        default: 5m
+      evenkeel_drain_timeout:
+        description: How long to keep trying to drain a node.
+        type: str
+        default: 10m
+      evenkeel_start_timeout:
+        description: How long to wait for the restart, and then again for the Node to be Ready.
+        type: str
+        default: 15m
+      evenkeel_workload_timeout:
+        description: How long to wait for the evicted workloads.
+        type: str
+        default: 10m

@@ -1,0 +1,6 @@
+---
+argument_specs:
+  main:
+    short_description: Runs the preflight, shows the plan and takes the lock
+    description: A phase of the playbook C(evenkeel.cluster.upgrade). It is private, and does not work alone.
+    options: {}

@@ -1,0 +1,102 @@
+"""Boots a lab for the tests, and reads and fills it with the lab's own tools."""
+
+import contextlib
+import json
+
+from labkit import cluster, kube, machine, network
+from labkit.places import WORKLOAD_IMAGE, Node
+from labkit.support import until
+
+OLD, NEW = "v1.32.3+rke2r1", "v1.33.4+rke2r1"
+IDLE = ["sh", "-c", "trap exit TERM; sleep 3600 & wait"]
+
+
+@contextlib.contextmanager
+def booted(servers, agents, version=OLD):
+    cluster.require_none_running()
+    try:
+        cluster.up(servers, agents, version)
+        with network.inside():
+            yield
+    finally:
+        cluster.down()
+
+
+def ssh(name, command, stdin=""):
+    return machine.ssh(Node(name), command, stdin).strip()
+
+
+def nodes():
+    return {item["metadata"]["name"]: item for item in kube.get("/api/v1/nodes")["items"]}
+
+
+def versions():
+    return {name: item["status"]["nodeInfo"]["kubeletVersion"] for name, item in nodes().items()}
+
+
+def cordoned():
+    return sorted(name for name, item in nodes().items() if item["spec"].get("unschedulable"))
+
+
+def lease():
+    path = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases?fieldSelector=metadata.name%3Devenkeel"
+    return next(iter(kube.get(path)["items"]), None)
+
+
+def traces():
+    """Cordons, annotations and locks."""
+    marked = [name for name, item in nodes().items() if "evenkeel" in json.dumps(item["metadata"].get("annotations"))]
+    return cordoned() + marked + (["the lock"] if lease() else [])
+
+
+def pods(namespace):
+    return {item["metadata"]["name"]: item for item in kube.get(f"/api/v1/namespaces/{namespace}/pods")["items"]}
+
+
+def apply(*objects):
+    kube.kubectl("apply", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+
+
+class Namespace:
+    def __init__(self, name):
+        self.name = name
+        apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+        until("its service account", lambda: kube.get(f"/api/v1/namespaces/{name}/serviceaccounts/default"))
+
+    def _object(self, api, kind, name, spec, **metadata):
+        metadata = {"name": name, "namespace": self.name, **metadata}
+        apply({"apiVersion": api, "kind": kind, "metadata": metadata, "spec": spec})
+
+    def pods(self, app=None):
+        return {name: pod for name, pod in pods(self.name).items() if app in (None, pod["metadata"]["labels"]["app"])}
+
+    def _await(self, app, count):
+        until(f"{count} of {app}", lambda: sum(map(kube.is_ready, self.pods(app).values())) == count)
+
+    @staticmethod
+    def _pod(node, command=IDLE, **more):
+        """A pod that prefers the node, and goes elsewhere when that is cordoned."""
+        term = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}]}
+        wish = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": term}]}
+        container = {"name": "main", "image": WORKLOAD_IMAGE, "command": command}
+        return {"containers": [container], "affinity": {"nodeAffinity": wish}, **more}
+
+    def bare_pod(self, name, node):
+        self._object("v1", "Pod", name, self._pod(node, nodeName=node), labels={"app": name})
+        self._await(name, 1)
+
+    def workload(self, kind, name, node, ready=1, **pod):
+        template = {"metadata": {"labels": {"app": name}}, "spec": self._pod(node, **pod)}
+        self._object("apps/v1", kind, name, {"selector": {"matchLabels": {"app": name}}, "template": template})
+        self._await(name, ready)
+
+    def budget(self, name, app, least):
+        spec = {"minAvailable": least, "selector": {"matchLabels": {"app": app}}}
+        self._object("policy/v1", "PodDisruptionBudget", name, spec)
+        path = f"/apis/policy/v1/namespaces/{self.name}/poddisruptionbudgets/{name}"
+        until("the budget's status", lambda: kube.get(path)["status"].get("desiredHealthy") == least)
+
+    def clear(self):
+        kinds = "deployments,replicasets,statefulsets,daemonsets,poddisruptionbudgets,pods"
+        kube.kubectl("delete", kinds, "--all", f"--namespace={self.name}", "--grace-period=1", "--wait=false")
+        until("its pods to go", lambda: not self.pods())

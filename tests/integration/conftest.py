@@ -1,0 +1,54 @@
+"""These tests share one lab of a server and two agents, and each leaves it as it found it."""
+
+import itertools
+
+import pytest
+from pytest_ansible.module_dispatcher.v213 import ModuleDispatcherV213
+
+from helpers import lab
+from labkit import kube
+from labkit.places import INVENTORY
+
+NUMBERS = itertools.count()
+
+
+@pytest.fixture(scope="package", autouse=True)
+def _lab():
+    with lab.booted(servers=1, agents=2):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _no_cordons():
+    yield
+    if lab.traces():
+        kube.kubectl("uncordon", *lab.nodes())
+        kube.kubectl("annotate", "nodes", "--all", "evenkeel.cluster/cordon-")
+
+
+@pytest.fixture
+def namespace():
+    made = lab.Namespace(f"test-{next(NUMBERS)}")
+    yield made
+    made.clear()
+
+
+@pytest.fixture
+def module(ansible_adhoc, monkeypatch):
+    """Call one of the collection's modules on a host, through pytest-ansible."""
+    build = ModuleDispatcherV213._build_play_ds
+
+    def call(name, /, on="server-1", check=False, **options):
+        # pytest-ansible has no working switch for check mode.
+        monkeypatch.setattr(
+            ModuleDispatcherV213, "_build_play_ds", lambda *given: {**build(*given), "check_mode": check}
+        )
+        host = ansible_adhoc(inventory=str(INVENTORY), host_pattern=on, connection="ssh")[on]
+        return dict(getattr(host, f"evenkeel.cluster.{name}")(**options)[on])
+
+    return call
+
+
+@pytest.fixture
+def cluster_module(module):
+    return lambda name, /, **options: module(name, kubeconfig=str(kube.KUBECONFIG), **options)

@@ -1,0 +1,108 @@
+import threading
+
+import pytest
+
+from helpers import lab
+from labkit import kube
+from labkit.support import until
+
+SCRATCH = [{"name": "scratch", "emptyDir": {}}]
+PINNED = {"kubernetes.io/hostname": "agent-1"}
+
+
+@pytest.fixture
+def drain(cluster_module):
+    return lambda **options: cluster_module("node_drain", **{"name": "agent-1", "timeout": "2m", **options})
+
+
+def uids(namespace):
+    return {name: pod["metadata"]["uid"] for name, pod in namespace.pods().items()}
+
+
+def on_agent(namespace):
+    return sorted(name for name, pod in namespace.pods().items() if pod["spec"].get("nodeName") == "agent-1")
+
+
+def test_pods_are_evicted_and_daemons_stay(drain, namespace):
+    namespace.workload("Deployment", "web", "agent-1", volumes=SCRATCH)
+    namespace.workload("DaemonSet", "daemon", "agent-1", nodeSelector=PINNED)
+    before = uids(namespace)
+    daemon, web = (f"{namespace.name}/{name}" for name in sorted(before))
+
+    predicted = drain(check=True)
+    assert (predicted["changed"], predicted["evicted"], uids(namespace), lab.traces()) == (True, [web], before, [])
+
+    result = drain()
+    assert (result["evicted"], result["deleted"], result["left"]) == ([web], [], [daemon])
+    assert (on_agent(namespace), lab.cordoned()) == (sorted(before)[:1], ["agent-1"])
+    assert not drain()["changed"]
+
+
+def test_a_successor_of_the_same_name_is_left_alone(drain, namespace):
+    namespace.workload("StatefulSet", "db", "agent-1")
+    before = uids(namespace)["db-0"]
+    assert drain()["evicted"] == [f"{namespace.name}/db-0"]
+    assert until("the successor", lambda: uids(namespace).get("db-0")) != before
+
+
+def test_a_workload_that_tolerates_the_cordon_is_evicted_only_once(drain, namespace):
+    namespace.workload("Deployment", "operator", "agent-1", nodeSelector=PINNED, tolerations=[{"operator": "Exists"}])
+    before = [f"{namespace.name}/{name}" for name in uids(namespace)]
+    assert drain(timeout=20)["evicted"] == before
+
+
+def test_a_pod_without_a_controller_is_refused_unless_named(drain, namespace):
+    namespace.bare_pod("debug", "agent-1")
+    name = f"{namespace.name}/debug"
+    assert [(each["id"], each["object"]) for each in drain()["findings"]] == [("pod-without-controller", name)]
+    assert lab.traces() == []
+    assert drain(leave_pods=[name])["left"] == [name]
+    assert drain(delete_pods=f"{namespace.name}/deb*")["deleted"] == [name]
+    assert namespace.pods() == {}
+
+
+def test_a_statefulset_on_emptydir_alone_needs_consent(drain, namespace):
+    namespace.workload("StatefulSet", "prometheus", "agent-1", volumes=SCRATCH)
+    waiver = f"statefulset-emptydir:{namespace.name}/prometheus"
+    assert waiver in drain()["msg"]
+    assert on_agent(namespace) == ["prometheus-0"]
+    assert drain(waivers=[waiver])["evicted"] == [f"{namespace.name}/prometheus-0"]
+
+
+def test_a_budget_is_named_never_bypassed_and_tried_again(drain, namespace):
+    namespace.workload("Deployment", "web", "agent-1")
+    namespace.budget("keep", "web", least=1)
+    before = uids(namespace)
+    result = drain(timeout=2, allow_downtime=True)
+    assert f"PodDisruptionBudget {namespace.name}/keep allows 0 disruptions (1 healthy, 1 needed)" in result["msg"]
+    assert uids(namespace) == before
+
+    def scale_once_the_drain_has_begun():
+        until("the cordon", lab.cordoned)
+        kube.kubectl("scale", "deployment/web", "--replicas=2", f"--namespace={namespace.name}")
+
+    kube.kubectl("uncordon", "agent-1")
+    helper = threading.Thread(target=scale_once_the_drain_has_begun)
+    helper.start()
+    assert drain()["evicted"] == [f"{namespace.name}/{name}" for name in before]
+    helper.join()
+
+
+def test_two_budgets_on_one_pod_fail_at_once(drain, namespace):
+    namespace.workload("Deployment", "web", "agent-1")
+    namespace.budget("one", "web", least=1)
+    namespace.budget("two", "web", least=1)
+    result = drain()
+    assert [each["id"] for each in result["findings"]] == ["pdb-overlap"] * 2
+    assert "timed out" not in result["msg"]
+
+
+def test_the_deadline_outlasts_a_pods_grace_period(drain, namespace):
+    namespace.workload("Deployment", "slow", "agent-1", command=["sleep", "3600"], terminationGracePeriodSeconds=4)
+    assert len(drain(timeout=1)["evicted"]) == 1
+    assert on_agent(namespace) == []
+
+
+def test_a_bad_timeout_is_refused_before_the_cordon(drain):
+    assert "timeout is not valid" in drain(timeout="soon")["msg"]
+    assert lab.traces() == []

@@ -1,0 +1,46 @@
+"""What holds for the source as a whole."""
+
+import ast
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from plugins.module_utils.rules import reports
+
+ROOT = Path(__file__).parents[2]
+UTILS = ROOT / "plugins/module_utils"
+
+
+def _imports(package):
+    for path in (UTILS / package).glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.level != 1:
+                yield (node.module or node.names[0].name).partition(".")[0]
+
+
+@pytest.mark.parametrize(("package", "allowed"), [("rules", set()), ("host", {"rules"})])
+def test_code_for_the_nodes_needs_only_the_standard_library(package, allowed):
+    assert set(_imports(package)) - sys.stdlib_module_names == allowed
+
+
+def test_cluster_code_never_imports_host_code():
+    assert "host" not in set(_imports("cluster"))
+
+
+def test_every_finding_has_an_entry_in_the_manual():
+    source = "".join(path.read_text() for path in (ROOT / "plugins").rglob("*.py"))
+    ids = set(re.findall(r'(?:Finding|warning|_refusal)\(\s*"([a-z-]+)"', source))
+    assert ids == set(re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs/findings.md").read_text(), re.MULTILINE))
+
+
+def test_words_from_the_cluster_stay_text_in_markdown():
+    finding = {"severity": "warning", "id": "x", "problem": "a | <b>\n[c](d)"}
+    report = dict.fromkeys(["nodes", "failures", "steps"], ()) | dict.fromkeys(
+        ["run", "started", "ended", "target"], "t"
+    )
+    text = reports.markdown({**report, "status": "complete", "seconds": 1, "findings": [finding]})
+    assert r"| warning | x | a \| \<b\> \[c\](d) |" in text.splitlines()

@@ -1,0 +1,96 @@
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils.rules import durations, formats, settings
+from plugins.module_utils.rules.findings import Failure
+
+ROOT = Path(__file__).parents[2]
+VERSION = {"version": "v1.33.4+rke2r1"}
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [(90, 90), ("90", 90), (1.5, 1.5), (" 10m ", 600), ("1h30m", 5400), ("1H 5S", 3605)]
+)
+def test_a_duration_is_seconds_or_has_units(text, seconds):
+    assert durations.parse(text) == seconds
+
+
+@pytest.mark.parametrize("text", ["0", -5, "soon", "10 minutes", "1m30", "5ms", "inf", "nan", True, [10]])
+def test_what_is_no_duration_is_refused(text):
+    with pytest.raises(ValueError, match=r"duration|no time"):
+        durations.parse(text)
+
+
+@given(st.integers(1, 10**6))
+def test_a_shown_duration_reads_back(seconds):
+    assert durations.parse(durations.show(seconds)) == seconds
+
+
+@pytest.mark.parametrize("value", [["a", "b"], "a,b", " a, b ", "a\r\nb\r\n", '["a", "b"]', "[a, b]", ["a,b"]])
+def test_a_list_may_be_a_string(value):
+    assert settings.read({**VERSION, "exclude_nodes": value}).exclude_nodes == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("value", "meant"), [("false", False), ("No", False), ("true", True), (True, True), ("", False)]
+)
+def test_consent_is_read_from_the_word_and_not_from_its_presence(value, meant):
+    assert settings.read({**VERSION, "allow_downtime": value}).allow_downtime is meant
+
+
+def test_all_bad_variables_are_named_at_once():
+    with pytest.raises(Failure) as caught:
+        settings.read({"drain_timeout": "soon", "allow_downtime": "maybe", "leave_pods": "web", "waivers": "all"})
+    names = {each.object.removeprefix("evenkeel_") for each in caught.value.findings}
+    assert names == {"version", "drain_timeout", "allow_downtime", "leave_pods", "waivers"}
+
+
+@given(st.dictionaries(st.sampled_from(settings.NAMES), st.text() | st.integers() | st.lists(st.none() | st.text())))
+def test_any_input_is_read_or_refused_by_name(given_values):
+    try:
+        settings.read({**VERSION, **given_values})
+    except Failure as failure:
+        assert all(each.object.removeprefix("evenkeel_") in given_values for each in failure.findings)  # noqa: PT017
+
+
+def test_hosts_may_differ_in_timeouts_but_not_in_the_target():
+    run = settings.read(VERSION)
+    own = settings.read({"version": "v1.33.5+rke2r1", "drain_timeout": "1h"})
+    assert [each.object for each in settings.disagreements("h", own, run)] == ["evenkeel_version"]
+
+
+def _options(role):
+    return yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
+
+
+@pytest.mark.parametrize("role", sorted((ROOT / "roles").iterdir()), ids=lambda role: role.name)
+def test_a_roles_defaults_agree_with_its_specs_and_with_the_code(role):
+    file = role / "defaults/main.yml"
+    defaults = yaml.safe_load(file.read_text()) if file.exists() else {}
+    assert defaults == {name: option["default"] for name, option in _options(role).items() if "default" in option}
+    values = {name.removeprefix("evenkeel_"): value for name, value in defaults.items() if name != "evenkeel_hosts"}
+    assert asdict(settings.read({**VERSION, **values})) == asdict(settings.Settings(**VERSION))
+
+
+def test_every_variable_is_specified_and_documented():
+    names = {f"evenkeel_{name}" for name in (*settings.NAMES, "hosts")}
+    assert set(_options(ROOT / "roles/begin")) == names
+    manual = (ROOT / "docs/variables.md").read_text()
+    assert {name for name in names if f"| `{name}` |" not in manual} == set()
+
+
+def test_a_record_of_a_newer_format_is_refused():
+    assert formats.load('{"format":1,"out":["a"]}', "it") == {"out": ["a"]}
+    with pytest.raises(Failure, match="record-too-new"):
+        formats.load('{"format":2,"out":["a"]}', "it")
+
+
+@pytest.mark.parametrize("text", ["", "{", "[]", "{}", "3", '{"format":"new"}'])
+def test_a_damaged_record_is_refused(text):
+    with pytest.raises(Failure, match="record-unreadable"):
+        formats.load(text, "it")
