@@ -56,11 +56,16 @@ class Playbook:
     def plan(self):
         return re.findall(r"^  \d+ +(\S+)", self.output, re.MULTILINE)
 
+    @property
+    def is_silent(self):
+        """Whether every process that shared its output has ended."""
+        return not self._reader.is_alive()
+
     def results(self):
         return {node["name"]: node["result"] for node in self.report["nodes"]}
 
     def says(self, text, seconds=600):
-        until(repr(text), lambda: text in self.output or not self._reader.is_alive(), seconds)
+        until(repr(text), lambda: text in self.output or self.is_silent, seconds)
         assert text in self.output, self.output
 
     def kill(self):

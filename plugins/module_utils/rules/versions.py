@@ -63,7 +63,10 @@ class Version:
 
 def check_step(node: str, names: Iterable[str], target: Version, *, server: bool) -> Finding | None:
     """Explain why a node that shows these releases cannot go straight to the target, if that is so."""
-    known = [version for version in map(Version.find, names) if version and str(version) != target.on_node]
+    known = [version for version in map(Version.find, names) if version]
+    # A candidate's kubelet passes itself off as the final release.
+    echoes = {version.on_node for version in known if version.candidate != _FINAL}
+    known = [version for version in known if str(version) not in echoes]
     if not known:
         return None
     if max(known) > target:
