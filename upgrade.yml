@@ -1,3 +1,3 @@
 ---
 - name: Upgrade the cluster
-  ansible.builtin.import_playbook: playbooks/upgrade.yml
+  ansible.builtin.import_playbook: evenkeel.cluster.upgrade

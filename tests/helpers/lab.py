@@ -87,7 +87,8 @@ class Namespace:
 
     def workload(self, kind, name, node, ready=1, **pod):
         template = {"metadata": {"labels": {"app": name}}, "spec": self._pod(node, **pod)}
-        self._object("apps/v1", kind, name, {"selector": {"matchLabels": {"app": name}}, "template": template})
+        spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
+        self._object("apps/v1", kind, name, {**spec, "serviceName": name} if kind == "StatefulSet" else spec)
         self._await(name, ready)
 
     def budget(self, name, app, least):

@@ -10,6 +10,8 @@ from labkit import cluster
 from labkit.places import CHECKOUT
 from labkit.support import run
 
+SERVERS, AGENTS = 1, 0
+
 
 @pytest.fixture
 def clone(tmp_path):
@@ -34,9 +36,10 @@ def test_it_runs_when_installed(tmp_path, clone, way, monkeypatch):
         source = next(tmp_path.glob("evenkeel-cluster-*.tar.gz"))
     run(*galaxy, "install", source, "--offline")
     shutil.rmtree(clone)
-    assert len(Playbook(tmp_path, "--check").succeeds().plan) == 3
+    assert Playbook(tmp_path, "--check").succeeds().plan == ["server-1"]
 
 
-def test_it_runs_in_a_plain_checkout(clone):
-    done = Playbook(clone, "--check", name="upgrade.yml", env={"ANSIBLE_COLLECTIONS_PATH": None}).succeeds()
-    assert len(done.plan) == 3
+@pytest.mark.parametrize("name", ["upgrade.yml", "playbooks/upgrade.yml"])
+def test_it_runs_in_a_plain_checkout(clone, name):
+    done = Playbook(clone, "--check", name=name, env={"ANSIBLE_COLLECTIONS_PATH": None}).succeeds()
+    assert done.plan == ["server-1"]
