@@ -34,8 +34,11 @@ _raw:
 NOBODY = ["!all"]
 
 
-def _due(run: Run, role: str) -> list[str]:
-    return [entry.host for entry in run.plan if entry.due and entry.role == role]
+def _turns(run: Run) -> tuple[list[str], list[str]]:
+    """The plan's order, cut after the last server. An agent comes before that only if it is unfinished."""
+    due = [entry for entry in run.plan if entry.due]
+    cut = max((number for number, entry in enumerate(due, 1) if entry.role == "server"), default=0)
+    return [entry.host for entry in due[:cut]], [entry.host for entry in due[cut:]]
 
 
 def _staged(run: Run) -> list[str]:
@@ -68,8 +71,8 @@ WORK: dict[str, Callable[[Run], list[str]]] = {
 }
 PLAYS: dict[str, Callable[[Run], list[str]]] = {
     "first": lambda run: [run.load("first")],
-    "servers": lambda run: _due(run, "server"),
-    "agents": lambda run: _due(run, "agent"),
+    "servers": lambda run: _turns(run)[0],
+    "agents": lambda run: _turns(run)[1],
     "api source": _api_source,
 }
 

@@ -31,6 +31,10 @@ options:
   files:
     description: The SHA-256 of each file to stage.
     type: dict
+  images:
+    description: The images of the target release.
+    type: list
+    elements: str
   uploads:
     description: The folder that the files were copied to.
     type: path
@@ -57,6 +61,7 @@ def main() -> None:
             "run": {"type": "str", "default": ""},
             "attempt": {"type": "str"},
             "files": {"type": "dict"},
+            "images": {"type": "list", "elements": "str"},
             "uploads": {"type": "path"},
         },
         supports_check_mode=True,

@@ -11,7 +11,8 @@ short_description: Restart one host cleanly on another RKE2 release
 version_added: 0.1.0
 author: The evenkeel.cluster contributors (!UNKNOWN)
 description:
-  - Verifies a release on the controller, stages it on the host, and imports its images if the host uses image archives.
+  - Verifies a release on the controller, stages it on the host, and imports its images. A host without image
+    archives pulls them from its registries.
   - Then stops the service, kills every pod, replaces the installed files and starts the service. This runs on the
     host as the unit C(evenkeel-restart), so it goes on if SSH or the controller dies. A later call attaches to it.
   - Succeeds once the service, and on a server the control plane, run the new release with no process of an older
@@ -34,6 +35,11 @@ options:
     description: How long the restart may take, in seconds or as a duration such as V(10m).
     type: str
     default: 15m
+  waivers:
+    description: Refusals to set aside, as C(ID:OBJECT). The message of a refusal gives the exact text.
+    type: list
+    elements: str
+    default: []
 requirements:
   - RKE2 installed from a tarball, systemd, Python 3.8 or later and root, on the host
 extends_documentation_fragment:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import re
 import time
 from collections.abc import Callable
 from typing import Any
@@ -20,6 +21,8 @@ from .waiting import Timeout
 
 Result = dict[str, Any]
 Step = Callable[[Task], Result]
+# Remedies name the playbook's variables. A module that is used alone has options instead.
+VARIABLE = re.compile(r"evenkeel_(waivers|leave_pods|delete_pods|artifacts|version)\b")
 SPEC_KEYS = ("type", "elements", "required", "default", "choices")
 
 
@@ -74,6 +77,7 @@ class Action(ActionBase):  # type: ignore[misc]
                 result = {"changed": False, **step(task)}
             except Trouble as trouble:
                 text = reports.failure_text(record_failure(task, trouble))
+                text = VARIABLE.sub(r"the option \1", text)
                 # A run's report shows the whole failure at the end, where the reader looks first.
                 details = {"msg": text.partition("\n")[0]} if task.run else {"msg": text, "findings": trouble.as_data()}
                 result = {"changed": task.changed, "failed": True, **details}

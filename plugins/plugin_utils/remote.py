@@ -6,7 +6,7 @@ import base64
 import contextlib
 import re
 import signal
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,11 +14,9 @@ from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.rules import artifacts, durations
+from ..module_utils.rules import durations
 from ..module_utils.rules.findings import RERUN, Failure, Finding, NotYet
 from ..module_utils.rules.hosts import Host
-from ..module_utils.rules.versions import Version
-from .waiting import Waiter
 
 ADMIN_KUBECONFIG = "/etc/rancher/rke2/rke2.yaml"
 CALL_SECONDS, STAGING_SECONDS = 120, 3600
@@ -120,25 +118,16 @@ class Remote:
             task.no_log, context.no_log = logging
         return base64.b64decode(answer.get("content", "")).decode()
 
-    def stage(
-        self, host: Host, target: Version, release: Mapping[str, list[str]], waiter: Waiter, run: str = ""
-    ) -> bool:
-        """Copy only what the host lacks. Return whether anything changed."""
-        files = {name: file for name, file in release.items() if artifacts.image_set_of(name) in ("", *host.image_sets)}
-        arguments = {"version": str(target), "run": run, "files": {name: sha256 for name, (_, sha256) in files.items()}}
-        waiter.doing("checking the staged files")
-        answer = self.call("stage", STAGING_SECONDS, **arguments)
-        if answer["missing"]:
-            shell = self._action._connection._shell
-            with self._connected(CALL_SECONDS):
-                uploads = shell.tmpdir or self._action._make_tmp_path()
-            for name in answer["missing"]:
-                waiter.doing(f"copying {name}")
-                with self._connected(STAGING_SECONDS):
-                    self._action._transfer_file(files[name][0], shell.join_path(uploads, name))
-            waiter.doing("trying the new binary and importing its images")
-            answer = self.call("stage", STAGING_SECONDS, uploads=uploads, **arguments)
-        return bool(answer["changed"])
+    def upload(self, files: Mapping[str, str], announce: Callable[[str], None]) -> str:
+        """Copy the controller's files under the given names, and return the folder that they are in."""
+        shell = self._action._connection._shell
+        with self._connected(CALL_SECONDS):
+            folder = str(shell.tmpdir or self._action._make_tmp_path())
+        for name, path in files.items():
+            announce(f"copying {name}")
+            with self._connected(STAGING_SECONDS):
+                self._action._transfer_file(path, shell.join_path(folder, name))
+        return folder
 
     def close(self) -> None:
         shell = self._action._connection._shell

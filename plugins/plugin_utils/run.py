@@ -97,6 +97,9 @@ class Run:
     def host(self, name: str) -> Host:
         return Host.from_data(self.load(f"host {name}"))
 
+    def remember(self, host: Host) -> None:
+        self.save(f"host {host.name}", asdict(host))
+
     def hosts(self) -> list[Host]:
         return [self.host(name) for name in self.load("hosts")]
 

@@ -18,6 +18,7 @@ from ansible.module_utils import urls
 
 from ..module_utils.rules import artifacts
 from ..module_utils.rules.findings import Failure, Finding
+from ..module_utils.rules.hosts import Host
 from ..module_utils.rules.versions import Version
 
 STALL_SECONDS = 60
@@ -28,7 +29,7 @@ REFETCH = "fetch the release's files again."
 
 
 def without_password(location: str) -> str:
-    return re.sub(r"(?<=://)[^/]*@", "", location)
+    return re.sub(r"(?<=://).*@", "", location)
 
 
 class Source:
@@ -61,6 +62,9 @@ class Source:
         return answer
 
     def _checksums(self, architecture: str) -> tuple[str, dict[str, str]]:
+        # A "/" in a password would make the user name pass for the host, and the error would quote the rest.
+        if self._remote and re.match(r"\w+://[^/@]*:[^@]*[/?#][^@]*@", self._places[0]):
+            raise ValueError("the URL is ambiguous; percent-encode its password, and any other @")
         name = artifacts.checksum_list(architecture)
         for place in self._places:
             file = self._open(place, name)
@@ -121,9 +125,10 @@ class Source:
         problem = f"{without_password(place)} has no {' or '.join(choices)}{listed}."
         raise Failure(Finding("artifact-missing", choices[0], problem, f"add it from the release {self._target}."))
 
-    def obtain(self, architecture: str, image_sets: Collection[str], *, glance: bool = False) -> dict[str, list[str]]:
+    def obtain(self, architecture: str, hosts: Collection[Host], *, glance: bool = False) -> dict[str, list[str]]:
         """Return each file's path and SHA-256. A glance only asks a mirror whether it has the image archives."""
         files, findings = {}, []
+        image_sets = {each for host in hosts for each in host.image_sets}
         wanted = [artifacts.archive_choices(each, architecture) for each in sorted(image_sets)]
         try:
             place, sums = self._checksums(architecture)
@@ -135,8 +140,13 @@ class Source:
                     files[name] = [path, sums[name]]
                 except Failure as failure:
                     findings += failure.findings
+            listing = artifacts.image_list(architecture)
+            if any(host.pulls_images for host in hosts) and listing in sums:
+                taken = _retrying(lambda: self._take(place, listing, sums[listing]))
+                files.update({listing: [str(taken), sums[listing]]} if taken else {})
         except NETWORK_ERRORS as error:
-            problem = f"Cannot read from {self._shown}: {without_password(str(getattr(error, 'reason', error)))}."
+            reason = getattr(error, "reason", error)
+            problem = f"Cannot read from {self._shown}: {without_password(str(reason))}."
             remedy = "without a route to it, put the release's files in a folder and name that in evenkeel_artifacts."
             findings.append(Finding("artifact-unreachable", self._shown, problem, remedy if self._remote else ""))
         if findings:

@@ -26,6 +26,10 @@ def ssh(name, command, stdin=""):
     return machine.ssh(Node(name), command, stdin).strip()
 
 
+def images(name):
+    return ssh(name, "/var/lib/rancher/rke2/bin/ctr -a /run/k3s/containerd/containerd.sock -n k8s.io images ls -q")
+
+
 def nodes():
     return {item["metadata"]["name"]: item for item in kube.get("/api/v1/nodes")["items"]}
 

@@ -9,7 +9,6 @@ from labkit import kube, release, sample_app
 from labkit.observer import Observer
 
 SERVERS, AGENTS = 3, 2
-CTR = "/var/lib/rancher/rke2/bin/ctr -a /run/k3s/containerd/containerd.sock -n k8s.io"
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +31,7 @@ def test_the_run_stops_at_the_first_server_and_the_others_are_untouched(tmp_path
 
 def test_every_node_had_the_new_cni_image_before_that_restart(story):
     for name in set(lab.nodes()) - {story["first"]}:
-        assert "hardened-calico:v3.33.4" in lab.ssh(name, f"{CTR} images ls -q")
+        assert "hardened-calico:v3.33.4" in lab.images(name)
 
 
 def test_no_other_node_can_be_taken_while_that_one_is_out(tmp_path, story):

@@ -1,6 +1,8 @@
 import io
 import os
+import re
 import tarfile
+from pathlib import Path
 
 import pytest
 import zstandard
@@ -9,6 +11,7 @@ from labkit import oci, release
 from plugins.module_utils.host import unzstd
 from plugins.module_utils.rules import artifacts
 from plugins.module_utils.rules.findings import Failure
+from plugins.module_utils.rules.hosts import Host
 from plugins.module_utils.rules.versions import Version
 from plugins.plugin_utils.sources import Source, without_password
 
@@ -30,7 +33,8 @@ def publish(folder, program=None):
 
 
 def obtain(location, architecture="amd64", sets=("rke2-images-core",)):
-    return Source(str(location), TARGET, location / "downloads", lambda *_: None).obtain(architecture, sets)
+    hosts = [Host("node", "agent", image_sets=list(sets))]
+    return Source(str(location), TARGET, Path("unused"), lambda *_: None).obtain(architecture, hosts)
 
 
 def refusal(*arguments, **options):
@@ -59,6 +63,7 @@ def test_each_way_to_write_a_checksum_list_reads_the_same(content):
         ("rke2-images.linux-amd64.txt", ""),
         ("rke2.linux-amd64.tar.gz", ""),
         ("our-apps.tar.zst", ""),
+        ("rke2-images-custom.tar.zst", ""),
     ],
 )
 def test_rke2s_archives_are_told_from_the_users_own(name, image_set):
@@ -91,6 +96,19 @@ def test_another_architecture_is_refused_whatever_the_files_are_called(tmp_path)
 
 def test_a_mirrors_password_is_never_shown():
     assert without_password("from https://me:p@ss@mirror.example/rke2") == "from https://mirror.example/rke2"
+    with pytest.raises(Failure, match="percent-encode") as caught:
+        obtain("http://me:top/secret@mirror.invalid/rke2")
+    assert not {"top", "secret"} & set(re.findall(r"\w+", str(caught.value)))
+
+
+@pytest.mark.parametrize("registry", ["docker.io", "registry.example:5000"])
+def test_a_node_pulls_the_new_version_of_what_it_has_from_where_it_got_it(registry):
+    published = [f"docker.io/rancher/{name}" for name in ("mirrored-pause:3.6", "calico:new", "cilium:new")]
+    present = [f"{registry}/rancher/mirrored-pause:3.6", f"{registry}/rancher/calico:old", "sha256:ab", "x/cilium:1"]
+    assert artifacts.to_pull(published, present, TARGET) == [
+        f"{registry}/rancher/rke2-runtime:v1.33.4-rke2r1",
+        f"{registry}/rancher/calico:new",
+    ]
 
 
 @pytest.mark.skipif(not os.path.exists("/proc/self"), reason="runs only on the nodes, which are Linux")

@@ -5,6 +5,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from labkit import authority
 from plugins.module_utils.rules import node_config
 
 
@@ -33,6 +34,11 @@ def test_each_way_to_write_a_config_reads_the_same(text):
 )
 def test_what_a_yaml_library_writes_reads_back(values, dump):
     assert node_config.read_file(dump(values).encode()) == values
+
+
+def test_the_node_name_can_be_read_from_the_kubelets_certificate(tmp_path):
+    authority.certify(tmp_path / "kubelet", "system:node:ip-10-0-0-1.ec2.internal")
+    assert node_config.name_in_certificate((tmp_path / "kubelet.crt").read_text()) == "ip-10-0-0-1.ec2.internal"
 
 
 def test_flags_are_read_in_both_forms():

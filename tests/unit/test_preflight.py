@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers.clusters import NEW, OLD, found, limited, order, survey, with_host, with_node
-from plugins.module_utils.rules import etcd, plans, verdicts
+from plugins.module_utils.rules import etcd, plans, preflight, verdicts
 from plugins.module_utils.rules.etcd import Member
 from plugins.module_utils.rules.locks import Lock
-from plugins.module_utils.rules.pods import Pod
+from plugins.module_utils.rules.nodes import Node, lasting
+from plugins.module_utils.rules.pods import Pod, has_refuge
 
 WEB = Pod("shop", "web-1", node="server-1", owner_kind="ReplicaSet", owner_name="web")
 
@@ -29,7 +30,9 @@ def test_leaders_go_last():
 
 def test_our_unfinished_node_goes_first_and_what_it_causes_is_excused():
     seen = with_node(survey(), "server-3", cordon="upgrade", problem="gone")
-    seen = with_host(seen, "server-3", service_state="activating", etcd=Member("down"), restart_unfinished=True)
+    seen = with_host(
+        seen, "server-3", service_state="activating", etcd=Member("down", runs=False), restart_unfinished=True
+    )
     seen = with_host(seen, "server-1", etcd=Member("", 3, 1))
     assert (order(seen)[0], found(seen)) == ("server-3", [])
 
@@ -135,6 +138,31 @@ def test_pods_with_nowhere_to_go_need_consent():
 def test_a_waived_node_is_no_spare_capacity():
     seen = with_node(survey(1, 1, waivers=["node-cordoned:agent-1"]), "agent-1", cordon="foreign")
     assert found(replace(seen, pods={"server-1": [WEB]})) == ["no-spare-node:server-1"]
+
+
+def test_a_passing_trouble_of_the_only_other_node_bypasses_no_budget():
+    troubled = Node(
+        "agent-1", problem="gone", taints=[{"key": "node.kubernetes.io/unreachable", "effect": "NoExecute"}]
+    )
+    assert has_refuge(WEB, [lasting(troubled, [])])
+    assert not has_refuge(WEB, [lasting(troubled, ["node-not-ready:agent-1"])])
+
+
+def test_an_unfinished_agent_must_be_finished_on_the_servers_release():
+    seen = replace(with_node(survey(), "agent-1", cordon="upgrade"), lock=Lock(target=OLD, out=["agent-1"]))
+    (finding,) = preflight.check(seen, plans.make(seen))
+    assert (finding.key, OLD in finding.remedy) == ("node-unfinished:agent-1", True)
+
+
+@pytest.mark.parametrize(("tag", "blocks"), [("v1.32.3-rke2r1", True), ("v1.33.40", True), ("v1.33.4-rke2r1", False)])
+def test_a_component_that_is_pinned_to_another_release_blocks(tag, blocks):
+    seen = with_host(survey(), "server-1", pinned={"kube-apiserver-image": f"ours/kubernetes:{tag}"})
+    assert found(seen) == ["component-pinned:server-1"] * blocks
+
+
+def test_a_silent_etcd_member_may_still_be_voting_but_a_dead_one_is_not():
+    assert etcd.cannot_spare("n", Member("it does not answer", runs=True))
+    assert etcd.cannot_spare("n", Member("it does not answer", runs=False)) is None
 
 
 @given(st.integers(3, 9), st.data())

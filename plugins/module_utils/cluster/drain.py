@@ -7,6 +7,7 @@ from http import HTTPStatus
 
 from ..rules import pods as pod_rules
 from ..rules.findings import RERUN, Failure, Finding, NotYet, refuse
+from ..rules.nodes import Node, lasting
 from ..rules.pods import Pod, Sorting, Wishes
 from . import nodes, pods
 from .api import Api, Busy, Refused
@@ -19,6 +20,7 @@ class Drain:
     def __init__(self, api: Api, name: str, wishes: Wishes) -> None:
         self._api, self._name, self._wishes = api, name, wishes
         self._due: dict[str, float] = {}
+        self._others: list[Node] = []
         self._met: set[str] = set()
         self._emptied: set[str] = set()
         self._blocked: list[Pod] = []
@@ -27,11 +29,13 @@ class Drain:
     def sort(self) -> Sorting:
         """What would happen to each pod. Refuses before anything has happened to any."""
         nodes.fetch(self._api, self._name)
-        others = nodes.every(self._api) if self._wishes.allow_downtime else []
+        # Read once: a node that falters during the drain is no reason to stop honouring budgets.
+        if self._wishes.allow_downtime and not self._others:
+            self._others = [lasting(node, self._wishes.waivers) for node in nodes.every(self._api)]
         found = pods.on_node(self._api, self._name)
         # A workload that tolerates the cordon may come straight back. Evicting its successors would never end.
         staying = [pod for pod in found if pod.uid not in self._met and pod.owner in self._emptied]
-        sorting = pod_rules.sort([pod for pod in found if pod not in staying], others, self._wishes)
+        sorting = pod_rules.sort([pod for pod in found if pod not in staying], self._others, self._wishes)
         sorting.leave += staying
         self._met.update(pod.uid for pod in sorting.going)
         refuse(sorting.findings)

@@ -50,7 +50,7 @@ def _unhealthy(workload: Object, evidence: str) -> Finding:
     return warning("workload-unhealthy", name, problem)
 
 
-def record(api: Api, name: str, sorting: Sorting) -> list[Finding]:
+def record(api: Api, name: str, sorting: Sorting, last_restart: str) -> list[Finding]:
     """Write down what to wait for, before any pod is evicted. What an interrupted run wrote still counts."""
     node = nodes.fetch(api, name)
     earlier = nodes.record(node, nodes.WORKLOADS)
@@ -71,7 +71,7 @@ def record(api: Api, name: str, sorting: Sorting) -> list[Finding]:
             workloads.append({**workload, "containers": list(pod.containers)})
         else:
             findings.append(_unhealthy(workload, f"{pod} is {pod.status}"))
-    text = formats.dump({"workloads": workloads})
+    text = formats.dump({"workloads": workloads, "restart": earlier["restart"] if earlier else last_restart})
     api.patch(nodes.path_of(name), node, {"metadata": {"annotations": {nodes.WORKLOADS: text}}})
     return findings
 
@@ -92,11 +92,14 @@ def _shortage(api: Api, node: str, workload: Object) -> str:
     return "; ".join([f"{ready} of {wanted} ready", *ailing[:2]]) if ready < wanted else ""
 
 
-def require_ready(api: Api, name: str, waivers: Collection[str]) -> None:
-    written = nodes.record(nodes.fetch(api, name), nodes.WORKLOADS)
+def require_ready(api: Api, name: str, waivers: Collection[str], last_restart: str) -> None:
+    written = nodes.record(nodes.fetch(api, name), nodes.WORKLOADS) or {"workloads": []}
     findings = []
-    for workload in written["workloads"] if written else ():
-        shortage = _shortage(api, name, workload)
+    for workload in written["workloads"]:
+        # A drain is not always followed by a restart, and then no container has to be new.
+        shortage = _shortage(
+            api, name, {**workload, "containers": []} if written["restart"] == last_restart else workload
+        )
         if shortage:
             label = f"{workload['namespace']}/{workload['name']}"
             problem = f"{workload['kind']} {label} is not back: {shortage}."

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..rules.etcd import Member
-from . import loopback
+from . import journal, loopback, processes
 
 METRICS_PORT, GATEWAY_PORT = 2381, 2382
 _ACTIVE_PEER = re.compile(r'^etcd_network_active_peers\{.*Remote="([0-9a-f]+)".*\} 1$', re.MULTILINE)
@@ -35,7 +35,9 @@ def member(data: Path) -> Member | None:
     try:
         leads, voters, peers = _view(data)
     except (OSError, ValueError, KeyError) as error:
-        return Member(problem=f"it does not answer ({error})")
+        # One that our unfinished restart left waiting for its peers must not bar the restart that would mend it.
+        runs = any(each.name == "etcd" for each in processes.scan()) and not journal.is_unfinished()
+        return Member(problem=f"it does not answer ({error})", runs=runs)
     problem = ""
     try:
         # Not the serializable form that the kubelet probes: that passes without a quorum.

@@ -13,7 +13,7 @@ from pathlib import Path
 from ..rules import artifacts
 from ..rules.hosts import Host
 from . import etcd, journal, loopback, processes, system
-from .installation import Installation, version_of
+from .installation import PINS, Installation, version_of
 
 API_PORT = 6443
 COMPONENTS = {
@@ -83,6 +83,8 @@ def read(installed: Installation) -> Host:
         control_plane=_control_plane(installed, table) if is_server else {},
         etcd=etcd.member(installed.data) if is_server else None,
         image_sets=sorted({artifacts.image_set_of(path.name) for path in archives(installed)}),
-        restart_unfinished=restart is not None and restart.state != journal.DONE,
+        pinned={key: installed.settings[key] for key in PINS if installed.settings.get(key)},
+        last_restart=restart.attempt if restart else "",
+        restart_unfinished=journal.is_unfinished(),
         untidy=any(installed.store.glob("*/staged")),
     )

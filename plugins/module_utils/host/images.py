@@ -1,4 +1,4 @@
-"""Imports image archives into the running containerd."""
+"""Gets images into the running containerd, from archives or from the node's registries."""
 
 from __future__ import annotations
 
@@ -11,12 +11,14 @@ import threading
 import zlib
 from pathlib import Path
 
+from ..rules import artifacts
 from ..rules.findings import Failure, Finding
+from ..rules.versions import Version
 from . import system, unzstd
 from .installation import Installation
 
 SOCKET = "/run/k3s/containerd/containerd.sock"
-IMPORT_SECONDS = 1800
+IMPORT_SECONDS, PULL_SECONDS = 1800, 900
 
 
 def _ctr(installed: Installation, *arguments: str) -> list[str]:
@@ -30,6 +32,23 @@ def containerd_runs() -> bool:
 
 def present(installed: Installation) -> list[str]:
     return system.run(_ctr(installed, "list", "--quiet")).split()
+
+
+def pull(installed: Installation, published: list[str], target: Version) -> tuple[bool, list[Finding]]:
+    """Through CRI, as the kubelet pulls, so that registries.yaml applies. Return whether any came, and the failures."""
+    wanted = artifacts.to_pull(published, present(installed), target) if containerd_runs() else []
+    endpoints = [f"--{service}-endpoint=unix://{SOCKET}" for service in ("runtime", "image")]
+    failures = []
+    for image in wanted:
+        try:
+            system.run([installed.data / "bin/crictl", *endpoints, "pull", image], PULL_SECONDS)
+        except Failure as failure:
+            reason = failure.findings[0].problem.rpartition("\n")[2].rpartition("` ")[2]
+            remedy = "add it to the registry. In an air gap, give the node's archives upstream's rke2-images names."
+            failures.append(
+                Finding("image-pull-failed", image, f"Cannot pull {image}: {reason}", remedy, waivable=True)
+            )
+    return len(failures) < len(wanted), failures
 
 
 def load(installed: Installation, archive: Path) -> None:

@@ -13,7 +13,21 @@ from ..rules.versions import Version
 from . import journal, system
 
 ROLES = ("server", "agent")
-VARIABLES = {"RKE2_CONFIG_FILE": "config", "RKE2_NODE_NAME": "node-name", "RKE2_DATA_DIR": "data-dir"}
+PINS = (
+    "runtime-image",
+    "kubelet-path",
+    "kube-apiserver-image",
+    "kube-controller-manager-image",
+    "kube-scheduler-image",
+)
+CLOUD_NAMING = "node-name-from-cloud-provider-metadata"
+VARIABLES = {
+    "RKE2_CONFIG_FILE": "config",
+    **{
+        f"RKE2_{key.upper().replace('-', '_')}": key
+        for key in ("node-name", "data-dir", "cloud-provider-name", CLOUD_NAMING, *PINS)
+    },
+}
 ELSEWHERE = "leave it out with -e evenkeel_hosts=GROUP, or with evenkeel_exclude_nodes."
 
 
@@ -47,6 +61,9 @@ class Installation:
 
     @property
     def node_name(self) -> str:
+        certificate = self.data / "agent/client-kubelet.crt"
+        if (self.is_set(CLOUD_NAMING) or self.settings.get("cloud-provider-name") == "aws") and certificate.exists():
+            return node_config.name_in_certificate(system.text_of(certificate))
         name = (self.settings.get("node-name") or socket.gethostname()).lower()
         return f"{name}-{system.text_of(Path('/etc/rancher/node/id'))}" if self.is_set("with-node-id") else name
 

@@ -47,6 +47,11 @@ def last_restart() -> Restart | None:
     return Restart(**record) if record else None
 
 
+def is_unfinished() -> bool:
+    last = last_restart()
+    return last is not None and last.state != DONE
+
+
 def admit(run: str) -> None:
     _write(RUN, {"run": run})
 

@@ -12,7 +12,7 @@ from typing import Any, Callable, Dict, Mapping
 from ..rules import etcd as etcd_rules
 from ..rules.findings import Failure, Finding, NotYet, hold
 from ..rules.versions import Version
-from . import etcd, facts, installation, journal, restart, staging
+from . import etcd, facts, images, installation, journal, restart, staging
 from .installation import Installation
 
 Answer = Dict[str, Any]
@@ -43,13 +43,19 @@ def _stage(installed: Installation, arguments: Arguments) -> Answer:
     return {"missing": missing, "changed": not missing and (place.prepare(files) or bool(arguments["uploads"]))}
 
 
+def _pull(installed: Installation, arguments: Arguments) -> Answer:
+    pulled, failures = images.pull(installed, arguments["images"], Version.parse(arguments["version"]))
+    return {"changed": pulled, "failures": [asdict(each) for each in failures]}
+
+
 def _order_restart(installed: Installation, arguments: Arguments) -> Answer:
     target = Version.parse(arguments["version"])
     return {"changed": restart.order(installed, target, arguments["attempt"], arguments["run"])}
 
 
 def _await_restart(installed: Installation, arguments: Arguments) -> Answer:
-    return {"notes": [asdict(each) for each in restart.require_done(installed, Version.parse(arguments["version"]))]}
+    done = restart.require_done(installed, Version.parse(arguments["version"]))
+    return {"notes": done.findings, "attempt": done.attempt}
 
 
 def _settle(installed: Installation, arguments: Arguments) -> Answer:
@@ -70,6 +76,7 @@ OPERATIONS: dict[str, Callable[[Installation, Arguments], Answer]] = {
     "facts": _facts,
     "etcd_gate": _etcd_gate,
     "stage": _stage,
+    "pull": _pull,
     "order_restart": _order_restart,
     "await_restart": _await_restart,
     "settle": _settle,

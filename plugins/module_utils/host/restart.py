@@ -8,7 +8,7 @@ from typing import Iterator
 
 from ..rules import etcd as etcd_rules
 from ..rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse
-from ..rules.versions import Version, check_step
+from ..rules.versions import Version
 from . import facts, journal, system, worker
 from .installation import Installation
 from .staging import Staging
@@ -52,7 +52,7 @@ def order(installed: Installation, target: Version, attempt: str, run: str) -> b
         if run and journal.admitted() != run:
             problem = f"Another run has taken over this host: {journal.admitted()}."
             raise Failure(Finding("lock-lost", host.node, problem, "let that run finish."))
-        refuse(filter(None, [check_step(host.node, [host.on_disk, host.running], target, server=host.is_server)]))
+        refuse(host.obstacles(target))
         if host.etcd:
             hold(filter(None, [etcd_rules.cannot_spare(host.node, host.etcd)]))
         previous = last.previous if last and host.on_disk == str(target) else host.on_disk
@@ -72,18 +72,17 @@ def _require_running(installed: Installation, target: Version) -> None:
         raise NotYet(Finding("not-started", installed.unit, f"Not up on {target}: {'; '.join(lacking)}.", remedy))
 
 
-def require_done(installed: Installation, target: Version) -> list[Finding]:
-    """Return the restart's warnings. One failed start is not final: systemd tries again."""
+def require_done(installed: Installation, target: Version) -> journal.Restart:
+    """One failed start is not final: systemd tries again."""
     _require_idle()
     last = journal.last_restart()
-    notes = [Finding(**each) for each in last.findings] if last else []
     if last is None or last.state not in (journal.STARTED, journal.DONE):
-        refuse(notes)
+        refuse(Finding(**each) for each in (last.findings if last else ()))
         problem = f"The restart broke off:\n{system.log_tail(worker.UNIT, LOG_LINES)}"
         raise Failure(Finding("restart-failed", worker.UNIT, problem, f"{RERUN}."))
     _require_running(installed, target)
     last.enter(journal.DONE)
-    return notes
+    return last
 
 
 def settle(installed: Installation, target: Version) -> None:

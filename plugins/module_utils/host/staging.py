@@ -99,9 +99,8 @@ class Staging:
         if images.containerd_runs():
             images.load(self._installed, staged)
             runtime = f"/rke2-runtime:{self._target.tag}"
-            if artifacts.holds_runtime(name) and not any(
-                each.endswith(runtime) for each in images.present(self._installed)
-            ):
+            found = any(each.endswith(runtime) for each in images.present(self._installed))
+            if artifacts.image_set_of(name) in artifacts.RUNTIME_SETS and not found:
                 problem = f"{name} belongs to another release: it lacks the image rancher{runtime}."
                 raise Failure(Finding("artifact-wrong-version", name, problem, REFETCH))
         # RKE2 takes up a new file at once, but only under a name that it knows.

@@ -17,6 +17,7 @@ class Member:
     voters: int = 0
     voters_in_reach: int = 0
     leads: bool = False
+    runs: bool = True
 
 
 def unhealthy(node: str, member: Member) -> Finding | None:
@@ -29,9 +30,11 @@ def unhealthy(node: str, member: Member) -> Finding | None:
 def cannot_spare(node: str, member: Member) -> Finding | None:
     """Explain why stopping this member would cost the quorum, if that is so.
 
-    A member that is already down costs nothing more. One or two members lose the quorum in any restart, which
-    the plan says and the user accepts.
+    A member that is already down costs nothing more, but one that is merely silent may still be voting. One or two
+    members lose the quorum in any restart, which the plan says and the user accepts.
     """
+    if member.runs and not member.voters:
+        return unhealthy(node, member)
     quorum = member.voters // 2 + 1
     if member.voters < FEWEST_TO_SPARE_ONE or member.voters_in_reach >= quorum:
         return None

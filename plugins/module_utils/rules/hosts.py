@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Mapping
 
+from . import artifacts
 from .etcd import Member
-from .versions import Version
+from .findings import Finding
+from .versions import Version, check_step
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Host:
     control_plane: dict[str, str] = field(default_factory=dict)
     etcd: Member | None = None
     image_sets: list[str] = field(default_factory=list)
+    pinned: dict[str, str] = field(default_factory=dict)
+    last_restart: str = ""
     restart_unfinished: bool = False
     untidy: bool = False
 
@@ -34,6 +39,23 @@ class Host:
     @property
     def is_server(self) -> bool:
         return self.role == "server"
+
+    @property
+    def pulls_images(self) -> bool:
+        return not set(self.image_sets) & set(artifacts.RUNTIME_SETS)
+
+    def obstacles(self, target: Version) -> list[Finding]:
+        """Why a restart would not bring this host to the target."""
+        remedy = f"remove the setting, or point it at {target.tag}. The collection never edits configuration."
+        found = [
+            Finding("component-pinned", self.node, f"{self.node} pins {key} to {value}.", remedy)
+            for key, value in sorted(self.pinned.items())
+            if not re.search(re.escape(target.kubernetes) + r"(?!\d)", value)
+        ]
+        return [
+            *filter(None, [check_step(self.node, [self.on_disk, self.running], target, server=self.is_server)]),
+            *found,
+        ]
 
     def shortfalls(self, target: Version) -> list[str]:
         """Every way in which the host does not cleanly run the target."""

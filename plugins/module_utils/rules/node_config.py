@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import re
 from typing import Sequence
@@ -48,6 +49,14 @@ def read_file(content: bytes) -> dict[str, str]:
 def read_environment(text: str) -> dict[str, str]:
     pairs = (re.fullmatch(r"""\s*(\w+)\s*=\s*(["']?)(.*?)\2\s*""", line) for line in text.splitlines())
     return {pair.group(1): pair.group(3) for pair in pairs if pair}
+
+
+def name_in_certificate(pem: str) -> str:
+    """A kubelet's client certificate is made out to system:node:NAME, and in DER a length precedes that."""
+    encoded = re.search(r"-----BEGIN CERTIFICATE-----(.*?)-----END", pem, re.DOTALL)
+    der, prefix = base64.b64decode(encoded.group(1)) if encoded else b"", b"system:node:"
+    start = der.find(prefix)
+    return der[start + len(prefix) : start + der[start - 1]].decode() if start > 0 else ""
 
 
 def read_flags(words: Sequence[str]) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Collection, Iterable, Mapping, Sequence
 
 from .findings import RERUN, Finding, blockers, waive
@@ -37,17 +37,28 @@ class Node:
         return self.ready and not self.marked
 
 
+def not_ready(node: Node) -> Finding | None:
+    if node.ready:
+        return None
+    remedy = f"see `kubectl describe node {node.name}`, mend it, then {RERUN}."
+    return Finding("node-not-ready", node.name, f"{node.name} is NotReady: {node.problem}", remedy, waivable=True)
+
+
 def health(node: Node) -> list[Finding]:
-    found = []
-    if not node.ready:
-        problem = f"{node.name} is NotReady: {node.problem}"
-        remedy = f"see `kubectl describe node {node.name}`, mend it, then {RERUN}."
-        found.append(Finding("node-not-ready", node.name, problem, remedy, waivable=True))
+    found = list(filter(None, [not_ready(node)]))
     if node.cordon in (MODULE, FOREIGN):
         problem = f"{node.name} is cordoned, and not by an upgrade."
         remedy = f"find out why, run `kubectl uncordon {node.name}`, then {RERUN}."
         found.append(Finding("node-cordoned", node.name, problem, remedy, waivable=True))
     return found
+
+
+def lasting(node: Node, waivers: Collection[str]) -> Node:
+    """The node without its passing troubles. No gate opens until those are over, so they strand no pod."""
+    if node.cordon in (MODULE, FOREIGN) or (node.problem and f"node-not-ready:{node.name}" in waivers):
+        return node
+    taints = [taint for taint in node.taints if not taint["key"].startswith("node.kubernetes.io/")]
+    return replace(node, problem="", cordon="", taints=taints)
 
 
 def unfinished(name: str) -> Finding:

@@ -19,6 +19,12 @@ def _versions(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]
         shown = [entry.before, *([host.on_disk, host.running] if host else [])]
         if host or entry.role == "server":
             yield check_step(entry.node, shown, target, server=entry.role == "server")
+        if host and entry.action == plans.UPGRADE:
+            yield from (each for each in host.obstacles(target) if each.id == "component-pinned")
+        if entry.unfinished and entry.role == "agent" and nodes.servers_behind(survey.nodes, target):
+            release = survey.lock.target or "the servers' release"
+            remedy = f"finish it first: run the upgrade to {release} again. If it is beyond repair, delete its Node."
+            yield replace(nodes.unfinished(entry.node), remedy=remedy)
     if any(entry.due and entry.role == "agent" for entry in plan):
         yield from nodes.servers_behind(survey.nodes, target, [entry.node for entry in plan if entry.due])
 
@@ -62,14 +68,7 @@ def _quorum(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
 
 
 def _drains(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
-    # Our own unfinished node is back before any other is drained.
-    unfinished = {entry.node for entry in plan if entry.unfinished}
-    spares = [
-        replace(node, problem="", cordon="", taints=[t for t in node.taints if "node.kubernetes.io/" not in t["key"]])
-        if node.name in unfinished and node.cordon in ("", nodes.UPGRADE)
-        else node
-        for node in survey.nodes
-    ]
+    spares = [nodes.lasting(node, survey.settings.waivers) for node in survey.nodes]
     for entry in plan:
         if entry.action == plans.UPGRADE:
             wishes = survey.selected[entry.host]
@@ -80,9 +79,9 @@ def _drains(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
 
 def _images(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     staged = {entry.node for entry in plan if entry.staged}
-    pulling = [host.node for host in survey.hosts if host.node in staged and not host.image_sets]
+    pulling = [host.node for host in survey.hosts if host.node in staged and host.pulls_images]
     if pulling:
-        problem = f"No RKE2 image archives are on {pods.listing(pulling)}: the new images must come from a registry."
+        problem = f"No RKE2 image archives are on {pods.listing(pulling)}: staging pulls from the registries."
         yield warning("images-from-registry", pulling[0], problem)
 
 

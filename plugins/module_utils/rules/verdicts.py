@@ -17,7 +17,7 @@ def check(survey: Survey, plan: Sequence[Entry]) -> list[Finding]:
     found = matching.check(survey.hosts, survey.nodes, settings.exclude_nodes)
     for node in survey.nodes:
         host = hosts.get(node.name)
-        found += [each for each in nodes.health(node) if each.id == "node-not-ready"]
+        found += filter(None, [nodes.not_ready(node)])
         if node.name in left:
             continue
         lacking = plans.shortfalls(node, host, settings.target) + (

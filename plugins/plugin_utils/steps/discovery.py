@@ -21,7 +21,7 @@ from ..waiting import Timeout
 from . import report
 
 CONTROLLER = ("localhost", "127.0.0.1", "::1")
-ETCD_PATIENCE = 15
+SETTLING_SECONDS = 30
 
 
 def _identity() -> str:
@@ -84,13 +84,15 @@ def discover(task: Task) -> Result:
             host = task.remote.facts()
         except Trouble as trouble:
             raise Failure(*trouble.findings) from None
-        run.save(f"host {name}", asdict(host))
-        if host.etcd and host.service_state == "active" and not host.restart_unfinished:
-            hold(filter(None, [etcd.unhealthy(host.node, host.etcd)]))
+        run.remember(host)
+        if host.service_state == "active" and not host.restart_unfinished:
+            hold(filter(None, [etcd.unhealthy(host.node, host.etcd) if host.etcd else None]))
+            absent = [component for component, version in host.control_plane.items() if not version]
+            hold(Finding("not-started", host.node, f"{component} is not running.") for component in absent)
 
-    # An election passes in seconds. Whatever lasts is for the preflight to judge.
+    # An election, or a static pod's restart, passes in seconds. Whatever lasts is for the preflight to judge.
     with contextlib.suppress(Timeout):
-        task.waiter.until("reading the host", look, ETCD_PATIENCE)
+        task.waiter.until("reading the host", look, SETTLING_SECONDS)
     return {}
 
 

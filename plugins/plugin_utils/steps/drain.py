@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from functools import partial
 
 from ...module_utils.cluster import workloads
 from ...module_utils.cluster.drain import Drain
@@ -29,7 +30,10 @@ def drain(task: Task) -> Result:
         }
     else:
         if task.owner_of(name):
-            task.warn(task.waiter.until("recording the workloads", lambda: workloads.record(task.api, name, sorting)))
+            record = partial(
+                workloads.record, task.api, name, sorting, task.upgrade.host(task.remote.name).last_restart
+            )
+            task.warn(task.waiter.until("recording the workloads", record))
         try:
             sorting = task.waiter.until("draining", work.look, timeout)
         except Timeout as late:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from functools import partial
 from typing import Any
 
 from ...module_utils.cluster import nodes, workloads
@@ -25,16 +26,15 @@ def _entry(task: Task) -> Entry:
     return entry
 
 
-def _pass_gate(task: Task, entry: Entry) -> None:
-    settings = task.settings
+def look_at_gate(task: Task) -> None:
+    entry, live = _entry(task), nodes.every(task.api)
+    if entry.role == "agent":
+        refuse(node_rules.servers_behind(live, task.settings.target))
+    task.change_lock(lambda held: locks.claim(held, entry.node, live, task.settings.waivers))
 
-    def look() -> None:
-        live = nodes.every(task.api)
-        if entry.role == "agent":
-            refuse(node_rules.servers_behind(live, settings.target))
-        task.change_lock(lambda held: locks.claim(held, entry.node, live, settings.waivers))
 
-    task.waiter.until("waiting until the cluster can spare it", look, settings.gate_timeout)
+def _pass_gate(task: Task) -> None:
+    task.waiter.until("waiting until the cluster can spare it", partial(look_at_gate, task), task.settings.gate_timeout)
 
 
 def claim(task: Task) -> Result:
@@ -45,19 +45,18 @@ def claim(task: Task) -> Result:
     say(f"Node {due.index(entry) + 1} of {len(due)}: {entry.node}, from {entry.before} to {run.settings.version}")
     task.keep_lock(check_now=False)
     if entry.role == "server" and entry.action == plans.UPGRADE:
-        task.waiter.until(
-            "waiting until etcd can spare it", lambda: task.remote.call("etcd_gate"), task.settings.gate_timeout
-        )
+        ask_etcd = partial(task.remote.call, "etcd_gate")
+        task.waiter.until("waiting until etcd can spare it", ask_etcd, task.settings.gate_timeout)
     run.save("touched", run.host(entry.host).restart_unfinished or entry.action == plans.FINISH)
     run.save("claimed", entry.node)
-    _pass_gate(task, entry)
+    _pass_gate(task)
     return {"node": entry.node, "restart": entry.action == plans.UPGRADE}
 
 
 def recheck(task: Task) -> Result:
     """A drain can take long enough for another node to fail. The host asks etcd again by itself."""
     task.keep_lock(check_now=False)
-    _pass_gate(task, _entry(task))
+    _pass_gate(task)
     return {}
 
 
@@ -65,20 +64,17 @@ def ready(task: Task) -> Result:
     entry, settings = _entry(task), task.settings
     task.keep_lock(check_now=False)
     if entry.action == plans.FINISH:
-        task.waiter.until(
-            "checking the host", lambda: task.remote.call("settle", version=settings.version), settings.start_timeout
-        )
+        settle = partial(task.remote.call, "settle", version=settings.version)
+        task.waiter.until("checking the host", settle, settings.start_timeout)
     # A Node stays Ready for a while after its kubelet dies. Where a new version cannot vouch for it, a heartbeat must.
-    stale = None
+    heartbeat, stale = partial(nodes.heartbeat, task.api, entry.node), None
     if entry.before == settings.target.on_node:
-        stale = task.waiter.until(
-            "reading the Node", lambda: nodes.heartbeat(task.api, entry.node), settings.start_timeout
-        )
+        stale = task.waiter.until("reading the Node", heartbeat, settings.start_timeout)
 
     def look() -> None:
         node = nodes.read(nodes.fetch(task.api, entry.node))
         lacking = plans.shortfalls(node, None, settings.target) + ([node.problem.rstrip(".")] if node.problem else [])
-        if not lacking and stale is not None and nodes.heartbeat(task.api, entry.node) == stale:
+        if not lacking and stale is not None and heartbeat() == stale:
             lacking = ["its kubelet has not reported since the restart"]
         if lacking:
             problem = f"{entry.node} is not Ready on {settings.version}: {'; '.join(lacking)}."
@@ -103,12 +99,8 @@ def release(task: Task) -> Result:
     task.keep_lock(check_now=False)
 
     def look() -> None:
-        hold(
-            each
-            for each in node_rules.health(nodes.read(nodes.fetch(task.api, entry.node)))
-            if not each.id.endswith("cordoned")
-        )
-        workloads.require_ready(task.api, entry.node, settings.waivers)
+        hold(filter(None, [node_rules.not_ready(nodes.read(nodes.fetch(task.api, entry.node)))]))
+        workloads.require_ready(task.api, entry.node, settings.waivers, task.upgrade.host(entry.host).last_restart)
 
     task.waiter.until("waiting for its workloads", look, settings.workload_timeout)
     _give_back(task, entry.node, settings.gate_timeout)

@@ -52,14 +52,12 @@ def _fetch(task: Task, seen: Survey, plan: Sequence[Entry], *, glance: bool) -> 
     """One download and one check for each architecture."""
     run, findings = task.upgrade, []
     staged = {entry.host for entry in plan if entry.staged}
-    needs: dict[str, set[str]] = {}
-    for host in seen.hosts:
-        if host.name in staged:
-            needs.setdefault(host.architecture, set()).update(host.image_sets)
+    hosts = [host for host in seen.hosts if host.name in staged]
     source = Source(task.settings.artifacts, run.settings.target, run.path("downloads"), task.waiter.doing)
-    for architecture, image_sets in sorted(needs.items()):
+    for architecture in sorted({host.architecture for host in hosts}):
+        alike = [host for host in hosts if host.architecture == architecture]
         try:
-            run.save(f"release {architecture}", source.obtain(architecture, image_sets, glance=glance))
+            run.save(f"release {architecture}", source.obtain(architecture, alike, glance=glance))
         except Failure as failure:
             findings += failure.findings
     return findings

@@ -2,16 +2,61 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from ...module_utils.rules import artifacts
+from ...module_utils.rules.findings import Finding, refuse, waive, warning
+from ...module_utils.rules.hosts import Host
+from ...module_utils.rules.versions import Version
 from ..actions import Result
+from ..remote import STAGING_SECONDS
 from ..task import Task
+
+Release = Mapping[str, list[str]]
+
+
+def _copy(task: Task, host: Host, target: Version, release: Release) -> bool:
+    """Copy only what the host lacks."""
+    own = [name for name in release if artifacts.image_set_of(name) in host.image_sets]
+    sums = {name: release[name][1] for name in [artifacts.tarball(host.architecture), *own]}
+    arguments = {"version": str(target), "run": task.run.id if task.run else "", "files": sums}
+    task.waiter.doing("checking the staged files")
+    answer = task.remote.call("stage", STAGING_SECONDS, **arguments)
+    if answer["missing"]:
+        uploads = task.remote.upload({name: release[name][0] for name in answer["missing"]}, task.waiter.doing)
+        task.waiter.doing("trying the new binary and importing its images")
+        answer = task.remote.call("stage", STAGING_SECONDS, uploads=uploads, **arguments)
+    return bool(answer["changed"])
+
+
+def _pull(task: Task, host: Host, target: Version, release: Release, waivers: Collection[str]) -> bool:
+    name, published = artifacts.image_list(host.architecture), []
+    if name in release:
+        published = Path(release[name][0]).read_text(encoding="utf-8-sig", errors="replace").split()
+    else:
+        problem = f"Without {name}, only the runtime image is pulled beforehand."
+        task.warn([warning("images-from-registry", host.node, problem)])
+    task.waiter.doing("pulling the new images")
+    answer = task.remote.call("pull", STAGING_SECONDS, version=str(target), images=published)
+    failures = waive((Finding(**each) for each in answer["failures"]), waivers)
+    refuse(failures)
+    task.warn(failures)
+    return bool(answer["changed"])
+
+
+def stage_host(task: Task, host: Host, target: Version, release: Release, waivers: Collection[str]) -> None:
+    task.changed |= _copy(task, host, target, release)
+    if host.pulls_images:
+        task.changed |= _pull(task, host, target, release, waivers)
 
 
 def stage(task: Task) -> Result:
     run = task.upgrade
     host = run.host(task.remote.name)
     task.keep_lock(check_now=False)
-    release = run.load(f"release {host.architecture}")
-    return {"changed": task.remote.stage(host, run.settings.target, release, task.waiter, run.id)}
+    stage_host(task, host, run.settings.target, run.load(f"release {host.architecture}"), run.settings.waivers)
+    return {"changed": task.changed}
 
 
 def tidy(task: Task) -> Result:

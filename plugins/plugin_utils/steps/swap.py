@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import tempfile
 import uuid
 from dataclasses import replace
@@ -10,72 +11,79 @@ from pathlib import Path
 
 from ansible import constants
 
-from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, refuse
+from ...module_utils.rules.findings import Finding, Trouble, refuse
 from ...module_utils.rules.hosts import Host
-from ...module_utils.rules.versions import Version, check_step
+from ...module_utils.rules.versions import Version
 from ..actions import Result
-from ..remote import Unreachable
+from ..remote import CALL_SECONDS
 from ..sources import Source
 from ..task import Task
 from ..waiting import Timeout
+from .node import look_at_gate
+from .staging import stage_host
+
+# With these the host says that it has done nothing.
+REFUSALS = ("etcd-quorum", "etcd-unhealthy", "not-staged", "downgrade", "skipped-minor", "component-pinned")
 
 
-def _stage_alone(task: Task, host: Host, target: Version) -> None:
-    refuse(filter(None, [check_step(host.node, [host.on_disk, host.running], target, server=host.is_server)]))
+def _stage_alone(task: Task, host: Host, target: Version, waivers: list[str]) -> None:
+    refuse(host.obstacles(target))
     with tempfile.TemporaryDirectory(dir=constants.DEFAULT_LOCAL_TMP) as downloads:
         source = Source(task.options["artifacts"] or "", target, Path(downloads), task.waiter.doing)
-        release = source.obtain(host.architecture, host.image_sets, glance=task.check_mode)
+        release = source.obtain(host.architecture, [host], glance=task.check_mode)
         if not task.check_mode:
-            task.changed = task.remote.stage(host, target, release, task.waiter)
+            stage_host(task, host, target, release, waivers)
 
 
 def _order(task: Task, target: Version, timeout: float) -> bool:
-    attempt, run = uuid.uuid4().hex, task.run
+    run, tries = task.run, itertools.count()
+    arguments = {"version": str(target), "attempt": uuid.uuid4().hex, "run": run.id if run else ""}
 
     def order() -> bool:
+        return bool(task.remote.call("order_restart", CALL_SECONDS, **arguments)["changed"])
+
+    def order_in_run() -> bool:
+        # The gate was passed just now, but that does not hold for as long as this wait may last.
+        if next(tries):
+            look_at_gate(task)
         # Until the host has answered, nobody knows whether the restart began.
-        unsure = bool(run and run.load("touched"))
-        if run:
-            run.save("touched", value=True)
+        touched = task.upgrade.load("touched")
+        task.upgrade.save("touched", value=True)
         try:
-            return bool(
-                task.remote.call("order_restart", version=str(target), attempt=attempt, run=run.id if run else "")[
-                    "changed"
-                ]
-            )
+            return order()
         except Trouble as trouble:
-            if run and all(each.id in ("etcd-quorum", "not-staged", "downgrade") for each in trouble.findings):
-                run.save("touched", unsure)
+            if all(each.id in REFUSALS for each in trouble.findings):
+                task.upgrade.save("touched", touched)
             raise
 
-    return task.waiter.until("waiting until the host can restart", order, timeout)
+    return task.waiter.until("waiting until the host can restart", order_in_run if run else order, timeout)
 
 
-def _await(task: Task, target: Version, timeout: float) -> None:
-    def look() -> list[Finding]:
-        return [Finding(**each) for each in task.remote.call("await_restart", version=str(target))["notes"]]
-
+def _await(task: Task, host: Host, target: Version, timeout: float) -> None:
     try:
-        task.warn(task.waiter.until("restarting", look, timeout))
+        done = task.waiter.until("restarting", lambda: task.remote.call("await_restart", version=str(target)), timeout)
     except Timeout as late:
-        with contextlib.suppress(Unreachable, NotYet, Failure):
+        with contextlib.suppress(Trouble):
             log = task.remote.call("give_up")["log"].replace("\n", "\n  ")
             late.findings[0] = replace(late.findings[0], problem=f"{late.findings[0].problem} Its log ends:\n  {log}")
         raise
+    task.warn([Finding(**each) for each in done["notes"]])
+    if task.run:
+        task.run.remember(replace(host, last_restart=done["attempt"]))
 
 
 def swap(task: Task) -> Result:
-    values = task.read("version", "timeout")
+    values = task.read("version", "timeout", "waivers")
     target = Version.parse(values["version"])
     host = task.run.host(task.remote.name) if task.run else task.remote.facts()
     task.waiter.subject = host.node
     result = {"node": host.node, "role": host.role, "previous": host.running or host.on_disk, "version": str(target)}
     if not task.run and host.shortfalls(target):
-        _stage_alone(task, host, target)
+        _stage_alone(task, host, target, values["waivers"])
     if task.check_mode:
         return {"changed": bool(host.shortfalls(target)), **result}
     task.keep_lock(check_now=True)
     if _order(task, target, values["timeout"]):
         task.changed = True
-        _await(task, target, values["timeout"])
+        _await(task, host, target, values["timeout"])
     return {"changed": task.changed, **result}

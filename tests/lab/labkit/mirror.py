@@ -1,4 +1,4 @@
-"""A release mirror on the lab's network.
+"""A release mirror, or image registry, on the lab's network.
 
 It also acts as an HTTPS proxy that answers for upstream's host by itself, so that the default
 download URL can be tried although the lab has no route out.
@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import authority, network
+from . import authority, network, oci
 from .places import AUTHORITY, SWITCH_ADDRESS
 
 UPSTREAM_HOST = "github.com"
@@ -46,11 +46,13 @@ def serving(folders: Mapping[str, Path]) -> Iterator[Mirror]:
 
         def do_GET(self) -> None:
             # Upstream reads a literal "+" as a space.
-            parent, _, name = urllib.parse.unquote_plus(self.path).rpartition("/")
+            parent, _, name = urllib.parse.unquote_plus(self.path.partition("?")[0]).rpartition("/")
             if parent not in folders or not (folders[parent] / name).is_file():
                 self.send_error(404)
                 return
             self.send_response(200)
+            if parent.endswith("/manifests"):
+                self.send_header("Content-Type", f"{oci.MEDIA}.manifest.v1+json")
             self.send_header("Content-Length", str((folders[parent] / name).stat().st_size))
             self.end_headers()
             if self.command == "GET":

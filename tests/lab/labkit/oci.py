@@ -13,6 +13,7 @@ from typing import Any
 
 import zstandard
 
+from .places import LAB
 from .support import cached, fingerprint
 
 MEDIA = "application/vnd.oci.image"
@@ -63,12 +64,14 @@ def layer(name: str, files: Mapping[str, Path | str]) -> Layer:
         (folder / "blob").write_bytes(packed)
         (folder / "digests").write_text(f"{_digest(packed)} {_digest(buffer.getvalue())}")
 
-    folder = cached(f"layer-{name}", fingerprint(repr(files)), build)
+    ours = [source for source in files.values() if isinstance(source, Path) and LAB in source.parents]
+    key = fingerprint(repr(files).replace(str(LAB), ""), *ours)
+    folder = cached(f"layer-{name}", key, build)
     return Layer(folder / "blob", *(folder / "digests").read_text().split())
 
 
-def write_archive(path: Path, images: Sequence[Image]) -> None:
-    """Write a .tar.zst in which the index and manifests precede the layers, so that one pass can read it."""
+def _documents(images: Sequence[Image]) -> tuple[list[dict[str, Any]], dict[str, bytes]]:
+    """A reference to each image's manifest, and the manifests and configurations by digest."""
     documents: dict[str, bytes] = {}
 
     def describe(kind: str, document: Mapping[str, Any]) -> dict[str, Any]:
@@ -90,7 +93,27 @@ def write_archive(path: Path, images: Sequence[Image]) -> None:
         ]
         manifest = describe("manifest", {"schemaVersion": 2, "config": describe("config", config), "layers": layers})
         manifests.append({**manifest, "annotations": {"io.containerd.image.name": image.name}})
+    return manifests, documents
 
+
+def write_registry(root: Path, images: Sequence[Image]) -> dict[str, Path]:
+    """Lay the images out as a registry serves them, and return each folder under its URL path."""
+    manifests, documents = _documents(images)
+    for image, manifest in zip(images, manifests, strict=True):
+        repository, _, tag = image.name.partition("/")[2].partition(":")
+        for kind in ("manifests", "blobs"):
+            (root / repository / kind).mkdir(parents=True, exist_ok=True)
+            for digest, data in documents.items():
+                (root / repository / kind / digest).write_bytes(data)
+        (root / repository / "manifests" / tag).write_bytes(documents[manifest["digest"]])
+        for item in image.layers:
+            (root / repository / "blobs" / item.digest).symlink_to(item.blob)
+    return {f"/v2/{folder.relative_to(root)}": folder for folder in root.glob("rancher/*/*")}
+
+
+def write_archive(path: Path, images: Sequence[Image]) -> None:
+    """Write a .tar.zst in which the index and manifests precede the layers, so that one pass can read it."""
+    manifests, documents = _documents(images)
     with (
         zstandard.ZstdCompressor(level=1).stream_writer(path.open("wb")) as stream,
         tarfile.open(fileobj=stream, mode="w|") as archive,

@@ -24,6 +24,7 @@ FAULTS = {
 }
 TARBALL = "rke2.linux-amd64.tar.gz"
 IMAGES = "rke2-images.linux-amd64.tar.zst"
+IMAGE_LIST = "rke2-images-all.linux-amd64.txt"
 CHECKSUMS = "sha256sum-amd64.txt"
 
 IDLE = ("sh", "-c", "trap exit TERM; while :; do sleep 3600 & wait; done")
@@ -52,13 +53,14 @@ def workload_archive() -> Path:
     return folder / "lab.tar.zst"
 
 
-def _images(release: str) -> list[oci.Image]:
+def images_of(release: str) -> list[oci.Image]:
     version, tag = release[1:].partition("+")[0], release.replace("+", "-")
     programs = software.kubernetes(version)
     base = _base_layer()
     runtime = {f"bin/{path.name}": path for path in sorted(software.container_runtime().iterdir())}
     runtime_layers = [
         oci.layer("runtime", {**runtime, "bin/kubectl": software.kubectl()}),
+        oci.layer("crictl", {"bin/crictl": LAB / "bundle/crictl"}),
         oci.layer(f"kubelet-{version}", {"bin/kubelet": programs / "kubelet"}),
     ]
     control_plane = oci.layer(f"control-plane-{version}", {f"bin/{n}": programs / n for n in software.CONTROL_PLANE})
@@ -73,7 +75,7 @@ def _images(release: str) -> list[oci.Image]:
 
 
 def _image_archive(release: str) -> Path:
-    images = _images(release)
+    images = images_of(release)
     key = fingerprint(repr(images))
     return cached(f"images-{release}", key, lambda to: oci.write_archive(to / IMAGES, images)) / IMAGES
 
@@ -122,6 +124,7 @@ def folder_of(release: str, fault: str = "") -> Path:
     def build(folder: Path) -> None:
         _write_tarball(folder / TARBALL, release, fault)
         os.link(images, folder / IMAGES)
+        (folder / IMAGE_LIST).write_text("".join(f"{image.name}\n" for image in images_of(release)))
         write_checksums(folder)
 
     key = fingerprint(

@@ -42,6 +42,9 @@ def start_containerd(config: Config, programs: Path) -> None:
     plugin = {"type": "bridge", "bridge": "cni0", "isGateway": True, "ipam": addresses}
     network = {"cniVersion": "0.4.0", "name": "lab", "plugins": [plugin]}
     write(Path("/etc/cni/net.d/10-lab.conflist"), json.dumps(network))
+    hosts = config.agent / "etc/containerd/certs.d"
+    if config.mirror:
+        write(hosts / "docker.io/hosts.toml", f'[host."{config.mirror}"]\ncapabilities = ["pull", "resolve"]\n')
     settings = config.agent / "etc/containerd/config.toml"
     write(
         settings,
@@ -55,6 +58,8 @@ sandbox_image = "{PAUSE_IMAGE}"
 restrict_oom_score_adj = true
 disable_apparmor = true
 disable_hugetlb_controller = true
+[plugins."io.containerd.grpc.v1.cri".registry]
+config_path = "{hosts}"
 [plugins."io.containerd.grpc.v1.cri".cni]
 bin_dir = "/usr/lib/cni"
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]

@@ -25,6 +25,12 @@ class Config:
         return self.data / "server/tls"
 
     @property
+    def mirror(self) -> str:
+        """The endpoint that registries.yaml gives for docker.io."""
+        path = Path("/etc/rancher/rke2/registries.yaml")
+        return str(yaml.safe_load(path.read_bytes())["mirrors"]["docker.io"]["endpoint"][0]) if path.exists() else ""
+
+    @property
     def agent(self) -> Path:
         return self.data / "agent"
 

@@ -9,11 +9,12 @@ import subprocess
 import tarfile
 import threading
 import time
+import urllib.request
 from pathlib import Path
 
 from .build import RUNTIME_IMAGE, TAG
 from .config import Config
-from .support import fatal, log
+from .support import fatal, log, request
 
 SOCKET = "/run/k3s/containerd/containerd.sock"
 ENDINGS = (".tar", ".tar.zst", ".tar.gz", ".tgz")
@@ -50,6 +51,17 @@ def _extract_runtime(archive: Path, folder: Path) -> bool:
     return False
 
 
+def _pull_runtime(config: Config, folder: Path) -> bool:
+    repository = f"{config.mirror}/v2/rancher/rke2-runtime"
+    try:
+        for layer in request(f"{repository}/manifests/{TAG}")["layers"]:
+            with urllib.request.urlopen(f"{repository}/blobs/{layer['digest']}") as blob:
+                subprocess.run(["tar", "--zstd", "-xC", folder], input=blob.read(), check=True)
+    except (OSError, ValueError):
+        return False
+    return True
+
+
 def stage_runtime(config: Config) -> Path:
     """Return the release's bin folder, and point DATA/bin at it."""
     folder = config.data / "data" / f"{TAG}-{hashlib.sha256(RUNTIME_IMAGE.encode()).hexdigest()[:12]}"
@@ -57,7 +69,8 @@ def stage_runtime(config: Config) -> Path:
         draft = config.data / "data" / "runtime-draft"
         shutil.rmtree(draft, ignore_errors=True)
         (draft / "charts").mkdir(parents=True)
-        if not any(_extract_runtime(archive, draft) for archive in _archives(config)):
+        extracted = any(_extract_runtime(archive, draft) for archive in _archives(config))
+        if not extracted and not _pull_runtime(config, draft):
             fatal(f"failed to get runtime image {RUNTIME_IMAGE}: no archive holds it and no registry answers")
         draft.rename(folder)
     (config.data / "bin").unlink(missing_ok=True)
