@@ -171,6 +171,6 @@ def _check_tarball(path: Path, architecture: str) -> None:
     except (tarfile.TarError, EOFError, zlib.error, OSError, StopIteration) as error:
         problem = f"{path.name} is not an RKE2 tarball with bin/rke2 in it."
         raise Failure(Finding("artifact-corrupt", path.name, problem, REFETCH)) from error
-    if found != architecture:
+    if found not in ("", architecture):
         problem = f"The binary in {path.name} is built for {found}, and the hosts' architecture is {architecture}."
         raise Failure(Finding("artifact-wrong-architecture", path.name, problem, REFETCH))

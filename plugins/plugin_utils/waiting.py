@@ -86,6 +86,7 @@ class Waiter:
         """Return the first answer of `look`, which raises NotYet as long as there is none."""
         self.doing(doing)
         self._limit, start = f" of {durations.show(timeout)}", time.monotonic()
+        granted = timeout
         try:
             while True:
                 if self._interruption:
@@ -94,8 +95,10 @@ class Waiter:
                     return look()
                 except NotYet as trouble:
                     waited, more = time.monotonic() - start, len(trouble.findings) - 1
-                    if waited > timeout and not trouble.outlasts_deadline:
-                        raise Timeout(max(timeout, waited // 10 * 10), *trouble.findings) from None
+                    if trouble.outlasts_deadline:
+                        granted = max(granted, waited)
+                    elif waited > granted:
+                        raise Timeout(granted, *trouble.findings) from None
                     self._detail = trouble.findings[0].problem.splitlines()[0] + (f" (and {more} more)" if more else "")
                 time.sleep(min(2, 0.25 + waited / 60))
         finally:

@@ -7,6 +7,7 @@ from helpers.lab import NEW, OLD
 from labkit import kube, processes, release
 
 ENV_FILE = "/usr/local/lib/systemd/system/rke2-server.env"
+DISK = "/var/lib/rancher/rke2/disk"
 VOLUME = "/var/lib/kubelet/pods/test/volumes/data"
 
 
@@ -49,9 +50,10 @@ def test_a_restart_ends_the_old_release_and_keeps_what_is_the_users(swap):
         "server-1",
         f"""set -e
         echo SITE=ours >>{ENV_FILE}
-        mkdir -p /srv/volume {VOLUME}; echo precious >/srv/volume/file; mount --bind /srv/volume {VOLUME}
+        mkdir -p /srv/volume {VOLUME} {DISK}; echo precious >/srv/volume/file
+        mount --bind /srv/volume {VOLUME}; mount --bind /srv/volume {DISK}
         systemd-run --working-directory={VOLUME} sleep 3600
-        echo 'rm -rf {VOLUME}/*' >/usr/local/bin/rke2-killall.sh; sed -i '1i#!/bin/sh' /usr/local/bin/rke2-killall.sh
+        printf '#!/bin/sh\\nrm -rf {VOLUME}/* {DISK}/*' >/usr/local/bin/rke2-killall.sh
         """,
     )
     config = lab.ssh("server-1", "cat /etc/rancher/rke2/config.yaml")
@@ -63,6 +65,7 @@ def test_a_restart_ends_the_old_release_and_keeps_what_is_the_users(swap):
     assert kube.get("/version")["gitVersion"] == NEW
     assert [each for each in processes.scan() if each.node == "server-1" and each.is_older_than(NEW)] == []
     assert lab.ssh("server-1", "cat /srv/volume/file") == "precious"
+    assert lab.ssh("server-1", "findmnt --list --output=TARGET | grep -E 'volumes/data|rke2/disk'") == DISK
     assert "SITE=ours" in lab.ssh("server-1", f"cat {ENV_FILE}")
     assert lab.ssh("server-1", "cat /etc/rancher/rke2/config.yaml") == config
     assert NEW in lab.ssh("server-1", "systemctl cat rke2-server")

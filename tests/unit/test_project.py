@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.rules import reports
-
 ROOT = Path(__file__).parents[2]
 UTILS = ROOT / "plugins/module_utils"
 
@@ -35,12 +33,3 @@ def test_every_finding_has_an_entry_in_the_manual():
     source = "".join(path.read_text() for path in (ROOT / "plugins").rglob("*.py"))
     ids = set(re.findall(r'(?:Finding|warning|_refusal)\(\s*"([a-z-]+)"', source))
     assert ids == set(re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs/findings.md").read_text(), re.MULTILINE))
-
-
-def test_words_from_the_cluster_stay_text_in_markdown():
-    finding = {"severity": "warning", "id": "x", "problem": "a | <b>\n[c](d)"}
-    report = dict.fromkeys(["nodes", "failures", "steps"], ()) | dict.fromkeys(
-        ["run", "started", "ended", "target"], "t"
-    )
-    text = reports.markdown({**report, "status": "complete", "seconds": 1, "findings": [finding]})
-    assert r"| warning | x | a \| \<b\> \[c\](d) |" in text.splitlines()

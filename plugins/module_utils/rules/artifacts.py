@@ -69,8 +69,8 @@ def read_checksums(content: bytes) -> dict[str, str]:
 
 
 def architecture_of(program: bytes) -> str:
-    """Read the start of an ELF file."""
+    """Read the start of an ELF file. Anything else is left to the trial on the host."""
     if program[:4] != b"\x7fELF":
-        return "no known machine"
+        return ""
     machine = int.from_bytes(program[18:20], "big" if program[5:6] == b"\x02" else "little")
     return _ELF_MACHINES.get(machine, f"ELF machine {machine}")

@@ -63,7 +63,8 @@ def lasting(node: Node, waivers: Collection[str]) -> Node:
 
 def unfinished(name: str) -> Finding:
     problem = f"{name} is still out: an earlier run began to upgrade it and did not finish."
-    return Finding("node-unfinished", name, problem, f"run the upgrade with {name} included: it goes first.")
+    remedy = f"run the upgrade with {name} included: it goes first. If it is beyond repair, delete its Node."
+    return Finding("node-unfinished", name, problem, remedy)
 
 
 def still_out(listed: Iterable[str], nodes: Sequence[Node]) -> list[str]:

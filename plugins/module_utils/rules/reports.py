@@ -9,6 +9,7 @@ from typing import Any, Iterable, Mapping, Sequence
 from . import durations, plans
 from .findings import Finding
 from .plans import Entry
+from .pods import listing
 
 Report = Mapping[str, Any]
 RUNNING, COMPLETE, PARTIAL, FAILED = "running", "complete", "partial", "failed"
@@ -47,7 +48,10 @@ def _outcome(report: Report) -> str:
     done = sum(node["result"] in ("upgraded", "already-upgraded") for node in nodes)
     tally = f"{done} of {len(nodes)} nodes run {target}"
     if report["status"] == FAILED:
-        return f"Failed. {tally}." if report["locked"] else "Failed before anything was changed."
+        if not report["locked"]:
+            return "Failed before anything was changed."
+        began = any(step["step"] == "gate" for step in report["steps"])
+        return f"Failed. {tally}.{'' if began else ' This run cordoned and restarted no node.'}"
     if report["status"] == PARTIAL:
         behind = [f"{node['name']} ({node['reason']})" for node in nodes if node["result"] == "left-behind"]
         return f"Partial: {tally}. Left behind: {', '.join(behind)}."
@@ -58,7 +62,15 @@ def _outcome(report: Report) -> str:
 
 
 def summary(report: Report) -> str:
-    return "\n".join([*map(failure_text, report["failures"]), _outcome(report)])
+    """What many hosts failed on alike is said once."""
+    alike: dict[str, list[Mapping[str, Any]]] = {}
+    for failure in report["failures"]:
+        alike.setdefault(repr(failure["findings"]), []).append(failure)
+    texts = []
+    for first, *others in alike.values():
+        likewise = f" (likewise {listing([each['subject'] for each in others])})" if others else ""
+        texts.append(failure_text({**first, "headline": first["headline"] + likewise}))
+    return "\n".join([*texts, _outcome(report)])
 
 
 def _plain(value: object) -> str:
