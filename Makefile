@@ -11,7 +11,7 @@ check: lint
 
 test: lint
 	$(BIN)/molecule test
-	$(BIN)/pytest tests/unit tests/integration
+	$(BIN)/pytest tests/unit tests/integration -m "not slow"
 
 test-all: lint
 	$(BIN)/molecule test --all

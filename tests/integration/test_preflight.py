@@ -56,6 +56,7 @@ def test_an_empty_inventory_is_a_failure(tmp_path):
     Playbook(tmp_path, inventory=inventory(tmp_path, {})).fails("[no-hosts]")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("version", "message"),
     [("v1.32.2+rke2r1", "choose v1.32.3+rke2r1 or later"), ("v1.34.3+rke2r1", "upgrade to the latest v1.33, then")],
@@ -83,6 +84,7 @@ def test_every_blocker_comes_in_one_answer(tmp_path, namespace):
     kube.kubectl("uncordon", "agent-1")
 
 
+@pytest.mark.slow
 def test_a_host_that_is_no_node_is_refused(tmp_path):
     drop_in = "/etc/rancher/rke2/config.yaml.d"
     lab.ssh("agent-2", f"mkdir {drop_in} && echo 'node-name: stranger' >{drop_in}/name.yaml")
@@ -92,6 +94,7 @@ def test_a_host_that_is_no_node_is_refused(tmp_path):
         lab.ssh("agent-2", f"rm -r {drop_in}")
 
 
+@pytest.mark.slow
 def test_an_unreachable_host_stops_the_run_unless_it_is_excluded(tmp_path):
     hosts = inventory(tmp_path, {"server-1": 11, "agent-1": 21, "agent-2": 99})
     run = Playbook(tmp_path, "--limit=server-1", inventory=hosts).fails("Cannot reach agent-2")
@@ -100,6 +103,7 @@ def test_an_unreachable_host_stops_the_run_unless_it_is_excluded(tmp_path):
     assert run.plan == ["server-1", "agent-1"]
 
 
+@pytest.mark.slow
 def test_a_binary_of_another_version_is_refused_before_any_cordon(tmp_path):
     folder = releases.linked(tmp_path / "release", tarball=lab.OLD)
     run = Playbook(tmp_path, artifacts=folder, exclude_nodes="agent-1,agent-2")
