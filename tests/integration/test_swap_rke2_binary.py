@@ -45,6 +45,14 @@ def test_a_tarball_that_reaches_outside_its_folder_is_refused(swap, tmp_path):
     assert lab.ssh("server-1", "find /var/lib/rancher/rke2/evenkeel -name escaped") == ""
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("_no_restart")
+def test_images_of_another_release_are_refused(swap, tmp_path):
+    folder = releases.linked(tmp_path / "release", images=OLD)
+    assert "lacks the image rancher/rke2-runtime:v1.33.4-rke2r1" in swap(on="agent-1", artifacts=str(folder))["msg"]
+    assert "v1.33" not in lab.ssh("agent-1", "ls /var/lib/rancher/rke2/agent/images")
+
+
 def test_a_restart_ends_the_old_release_and_keeps_what_is_the_users(swap):
     lab.ssh(
         "server-1",

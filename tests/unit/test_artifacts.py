@@ -84,6 +84,11 @@ def test_every_missing_and_corrupt_file_is_named_at_once(tmp_path):
     ]
 
 
+def test_an_archive_with_one_wrong_byte_is_refused(tmp_path):
+    (publish(tmp_path) / "rke2-images-core.linux-amd64.tar.gz").write_bytes(b"imagez")
+    assert refusal(tmp_path) == ["artifact-corrupt:rke2-images-core.linux-amd64.tar.gz"]
+
+
 def test_a_file_that_the_checksum_list_omits_is_not_used(tmp_path):
     (publish(tmp_path) / release.CHECKSUMS).write_text("")
     assert refusal(tmp_path, sets=[]) == ["artifact-missing:rke2.linux-amd64.tar.gz"]
