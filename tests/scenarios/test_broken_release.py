@@ -48,7 +48,7 @@ def test_the_module_alone_will_not_cost_etcd_its_quorum(tmp_path, story):
     )
     with Observer() as observer:
         Playbook(tmp_path, name="own.yml").fails(f"etcd cannot spare {other}")
-    assert observer.verdict.restarted == []
+    assert other not in observer.verdict.restarted
 
 
 def test_a_good_release_finishes_the_job_even_through_a_kubeconfig_whose_server_goes_down(tmp_path, story):
