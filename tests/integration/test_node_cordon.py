@@ -79,8 +79,8 @@ def test_a_token_from_the_environment_is_used_with_its_own_rights(module, monkey
 @pytest.mark.parametrize(
     ("trust", "message"),
     [
-        ({"certificate-authority": str(AUTHORITY / "tls/client-ca.crt")}, "CERTIFICATE_VERIFY_FAILED"),
-        ({"tls-server-name": "another.example"}, "CERTIFICATE_VERIFY_FAILED"),
+        ({"certificate-authority": str(AUTHORITY / "tls/client-ca.crt")}, "its certificate is not trusted"),
+        ({"tls-server-name": "another.example"}, "its certificate is not trusted"),
         ({"insecure-skip-tls-verify": True}, "turns TLS verification off"),
     ],
 )

@@ -20,6 +20,7 @@ from kubernetes.client.rest import RESTClientObject
 from kubernetes.config.kube_config import ConfigException, KubeConfigLoader, KubeConfigMerger
 
 from ..rules.findings import Failure, Finding
+from .api import DISTRUSTED
 
 API_PORT = 6443
 TIMEOUT = urllib3.Timeout(connect=3, read=15)
@@ -43,7 +44,9 @@ class Route:
         except urllib3.exceptions.TimeoutError:
             raise ConnectionError("no answer in time") from None
         except urllib3.exceptions.HTTPError as error:
-            raise ConnectionError(str(error)) from None
+            # Both the ssl module's and urllib3's certificate errors are ValueErrors.
+            distrusted = isinstance(error, urllib3.exceptions.SSLError) and isinstance(error.args[0], ValueError)
+            raise ConnectionError(f"{DISTRUSTED} ({error})" if distrusted else str(error)) from None
         return answer.status, answer.data
 
 
@@ -103,6 +106,8 @@ class Credentials:
 
         authority, certificate, key = (inline.get(name) for name in INLINE)
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        # This leaves the check of the name to urllib3, whose 1.x releases never hand the ssl module an IP address.
+        tls.check_hostname = False
         if authority or self._settings.ssl_ca_cert:
             tls.load_verify_locations(self._settings.ssl_ca_cert, cadata=authority.decode() if authority else None)
         else:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Object = dict[str, Any]
 MANAGER = "evenkeel"
+DISTRUSTED = "its certificate is not trusted"
 PAGE = 500
 PASSING = (HTTPStatus.CONFLICT, HTTPStatus.GONE, HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.INTERNAL_SERVER_ERROR)
 
@@ -68,7 +69,7 @@ class Api:
                 return status, data
             problems.append(f"{route.url}: {status} {_message(data)}")
         problem = f"The Kubernetes API does not answer ({'; '.join(problems)})."
-        if all("CERTIFICATE_VERIFY_FAILED" in each for each in problems):
+        if all(DISTRUSTED in each for each in problems):
             raise Failure(Finding("api-unreachable", "api", problem, "use a kubeconfig that belongs to this cluster."))
         remedy = "check that a server is running, and that the controller can reach its port 6443."
         raise NotYet(Finding("api-unreachable", "api", problem, remedy))
