@@ -26,7 +26,7 @@ options:
   timeout:
     description:
       - How long to keep trying, in seconds or as a duration such as V(10m).
-      - A pod that is shutting down always gets its grace period and 30 seconds more, even past this time.
+      - A pod that began to shut down in that time gets its grace period and 30 seconds more, even past it.
     type: str
     default: 10m
   leave_pods:

@@ -17,8 +17,9 @@ CLEAN_UP_SECONDS = 30
 
 
 class Drain:
-    def __init__(self, api: Api, name: str, wishes: Wishes) -> None:
+    def __init__(self, api: Api, name: str, wishes: Wishes, timeout: float) -> None:
         self._api, self._name, self._wishes = api, name, wishes
+        self._deadline = time.monotonic() + timeout
         self._due: dict[str, float] = {}
         self._others: list[Node] = []
         self._met: set[str] = set()
@@ -43,6 +44,7 @@ class Drain:
 
     def look(self) -> Sorting:
         """List afresh each time: a pod can land on the node just after the cordon, and a name can be reused."""
+        in_time = not self._due or time.monotonic() < self._deadline
         sorting = self.sort()
         self._blocked, waiting = [], []
         for pod in sorting.going:
@@ -52,7 +54,9 @@ class Drain:
                 problem = f"{pod} cannot be evicted: {refusal}"
                 waiting.append(Finding("eviction-refused", str(pod), problem, f"mend the cause, then {RERUN}."))
             else:
-                self._due.setdefault(pod.uid, time.monotonic() + pod.grace_period + CLEAN_UP_SECONDS)
+                # Pods that begin to stop after the deadline do not extend it, or a stream of them would for ever.
+                grace = pod.grace_period + CLEAN_UP_SECONDS if in_time else 0
+                self._due.setdefault(pod.uid, time.monotonic() + grace)
                 waiting.append(_lingering(pod))
         if waiting:
             trouble = NotYet(*waiting)

@@ -20,7 +20,7 @@ def drain(task: Task) -> Result:
     values = task.read("timeout", "leave_pods", "delete_pods", "waivers", "allow_downtime")
     timeout = values.pop("timeout")
     task.keep_lock(check_now=True)
-    work = Drain(task.api, name, Wishes(**values))
+    work = Drain(task.api, name, Wishes(**values), timeout)
     sorting = task.waiter.until("listing pods", work.sort)
     task.changed = set_cordon(task, name, cordoned=True)
     if task.check_mode:
