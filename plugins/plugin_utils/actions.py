@@ -83,7 +83,7 @@ class Action(ActionBase):  # type: ignore[misc]
                 result = {"changed": task.changed, "failed": True, **details}
             finally:
                 task.remote.close()
-        if task.run and task.run.folder.exists() and task.run.locked:
+        if task.run and task.run.locked:
             timing = {"started": started[:19] + "Z", "seconds": round(time.monotonic() - clock, 1)}
             task.run.append(
                 "steps", {"subject": task.waiter.subject, "step": name, "ok": "failed" not in result, **timing}

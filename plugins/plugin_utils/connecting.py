@@ -23,7 +23,7 @@ else:
 if TYPE_CHECKING:
     from .task import Task
 
-# The discover role registers the admin kubeconfig under this name, which keeps it in memory and out of fact caches.
+# The plan role registers the admin kubeconfig under this name, which keeps it in memory and out of fact caches.
 REGISTERED = "evenkeel_internal_admin"
 
 

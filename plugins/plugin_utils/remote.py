@@ -23,10 +23,6 @@ CALL_SECONDS, STAGING_SECONDS = 120, 3600
 NO_PYTHON = re.compile(r"SyntaxError|minimum of Python|python[\d.]*: (No such file|not found)|interpreter.* not found")
 
 
-class Unreachable(NotYet):
-    pass
-
-
 class _Silence(BaseException):
     """Not an Exception, or the connection plugin would retry."""
 
@@ -73,7 +69,7 @@ class Remote:
                     connection.reset()
             reason = " ".join(str(error).split()) or f"no answer within {durations.show(seconds)}"
             remedy = f"restore the connection, or name the node in evenkeel_exclude_nodes; then {RERUN}."
-            raise Unreachable(
+            raise NotYet(
                 Finding("host-unreachable", self.name, f"Cannot reach {self.name}: {reason}", remedy)
             ) from None
         except AnsibleError as error:
@@ -132,6 +128,6 @@ class Remote:
     def close(self) -> None:
         shell = self._action._connection._shell
         if shell.tmpdir:
-            with contextlib.suppress(Unreachable, Failure), self._connected(CALL_SECONDS):
+            with contextlib.suppress(NotYet, Failure), self._connected(CALL_SECONDS):
                 self._action._remove_tmp_path(shell.tmpdir)
             shell.tmpdir = None

@@ -43,7 +43,6 @@ def read(item: Object) -> Pod:
         has_empty_dir="emptyDir" in volume_kinds,
         has_lasting_storage=bool(volume_kinds & LASTING_STORAGE),
         status=_status(item),
-        labels=metadata.get("labels") or {},
         finalizers=metadata.get("finalizers") or (),
         tolerations=spec.get("tolerations") or (),
         containers=[

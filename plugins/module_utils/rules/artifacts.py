@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Collection, Iterable
 
+from . import texts
 from .versions import Version
 
 UPSTREAM = "https://github.com/rancher/rke2/releases/download"
@@ -63,7 +64,7 @@ def versioned(file_name: str, version: Version) -> str:
 
 
 def read_checksums(content: bytes) -> dict[str, str]:
-    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    text = texts.decode(content)
     lines = (re.fullmatch(r"([0-9a-fA-F]{64})\s+\*?(?:\S*/)?(\S+)", line.strip()) for line in text.splitlines())
     return {line.group(2): line.group(1).lower() for line in lines if line}
 

@@ -44,18 +44,18 @@ class Host:
     def pulls_images(self) -> bool:
         return not set(self.image_sets) & set(artifacts.RUNTIME_SETS)
 
-    def obstacles(self, target: Version) -> list[Finding]:
-        """Why a restart would not bring this host to the target."""
+    def stale_pins(self, target: Version) -> list[Finding]:
         remedy = f"remove the setting, or point it at {target.tag}. The collection never edits configuration."
-        found = [
+        return [
             Finding("component-pinned", self.node, f"{self.node} pins {key} to {value}.", remedy)
             for key, value in sorted(self.pinned.items())
             if not re.search(re.escape(target.kubernetes) + r"(?!\d)", value)
         ]
-        return [
-            *filter(None, [check_step(self.node, [self.on_disk, self.running], target, server=self.is_server)]),
-            *found,
-        ]
+
+    def obstacles(self, target: Version) -> list[Finding]:
+        """Why a restart would not bring this host to the target."""
+        step = check_step(self.node, [self.on_disk, self.running], target, server=self.is_server)
+        return [*filter(None, [step]), *self.stale_pins(target)]
 
     def shortfalls(self, target: Version) -> list[str]:
         """Every way in which the host does not cleanly run the target."""

@@ -7,6 +7,8 @@ import json
 import re
 from typing import Sequence
 
+from . import texts
+
 _VALUE = r"""(?:"((?:[^"\\]|\\.)*)"|'((?:[^']|'')*)'|(.*?))"""
 _PAIR = re.compile(rf"""["']?([\w+-]+)["']?\s*:(?:\s+{_VALUE})??\s*(?:(?<=\s)#.*)?""")
 _FLOW_PAIR = re.compile(rf"""[{{,]\s*["']?([\w+-]+)["']?\s*:\s*{_VALUE}\s*(?=[,}}])""")
@@ -26,7 +28,7 @@ def _json(text: str) -> dict[str, str]:
 
 def read_file(content: bytes) -> dict[str, str]:
     """The top-level keys of a YAML or JSON file. Lists and nested values are not read."""
-    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    text = texts.decode(content)
     lines = [line.rstrip() for line in text.splitlines() if line.strip() and not re.match(r"\s*#|---|%", line)]
     if not lines:
         return {}

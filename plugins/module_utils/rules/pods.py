@@ -26,7 +26,6 @@ class Pod:
     has_empty_dir: bool = False
     has_lasting_storage: bool = False
     status: str = "Running"
-    labels: Mapping[str, str] = field(default_factory=dict)
     finalizers: Sequence[str] = ()
     tolerations: Sequence[Mapping[str, str]] = ()
     containers: Sequence[str] = ()

@@ -20,7 +20,7 @@ def _versions(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]
         if host or entry.role == "server":
             yield check_step(entry.node, shown, target, server=entry.role == "server")
         if host and entry.action == plans.UPGRADE:
-            yield from (each for each in host.obstacles(target) if each.id == "component-pinned")
+            yield from host.stale_pins(target)
         if entry.unfinished and entry.role == "agent" and nodes.servers_behind(survey.nodes, target):
             release = survey.lock.target or "the servers' release"
             remedy = f"finish it first: run the upgrade to {release} again. If it is beyond repair, delete its Node."

@@ -28,20 +28,21 @@ def survey(task: Task) -> Survey:
 def _watch_lock(task: Task) -> None:
     """Refuse if the holder shows life within one lease period. Otherwise remember the pulse that stood still."""
     first = task.waiter.until("reading the lock", lambda: lock.read(task.api))
-    if first.pulse in ("", task.upgrade.load("silent pulse")):
+    if not first.pulse:
         return
-    since = [time.monotonic()]
+    since = time.monotonic()
 
     def look() -> None:
+        nonlocal since
         try:
             held = lock.read(task.api)
         except NotYet:
             # The holder cannot renew either while the API is away.
-            since[0] = time.monotonic()
+            since = time.monotonic()
             raise
         if held.pulse not in ("", first.pulse):
             raise Failure(locks.held(held))
-        if held.pulse and time.monotonic() < since[0] + locks.LEASE_SECONDS:
+        if held.pulse and time.monotonic() < since + locks.LEASE_SECONDS:
             raise NotYet(locks.held(held))
 
     task.waiter.until("watching whether the lock's holder is alive", look, locks.LEASE_SECONDS + API_PATIENCE)
