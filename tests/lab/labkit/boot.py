@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from . import cgroups
-from .places import Node
+from .places import VOLUMES, VOLUMES_ON_NODE, Node
 from .support import run
 
 DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "fuse")
@@ -74,6 +74,9 @@ def boot(node: Node, lower: Path) -> None:
         Path("var/lib", name).mkdir(exist_ok=True)
         (node.folder / name).mkdir(exist_ok=True)
         _bind(node.folder / name, f"var/lib/{name}")
+    VOLUMES.mkdir(exist_ok=True)
+    Path(f".{VOLUMES_ON_NODE}").mkdir(exist_ok=True)
+    _bind(VOLUMES, f".{VOLUMES_ON_NODE}")
     _mount("tmpfs", "run", "mode=755")
     _mount_proc()
     _mount_sys()

@@ -7,7 +7,7 @@ import os
 import signal
 from pathlib import Path
 
-from .places import PREFIX, Node
+from .places import PREFIX
 from .support import LabError, until
 
 ROOT = Path("/sys/fs/cgroup")
@@ -42,18 +42,18 @@ def nearest_delegating(root: Path, own: str) -> Path:
     raise LabError("The lab needs a cgroup that passes the cpu, memory and pids controllers on to its children.")
 
 
-def create(node: Node) -> list[Path]:
-    """Create the node's cgroups below the caller's, so that the caller's limits still hold."""
+def create(group: str) -> list[Path]:
+    """Create cgroups of this name below the caller's, so that the caller's limits still hold."""
     if version() == 2:
         parents = [nearest_delegating(ROOT, _own_cgroup(""))]
     else:
         parents = [ROOT / folder / _own_cgroup(controllers) for folder, controllers in hierarchies().items()]
     for parent in parents:
-        (parent / node.namespace).mkdir(exist_ok=True)
+        (parent / group).mkdir(exist_ok=True)
         for name in ("cpuset.cpus", "cpuset.mems"):
             if version() == 1 and (parent / name).exists():
-                (parent / node.namespace / name).write_text((parent / name).read_text())
-    return [parent / node.namespace for parent in parents]
+                (parent / group / name).write_text((parent / name).read_text())
+    return [parent / group for parent in parents]
 
 
 def existing() -> list[Path]:

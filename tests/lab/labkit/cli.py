@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from . import cgroups, cluster, demo, kube, machine, network, prerequisites, release, sample_app
+from . import cgroups, cluster, demo, kube, machine, network, operators, prerequisites, release, sample_app
 from .places import INVENTORY, WORKLOAD_IMAGE, Node, nodes
 from .support import LabError, say
 
@@ -19,6 +19,16 @@ PASS_THROUGH = {
 }
 
 
+def _some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
+    def read(text: str) -> list[str]:
+        words = list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
+        if not set(words) <= set(choices):
+            raise argparse.ArgumentTypeError(f"choose from {', '.join(choices)}")
+        return words
+
+    return read
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="lab", description="Real Kubernetes nodes in namespaces. See docs/lab.md.")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
@@ -26,6 +36,9 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--servers", type=int, default=3)
     up.add_argument("--agents", type=int, default=2)
     up.add_argument("--version", default=cluster.DEFAULT_RELEASE)
+    up.add_argument("--with", dest="extras", type=_some_of(operators.NAMES), default=[], help=",".join(operators.NAMES))
+    faults = release.KILLALL_FAULTS
+    up.add_argument("--killall-faults", type=_some_of(faults), default=[], help=",".join(faults))
     commands.add_parser("inventory", help="print the path of the lab's inventory")
     build = commands.add_parser("release", help="print the path of a folder that holds a release")
     build.add_argument("version", help=", ".join(release.RELEASES))
@@ -69,7 +82,7 @@ def _dispatch(words: Sequence[str]) -> int:
     options = _parser().parse_args(words)
     match options.command:
         case "up":
-            cluster.up(options.servers, options.agents, options.version)
+            cluster.up(options.servers, options.agents, options.version, options.extras, options.killall_faults)
             print(f"Ready on {options.version} (cgroup v{cgroups.version()}): {', '.join(n.name for n in nodes())}")
             print(f"Workloads can use the image {WORKLOAD_IMAGE}")
         case "inventory":

@@ -8,13 +8,13 @@ import os
 import secrets
 import shutil
 import tarfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 
 import yaml
 
-from . import authority, cgroups, kube, machine, network, prerequisites, release, software
+from . import authority, cgroups, charts, kube, machine, network, operators, prerequisites, release, software
 from .places import AUTHORITY, CHECKOUT, INVENTORY, MOST_AGENTS, MOST_SERVERS, SSH_KEY, STATE, Node, nodes
 from .support import LabError, run, until
 
@@ -85,7 +85,20 @@ def _wait_until_ready(members: Sequence[Node]) -> None:
         raise LabError(f"{error}\n{hint}") from error
 
 
-def up(servers: int = 3, agents: int = 2, version: str = DEFAULT_RELEASE) -> None:
+def _add_ons_are_up() -> bool:
+    jobs = kube.get("/apis/batch/v1/namespaces/kube-system/jobs")["items"]
+    pods = kube.get("/api/v1/namespaces/kube-system/pods?labelSelector=k8s-app")["items"]
+    complete = sum("completionTime" in job["status"] for job in jobs)
+    return complete == len(charts.ENABLED) and sum(map(kube.is_ready, pods)) == len(nodes()) + 1
+
+
+def up(
+    servers: int = 3,
+    agents: int = 2,
+    version: str = DEFAULT_RELEASE,
+    extras: Collection[str] = (),
+    killall_faults: Collection[str] = (),
+) -> None:
     if not (1 <= servers <= MOST_SERVERS and 0 <= agents <= MOST_AGENTS):
         raise LabError(f"The lab takes 1 to {MOST_SERVERS} servers and 0 to {MOST_AGENTS} agents.")
     require_none_running()
@@ -100,10 +113,15 @@ def up(servers: int = 3, agents: int = 2, version: str = DEFAULT_RELEASE) -> Non
     network.create(members)
     for node in members:
         _install(node, files, members[:servers], token)
+        _write(node.folder / "upper/etc/killall-faults", " ".join(killall_faults))
         machine.power_on(node)
     _write_inventory(members)
     kube.write_kubeconfig()
     _wait_until_ready(members)
+    operators.load_upstream_crds("helm-controller")
+    if extras:
+        operators.install(extras)
+    until("the add-ons", _add_ons_are_up, 240)
 
 
 def down() -> None:

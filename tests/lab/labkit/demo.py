@@ -25,7 +25,7 @@ def demonstrate() -> int:
     cluster.require_none_running()
     try:
         say(f"Booting three servers and two agents on {cluster.DEFAULT_RELEASE} (cgroup v{cgroups.version()})")
-        cluster.up()
+        cluster.up(extras=["longhorn", "kubevirt"])
         sample_app.deploy()
         settings = ["-e", f"evenkeel_version={TARGET}", "-e", f"evenkeel_artifacts={release.folder_of(TARGET)}"]
         return observe(["ansible-playbook", "-i", str(INVENTORY), "evenkeel.cluster.upgrade", *settings])

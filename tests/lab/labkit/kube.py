@@ -38,9 +38,12 @@ def _tls(authority: str) -> ssl.SSLContext:
     return context
 
 
+def tls() -> ssl.SSLContext:
+    return _tls((AUTHORITY / "tls/server-ca.crt").read_text())
+
+
 def get_from(server: Node, path: str, timeout: float = 2) -> bytes:
-    context = _tls((AUTHORITY / "tls/server-ca.crt").read_text())
-    connection = http.client.HTTPSConnection(server.address, 6443, timeout=timeout, context=context)
+    connection = http.client.HTTPSConnection(server.address, 6443, timeout=timeout, context=tls())
     try:
         with network.inside():
             connection.request("GET", path)
@@ -78,6 +81,11 @@ def kubectl(*arguments: str, stdin: str = "") -> str:
     command = kubectl_command()
     with network.inside():
         return run(*command, *arguments, stdin=stdin)
+
+
+def apply(*objects: dict[str, Any]) -> str:
+    listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+    return kubectl("apply", "--validate=false", "--filename=-", stdin=listing)
 
 
 def is_ready(item: dict[str, Any]) -> bool:

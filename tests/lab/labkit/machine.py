@@ -5,6 +5,8 @@ from __future__ import annotations
 import shlex
 import subprocess
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 
 from . import cgroups, network, software
 from .places import LAB, SSH_KEY, Node
@@ -22,16 +24,11 @@ SSH_OPTIONS: tuple[str, ...] = (
 SSH_OPTIONS += ("-o", "Ciphers=aes128-gcm@openssh.com")
 
 
-def power_on(node: Node) -> None:
-    """Boot the node, and boot it again whenever its PID 1 ends: that gives reboots and power cuts."""
-    join = "; ".join(f"echo $$ >{shlex.quote(str(group / 'cgroup.procs'))}" for group in cgroups.create(node))
-    boot = [
-        *("nsenter", f"--net={network.NAMESPACES / node.namespace}"),
-        *("unshare", "--pid", "--mount", "--uts", "--ipc", "--cgroup", "--fork", "--kill-child"),
-        *(sys.executable, "-m", "labkit.boot", node.name, str(software.node_root())),
-    ]
-    script = f"set -e; {join}; while :; do {shlex.join(boot)} || sleep 1; done"
-    with (node.folder / "boot.log").open("ab") as log:
+def keep_running(group: str, command: Sequence[str], log_file: Path) -> None:
+    """Run the command in cgroups of this name, and again whenever it ends."""
+    join = "; ".join(f"echo $$ >{shlex.quote(str(each / 'cgroup.procs'))}" for each in cgroups.create(group))
+    script = f"set -e; {join}; while :; do {shlex.join(command)} || sleep 1; done"
+    with log_file.open("ab") as log:
         subprocess.run(
             ["setsid", "--fork", "sh", "-c", script],
             cwd=LAB,
@@ -40,6 +37,16 @@ def power_on(node: Node) -> None:
             stderr=log,
             check=True,
         )
+
+
+def power_on(node: Node) -> None:
+    """Boot the node, and boot it again whenever its PID 1 ends: that gives reboots and power cuts."""
+    boot = [
+        *("nsenter", f"--net={network.NAMESPACES / node.namespace}"),
+        *("unshare", "--pid", "--mount", "--uts", "--ipc", "--cgroup", "--fork", "--kill-child"),
+        *(sys.executable, "-m", "labkit.boot", node.name, str(software.node_root())),
+    ]
+    keep_running(node.namespace, boot, node.folder / "boot.log")
 
 
 def ssh_command(node: Node) -> list[str]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from . import kube, network, processes, sample_app
-from .places import SWITCH, nodes, servers
+from .places import HARM, SWITCH, nodes, servers
 from .support import LabError
 
 PERIOD = 0.4
@@ -29,6 +29,7 @@ class Verdict:
     restarted: list[str] = field(default_factory=list)
     fewest_serving: int | None = None
     old_processes: list[str] = field(default_factory=list)
+    harm: list[str] | None = None
     versions: dict[str, str] = field(default_factory=dict)
     samples: int = 0
 
@@ -42,6 +43,8 @@ class Verdict:
         if self.fewest_serving is not None:
             text = f"fewest application pods answering: {self.fewest_serving} (budget is {sample_app.BUDGET})"
             found.append((self.fewest_serving >= sample_app.BUDGET, text))
+        if self.harm is not None:
+            found.append((not self.harm, f"volumes or VMs harmed: {'; '.join(self.harm) or 'none'}"))
         left = ", ".join(self.old_processes) or "none"
         return [*found, (not self.old_processes, f"processes of an old release left: {left}")]
 
@@ -74,12 +77,18 @@ def _answers(namespace: str, address: str, port: int, path: str) -> bool:
         connection.close()
 
 
+def _harm() -> list[str] | None:
+    """What the stand-ins for Longhorn and KubeVirt have suffered, if the lab has them."""
+    return HARM.read_text().splitlines() if HARM.exists() else None
+
+
 class Observer:
     """Use as `with Observer() as observer:`, then read `observer.verdict`."""
 
     def __init__(self) -> None:
         self.verdict = Verdict(members=len(servers()), fewest_members=len(servers()))
         self._services = processes.services()
+        self._earlier_harm = len(_harm() or ())
         self._last_look = time.monotonic()
         self._done = threading.Event()
         self._crashes: list[Exception] = []
@@ -100,6 +109,8 @@ class Observer:
         if self._crashes:
             raise LabError("The observer stopped watching.") from self._crashes[0]
         self._look_at_nodes()
+        harm = _harm()
+        self.verdict.harm = harm and harm[self._earlier_harm :]
         versions = self.verdict.versions
         self.verdict.old_processes = sorted(
             f"{process.node}: {process.name}"

@@ -13,10 +13,14 @@ STATE = CACHE / "running"
 INVENTORY = STATE / "inventory.yml"
 SSH_KEY = STATE / "ssh-key"
 AUTHORITY = STATE / "authority"
+VOLUMES, VOLUMES_ON_NODE = STATE / "volumes", "/srv/longhorn"
+HARM = STATE / "harm.log"
+UPSTREAM_CRDS = Path(os.environ.get("EVENKEEL_LAB_CRDS", CHECKOUT.parent / "shared" / "crds"))
 
 PREFIX = "evenkeel-lab"
 SWITCH = f"{PREFIX}-switch"
 SWITCH_ADDRESS = "10.77.0.1"
+VIRT_API_PORT = 8443
 WORKLOAD_IMAGE = "lab.invalid/busybox:1"
 DATA_DIR = "var/lib/rancher/rke2"
 MOST_SERVERS = 9

@@ -10,7 +10,7 @@ import tarfile
 import zipfile
 from pathlib import Path
 
-from . import oci, software
+from . import charts, oci, software
 from .places import LAB, WORKLOAD_IMAGE
 from .support import LabError, cached, fingerprint
 
@@ -21,7 +21,9 @@ FAULTS = {
     "never-ready": "the service runs but never signals READY",
     "fails-once": "the first start on each node fails and the second works",
     "old-control-plane": "the kubelet is new, but the static pods keep the previous release's image",
+    "stale-sandbox": "a server never signals READY if the etcd pod of an earlier start still runs",
 }
+KILLALL_FAULTS = ("deletes-behind-mounts", "unmounts-data-dir", "ignores-data-dir", "keeps-manifests", "hangs")
 TARBALL = "rke2.linux-amd64.tar.gz"
 IMAGES = "rke2-images.linux-amd64.tar.zst"
 IMAGE_LIST = "rke2-images-all.linux-amd64.txt"
@@ -62,14 +64,18 @@ def images_of(release: str) -> list[oci.Image]:
         oci.layer("runtime", {**runtime, "bin/kubectl": software.kubectl()}),
         oci.layer("crictl", {"bin/crictl": LAB / "bundle/crictl"}),
         oci.layer(f"kubelet-{version}", {"bin/kubelet": programs / "kubelet"}),
+        charts.layer(version),
     ]
     control_plane = oci.layer(f"control-plane-{version}", {f"bin/{n}": programs / n for n in software.CONTROL_PLANE})
     etcd = oci.layer("etcd", {"bin/etcd": software.etcd()})
+    helm = oci.layer("helm", {"bin/helm": software.helm(), "bin/entry": LAB / "bundle/helm-entry"})
     return [
         oci.Image(f"docker.io/rancher/rke2-runtime:{tag}", runtime_layers),
         oci.Image(f"docker.io/rancher/hardened-kubernetes:{tag}-build20250101", [base, control_plane]),
         oci.Image("docker.io/rancher/hardened-etcd:v3.5.16-k3s1-build20250101", [base, etcd]),
         oci.Image(f"docker.io/rancher/hardened-calico:v3.{version[2:]}-build20250101", [base], IDLE),
+        oci.Image(f"docker.io/rancher/hardened-coredns:v1.{version[2:]}-build20250101", [base], IDLE),
+        oci.Image("docker.io/rancher/klipper-helm:v0.9.5-build20250101", [base, helm], ["entry"]),
         oci.Image("docker.io/rancher/mirrored-pause:3.6", [base], IDLE),
     ]
 

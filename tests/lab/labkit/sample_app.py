@@ -1,11 +1,9 @@
-"""A small web application with a disruption budget."""
+"""A small web application with a disruption budget, and the sample data beside it."""
 
 from __future__ import annotations
 
-import json
-
-from . import kube
-from .places import WORKLOAD_IMAGE
+from . import kube, sample_data
+from .places import WORKLOAD_IMAGE, nodes
 from .support import until
 
 NAMESPACE = "shop"
@@ -37,5 +35,6 @@ def deploy() -> None:
         ("policy/v1", "PodDisruptionBudget", metadata, {"minAvailable": BUDGET, **selector}),
     ]
     items = [dict(zip(("apiVersion", "kind", "metadata", "spec"), item, strict=True)) for item in objects]
-    kube.kubectl("apply", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+    kube.apply(*items)
     until("the sample application", lambda: sum(map(kube.is_ready, pods())) == REPLICAS)
+    sample_data.deploy(nodes()[-1].name, replicas=min(3, len(nodes())))

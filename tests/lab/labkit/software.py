@@ -107,5 +107,9 @@ def kubernetes(version: str) -> Path:
     return _from_conda("kubernetes-server", version, ("kubelet", *CONTROL_PLANE))
 
 
+def helm() -> Path:
+    return _from_conda("kubernetes-helm", "3.17.3", ["helm"]) / "helm"
+
+
 def kubectl() -> Path:
     return _from_conda("kubernetes-client", "1.33.4", ["kubectl"]) / "kubectl"

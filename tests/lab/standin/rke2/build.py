@@ -11,4 +11,5 @@ TAG = RELEASE.replace("+", "-")
 RUNTIME_IMAGE = f"docker.io/rancher/rke2-runtime:{TAG}"
 KUBERNETES_IMAGE = f"docker.io/rancher/hardened-kubernetes:{TAG}-build20250101"
 ETCD_IMAGE = "docker.io/rancher/hardened-etcd:v3.5.16-k3s1-build20250101"
+HELM_IMAGE = "docker.io/rancher/klipper-helm:v0.9.5-build20250101"
 PAUSE_IMAGE = "docker.io/rancher/mirrored-pause:3.6"

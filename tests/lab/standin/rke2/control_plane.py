@@ -107,11 +107,11 @@ def _flags(config: Config) -> dict[str, dict[str, Any]]:
     }
 
 
-def _runs(component: str, release: str) -> bool:
+def runs(component: str, release: str = "") -> bool:
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         with contextlib.suppress(OSError):
             words = path.read_text(errors="replace").split("\0")
-            if words[0] == component and f"--version={release}" in words:
+            if words[0] == component and (not release or f"--version={release}" in words):
                 return True
     return False
 
@@ -131,8 +131,8 @@ def start(config: Config) -> None:
     for component, flags in _flags(config).items():
         _write_pod(config, component, image, {"version": release, **flags})
         if component == "kube-apiserver":
-            until("the apiserver", lambda: _runs("kube-apiserver", release) and request(f"{API}/readyz", client))
-    until("the static pods to be synced", lambda: all(_runs(component, release) for component in COMPONENTS))
+            until("the apiserver", lambda: runs("kube-apiserver", release) and request(f"{API}/readyz", client))
+    until("the static pods to be synced", lambda: all(runs(component, release) for component in COMPONENTS))
 
     roles = ["control-plane", "etcd", *(["master"] if RELEASE < "v1.34" else [])]
     member = (config.data / "server/db/etcd/name").read_text()

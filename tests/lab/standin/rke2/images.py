@@ -68,7 +68,7 @@ def stage_runtime(config: Config) -> Path:
     if not folder.exists():
         draft = config.data / "data" / "runtime-draft"
         shutil.rmtree(draft, ignore_errors=True)
-        (draft / "charts").mkdir(parents=True)
+        draft.mkdir(parents=True)
         extracted = any(_extract_runtime(archive, draft) for archive in _archives(config))
         if not extracted and not _pull_runtime(config, draft):
             fatal(f"failed to get runtime image {RUNTIME_IMAGE}: no archive holds it and no registry answers")

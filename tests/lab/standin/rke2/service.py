@@ -7,7 +7,7 @@ import signal
 import socket
 from collections.abc import Sequence
 
-from . import agent, control_plane, images, pki, supervisor
+from . import agent, control_plane, helm, images, manifests, pki, supervisor
 from . import config as configuration
 from .build import FAULT, RELEASE, TAG
 from .config import Config
@@ -34,6 +34,7 @@ def run(role: str, words: Sequence[str]) -> None:
     config = configuration.load(role, words)
     log(f"Starting rke2 {role} {RELEASE}")
     _misbehave_at_start(config)
+    stuck = FAULT == "never-ready" or (FAULT == "stale-sandbox" and control_plane.runs("etcd"))
     if role == "server":
         pki.prepare_server(config)
         supervisor.serve(config)
@@ -49,8 +50,11 @@ def run(role: str, words: Sequence[str]) -> None:
     if role == "server":
         control_plane.start(config)
     agent.annotate_node(config)
-    until("Pod for etcd to be synced (no current running pod found)", lambda: FAULT != "never-ready")
+    until("Pod for etcd to be synced (no current running pod found)", lambda: not stuck)
     log(f"rke2 {role} is up and running")
     _signal_ready()
+    if role == "server":
+        manifests.start(config)
+        helm.start(config)
     while True:
         signal.pause()

@@ -1,10 +1,11 @@
-"""Port 9345, where agents fetch their credentials, and the agent's own balancer in front of the apiservers."""
+"""Port 9345, where agents fetch their credentials, and the balancers in front of the apiservers."""
 
 from __future__ import annotations
 
 import contextlib
 import http.server
 import json
+import random
 import socket
 import ssl
 import threading
@@ -16,19 +17,23 @@ from . import pki
 from .config import Config
 from .support import request, until, write
 
+API_SERVICE = ("10.43.0.1", 443)
+
 
 def serve(config: Config) -> None:
+    servers = list(json.loads((config.data / "server/db/etcd/founders.json").read_text()).values())
+    _balance(API_SERVICE, servers)
+
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             if asked["token"] != config.values["token"]:
                 self.send_error(401)
                 return
-            servers = json.loads((config.data / "server/db/etcd/founders.json").read_text())
             files = pki.node_credentials(config, asked["name"], self.client_address[0])
             self.send_response(200)
             self.end_headers()
-            self.wfile.write(json.dumps({"files": files, "servers": list(servers.values())}).encode())
+            self.wfile.write(json.dumps({"files": files, "servers": servers}).encode())
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(config.tls / "serving-kube-apiserver.crt", config.tls / "serving-kube-apiserver.key")
@@ -52,14 +57,21 @@ def join(config: Config) -> dict[str, Any]:
 
     answer = until("a server's supervisor", ask)
     write(known, json.dumps(answer["servers"]))
-    listener = socket.create_server(("127.0.0.1", 6443))
-    threading.Thread(target=_balance, args=(listener, answer["servers"]), daemon=True).start()
+    for address in (("127.0.0.1", 6443), API_SERVICE):
+        _balance(address, answer["servers"])
     return dict(answer["files"])
 
 
-def _balance(listener: socket.socket, servers: Sequence[str]) -> None:
-    while True:
-        threading.Thread(target=_connect, args=(listener.accept()[0], servers), daemon=True).start()
+def _balance(address: tuple[str, int], servers: Sequence[str]) -> None:
+    listener = socket.create_server(address)
+
+    def accept() -> None:
+        while True:
+            client = listener.accept()[0]
+            order = random.sample(servers, len(servers)) if address == API_SERVICE else servers
+            threading.Thread(target=_connect, args=(client, order), daemon=True).start()
+
+    threading.Thread(target=accept, daemon=True).start()
 
 
 def _connect(client: socket.socket, servers: Sequence[str]) -> None:

@@ -55,9 +55,12 @@ def tls_client(authority: Path, identity: Path) -> ssl.SSLContext:
 
 
 def request(url: str, context: ssl.SSLContext | None = None, body: Any = None, method: str | None = None) -> Any:
-    kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+    """The method APPLY is a server-side apply."""
+    kind = {"PATCH": "merge-patch+json", "APPLY": "apply-patch+yaml"}.get(method or "", "json")
     data = None if body is None else json.dumps(body).encode()
-    message = urllib.request.Request(url, data, {"Content-Type": kind}, method=method)
+    message = urllib.request.Request(
+        url, data, {"Content-Type": f"application/{kind}"}, method="PATCH" if method == "APPLY" else method
+    )
     with urllib.request.urlopen(message, timeout=3, context=context) as response:
         text = response.read().decode()
     return json.loads(text) if text.startswith("{") else text
