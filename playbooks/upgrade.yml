@@ -45,6 +45,14 @@
     - name: Upgrade node
       ansible.builtin.import_role: {name: evenkeel.cluster.upgrade_node, rolespec_validate: false}
 
+- name: Prove the add-ons
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Add-ons
+      ansible.builtin.import_role: {name: evenkeel.cluster.addons, rolespec_validate: false}
+
 - name: Upgrade an agent
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'agents') }}"
   serial: 1
@@ -65,6 +73,7 @@
 - name: Verify
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first') }}"
   gather_facts: false
+  become: true
   tasks:
     - name: Verify
       ansible.builtin.import_role: {name: evenkeel.cluster.verify, rolespec_validate: false}

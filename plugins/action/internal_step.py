@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..plugin_utils.actions import Action, Step
-from ..plugin_utils.steps import discovery, node, planning, report, staging, verification
+from ..plugin_utils.steps import addons, discovery, node, planning, report, staging, verification
 
 STEPS: dict[str, Step] = {
     "begin": discovery.begin,
@@ -17,6 +17,7 @@ STEPS: dict[str, Step] = {
     "start": node.ready,
     "recovery": node.release,
     "halt": node.halt,
+    "add-ons": addons.prove_all,
     "verification": verification.verify,
     "tidying": staging.tidy,
     "report": report.finish,

@@ -35,9 +35,9 @@ NOBODY = ["!all"]
 
 
 def _turns(run: Run) -> tuple[list[str], list[str]]:
-    """The plan's order, cut after the last server. An agent comes before that only if it is unfinished."""
+    """The plan's order, cut where the add-ons are proven: after any unfinished agent, which would hold them up."""
     due = [entry for entry in run.plan if entry.due]
-    cut = max((number for number, entry in enumerate(due, 1) if entry.role == "server"), default=0)
+    cut = max((number for number, entry in enumerate(due, 1) if entry.role == "server" or entry.unfinished), default=0)
     return [entry.host for entry in due[:cut]], [entry.host for entry in due[cut:]]
 
 
@@ -46,7 +46,14 @@ def _staged(run: Run) -> list[str]:
 
 
 def _api_source(run: Run) -> list[str]:
-    hosts = sorted(run.hosts(), key=lambda host: (not host.is_server, host.service_state != "active"))
+    hosts = sorted(
+        run.hosts(),
+        key=lambda host: (
+            "kube-apiserver" not in host.control_plane,
+            not host.is_server,
+            host.service_state != "active",
+        ),
+    )
     return [hosts[0].name]
 
 

@@ -13,6 +13,7 @@ author: The evenkeel.cluster contributors (!UNKNOWN)
 description:
   - Marks a Node unschedulable, and records in the same patch that the cordon is this collection's.
   - A cordon that someone else made is never taken over and never lifted.
+  - An uncordon also gives their run state back to the VMs that M(evenkeel.cluster.node_drain) stopped on the node.
 options:
   name:
     description: The Node's name.
@@ -52,6 +53,11 @@ cordoned:
 foreign:
   description: Whether it has a cordon that someone else made.
   type: bool
+  returned: success
+started_vms:
+  description: The VMs that were given their run state back, as C(NAMESPACE/VM).
+  type: list
+  elements: str
   returned: success
 findings:
   description: What went wrong. Each entry has an C(id), an C(object), a C(problem) and a C(remedy).

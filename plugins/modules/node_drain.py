@@ -15,8 +15,11 @@ description:
     Static pods and those of DaemonSets stay.
   - Pods are followed by UID, so a successor of the same name on another node is left alone.
   - A PodDisruptionBudget is never bypassed, except for the pods that O(delete_pods) or O(allow_downtime) cover.
-  - Before it changes anything, it refuses pods that have no controller, and StatefulSets whose only storage
-    is emptyDir.
+  - KubeVirt's VMs are live-migrated first, whatever their eviction strategy. Longhorn's share managers go after
+    their clients, and its instance managers once no volume needs them. A chart's Job is not evicted in the middle
+    of Helm's work.
+  - Before it changes anything, it refuses pods that have no controller, StatefulSets whose only storage is
+    emptyDir, VMs that cannot move, and Longhorn volumes that would hold up the drain or fail by it.
   - After a time-out the node stays cordoned. Lift that with M(evenkeel.cluster.node_cordon).
 options:
   name:
@@ -50,11 +53,23 @@ options:
     description: Whether to delete, despite their budgets, the pods that no other node can take.
     type: bool
     default: false
+  stop_vms:
+    description:
+      - VMs to stop instead of migrating them, as C(NAMESPACE/VM) or C(LABEL=VALUE). C(*) in a name matches any text.
+      - M(evenkeel.cluster.node_cordon) starts them again when it uncordons the node.
+    type: list
+    elements: str
+    default: []
+  migration_timeout:
+    description: How long to wait for the next VM to leave the node. O(timeout) begins once all have left.
+    type: str
+    default: 30m
 extends_documentation_fragment:
   - evenkeel.cluster.cluster
   - evenkeel.cluster.cluster.attributes
 seealso:
   - module: evenkeel.cluster.node_cordon
+  - module: evenkeel.cluster.wait_volumes_healthy
 """
 
 EXAMPLES = r"""
@@ -80,6 +95,16 @@ deleted:
   returned: success
 left:
   description: The pods that stay on the node.
+  type: list
+  elements: str
+  returned: success
+migrated_vms:
+  description: The VMs that were live-migrated, as C(NAMESPACE/VM).
+  type: list
+  elements: str
+  returned: success
+stopped_vms:
+  description: The VMs that were stopped.
   type: list
   elements: str
   returned: success

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
+import yaml
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.cluster import lock
@@ -23,6 +24,15 @@ from .run import Run
 from .waiting import Waiter, say
 
 RENEW_SECONDS = locks.LEASE_SECONDS / 5
+
+
+def structure_of(value: object, name: str) -> object:
+    """Read YAML or JSON that came as text, from a survey or from a file."""
+    try:
+        return yaml.safe_load(str(value)) if isinstance(value, str) else value
+    except yaml.YAMLError as error:
+        problem = f"{name} is neither YAML nor JSON: {' '.join(str(error).split())}"
+        raise Failure(Finding("bad-input", name, problem)) from None
 
 
 class Task:
@@ -57,7 +67,8 @@ class Task:
         """The user's variables, without their prefix."""
         source = self.variables if variables is None else variables
         names = [name for name in settings.NAMES if settings.PREFIX + name in source]
-        return {name: self._action._templar.template(source[settings.PREFIX + name]) for name in names}
+        values = {name: self._action._templar.template(source[settings.PREFIX + name]) for name in names}
+        return {**values, "gates": structure_of(values["gates"], "evenkeel_gates")} if "gates" in values else values
 
     @cached_property
     def settings(self) -> Settings:

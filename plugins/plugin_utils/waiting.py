@@ -20,6 +20,7 @@ from ..module_utils.rules.findings import Failure, Finding, NotYet
 T = TypeVar("T")
 PROGRESS_SECONDS = 10
 API_PATIENCE = 60
+LONGEST_WAIT = 6 * 3600
 PR_SET_PDEATHSIG = 1
 
 
@@ -31,6 +32,26 @@ class Timeout(Failure):
 
 def say(text: str) -> None:
     Display().display(text)
+
+
+def steadily(look: Callable[[], T], seconds: float, subject: str) -> Callable[[], T]:
+    """A status that is copied late can look good when it no longer is. Believe it once it has held for a time."""
+    since: float | None = None
+
+    def confirm() -> T:
+        nonlocal since
+        began, since = since or time.monotonic(), None
+        answer = look()
+        if time.monotonic() - began >= seconds:
+            return answer
+        since = began
+        trouble = NotYet(
+            Finding("not-steady", subject, f"All is well, and must stay so for {durations.show(seconds)}.")
+        )
+        trouble.outlasts_deadline = True
+        raise trouble
+
+    return confirm
 
 
 class Waiter:
@@ -82,11 +103,14 @@ class Waiter:
         finally:
             self._ended.set()
 
-    def until(self, doing: str, look: Callable[[], T], timeout: float = API_PATIENCE) -> T:
-        """Return the first answer of `look`, which raises NotYet as long as there is none."""
+    def until(self, doing: str, look: Callable[[], T], timeout: float = API_PATIENCE, cap: float = LONGEST_WAIT) -> T:
+        """Return the first answer of `look`, which raises NotYet as long as there is none.
+
+        Progress starts the deadline afresh, up to `cap`.
+        """
         self.doing(doing)
         self._limit, start = f" of {durations.show(timeout)}", time.monotonic()
-        granted = timeout
+        granted, best = timeout, dict[str, float]()
         try:
             while True:
                 if self._interruption:
@@ -95,6 +119,10 @@ class Waiter:
                     return look()
                 except NotYet as trouble:
                     waited, more = time.monotonic() - start, len(trouble.findings) - 1
+                    if any(score > best.get(key, score) for key, score in trouble.progress.items()):
+                        granted = max(granted, min(cap, waited + timeout))
+                        self._limit = f" of {durations.show(granted)}"
+                    best.update({key: max(score, best.get(key, score)) for key, score in trouble.progress.items()})
                     if trouble.outlasts_deadline:
                         granted = max(granted, waited)
                     elif waited > granted:

@@ -24,7 +24,7 @@ def survey(servers=3, agents=2, running=OLD, **settings):
             host = replace(host, etcd=Member("", servers, servers - 1), control_plane=control_plane)
         hosts.append(host)
         nodes.append(Node(name, running, role == "server"))
-    wishes = Wishes(chosen.leave_pods, chosen.delete_pods, chosen.waivers, chosen.allow_downtime)
+    wishes = Wishes(chosen.leave_pods, chosen.delete_pods, chosen.waivers, chosen.allow_downtime, chosen.stop_vms)
     return plans.Survey(chosen, hosts, nodes, dict.fromkeys(names, wishes))
 
 

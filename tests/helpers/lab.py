@@ -1,9 +1,11 @@
 """Boots a lab for the tests, and reads and fills it with the lab's own tools."""
 
 import contextlib
+import gzip
 import json
+from base64 import b64decode, b64encode
 
-from labkit import cluster, kube, machine, network
+from labkit import cluster, kube, machine, network, sample_data
 from labkit.places import WORKLOAD_IMAGE, Node
 from labkit.support import until
 
@@ -12,10 +14,10 @@ IDLE = ["sh", "-c", "trap exit TERM; sleep 3600 & wait"]
 
 
 @contextlib.contextmanager
-def booted(servers, agents, version=OLD):
+def booted(servers, agents, **options):
     cluster.require_none_running()
     try:
-        cluster.up(servers, agents, version)
+        cluster.up(servers, agents, OLD, **options)
         with network.inside():
             yield
     finally:
@@ -57,43 +59,53 @@ def pods(namespace):
     return {item["metadata"]["name"]: item for item in kube.get(f"/api/v1/namespaces/{namespace}/pods")["items"]}
 
 
-def apply(*objects):
-    kube.kubectl("apply", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+def fail_release(namespace, secret):
+    """Mark a Helm release as failed, as the chart Job's plugin for that does."""
+    item = json.loads(kube.kubectl("get", secret, f"-n={namespace}", "-o=json"))
+    release = json.loads(gzip.decompress(b64decode(b64decode(item["data"]["release"]))))
+    release["info"]["status"] = item["metadata"]["labels"]["status"] = "failed"
+    item["data"]["release"] = b64encode(b64encode(gzip.compress(json.dumps(release).encode()))).decode()
+    kube.kubectl("replace", "--filename=-", stdin=json.dumps(item))
 
 
 class Namespace:
     def __init__(self, name):
         self.name = name
-        apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+        kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
         until("its service account", lambda: kube.get(f"/api/v1/namespaces/{name}/serviceaccounts/default"))
 
     def _object(self, api, kind, name, spec, **metadata):
         metadata = {"name": name, "namespace": self.name, **metadata}
-        apply({"apiVersion": api, "kind": kind, "metadata": metadata, "spec": spec})
+        kube.apply({"apiVersion": api, "kind": kind, "metadata": metadata, "spec": spec})
 
     def pods(self, app=None):
-        return {name: pod for name, pod in pods(self.name).items() if app in (None, pod["metadata"]["labels"]["app"])}
+        return {
+            name: pod
+            for name, pod in pods(self.name).items()
+            if app in (None, pod["metadata"].get("labels", {}).get("app"))
+        }
 
-    def _await(self, app, count):
+    def wait_for(self, app, count):
         until(f"{count} of {app}", lambda: sum(map(kube.is_ready, self.pods(app).values())) == count)
 
     @staticmethod
     def _pod(node, command=IDLE, **more):
         """A pod that prefers the node, and goes elsewhere when that is cordoned."""
-        term = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}]}
-        wish = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": term}]}
         container = {"name": "main", "image": WORKLOAD_IMAGE, "command": command}
-        return {"containers": [container], "affinity": {"nodeAffinity": wish}, **more}
+        return {"containers": [container], "affinity": sample_data.preferring(node), **more}
 
     def bare_pod(self, name, node):
         self._object("v1", "Pod", name, self._pod(node, nodeName=node), labels={"app": name})
-        self._await(name, 1)
+        self.wait_for(name, 1)
 
     def workload(self, kind, name, node, ready=1, **pod):
         template = {"metadata": {"labels": {"app": name}}, "spec": self._pod(node, **pod)}
         spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
         self._object("apps/v1", kind, name, {**spec, "serviceName": name} if kind == "StatefulSet" else spec)
-        self._await(name, ready)
+        self.wait_for(name, ready)
+
+    def among(self, names):
+        return [name for name in names if name.startswith(f"{self.name}/")]
 
     def budget(self, name, app, least):
         spec = {"minAvailable": least, "selector": {"matchLabels": {"app": app}}}
@@ -102,6 +114,7 @@ class Namespace:
         until("the budget's status", lambda: kube.get(path)["status"].get("desiredHealthy") == least)
 
     def clear(self):
-        kinds = "deployments,replicasets,statefulsets,daemonsets,poddisruptionbudgets,pods"
+        kinds = "virtualmachines,virtualmachineinstancemigrations,helmcharts,jobs,deployments,replicasets,statefulsets"
+        kinds += ",daemonsets,poddisruptionbudgets,pods,persistentvolumeclaims"
         kube.kubectl("delete", kinds, "--all", f"--namespace={self.name}", "--grace-period=1", "--wait=false")
         until("its pods to go", lambda: not self.pods())

@@ -5,16 +5,17 @@ import itertools
 import pytest
 from pytest_ansible.module_dispatcher.v213 import ModuleDispatcherV213
 
-from helpers import lab
+from helpers import lab, storage
 from labkit import kube
 from labkit.places import INVENTORY
+from labkit.support import until
 
 NUMBERS = itertools.count()
 
 
 @pytest.fixture(scope="package", autouse=True)
 def _lab():
-    with lab.booted(servers=1, agents=2):
+    with lab.booted(servers=1, agents=2, extras=["longhorn", "kubevirt"]):
         yield
 
 
@@ -24,6 +25,7 @@ def _no_cordons():
     if lab.traces():
         kube.kubectl("uncordon", *lab.nodes())
         kube.kubectl("annotate", "nodes", "--all", "evenkeel.cluster/cordon-")
+    until("Longhorn on every node", lambda: len(storage.managers()) == len(lab.nodes()))
 
 
 @pytest.fixture
@@ -52,3 +54,13 @@ def module(ansible_adhoc, monkeypatch):
 @pytest.fixture
 def cluster_module(module):
     return lambda name, /, **options: module(name, kubeconfig=str(kube.KUBECONFIG), **options)
+
+
+@pytest.fixture
+def drain(cluster_module):
+    return lambda **options: cluster_module("node_drain", **{"name": "agent-1", "timeout": "2m", **options})
+
+
+@pytest.fixture
+def uncordon(cluster_module):
+    return lambda: cluster_module("node_cordon", name="agent-1", state="uncordoned")

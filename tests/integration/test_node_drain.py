@@ -11,8 +11,17 @@ PINNED = {"kubernetes.io/hostname": "agent-1"}
 
 
 @pytest.fixture
-def drain(cluster_module):
-    return lambda **options: cluster_module("node_drain", **{"name": "agent-1", "timeout": "2m", **options})
+def drain(drain, namespace):
+    """The lists of pods leave out those of the add-ons and of Longhorn."""
+
+    def call(**options):
+        result = drain(**options)
+        return {
+            **result,
+            **{key: namespace.among(result[key]) for key in ("evicted", "deleted", "left") if key in result},
+        }
+
+    return call
 
 
 def uids(namespace):

@@ -7,5 +7,5 @@ from helpers import lab
 
 @pytest.fixture(scope="module", autouse=True)
 def _lab(request):
-    with lab.booted(request.module.SERVERS, request.module.AGENTS):
+    with lab.booted(request.module.SERVERS, request.module.AGENTS, **getattr(request.module, "OPTIONS", {})):
         yield

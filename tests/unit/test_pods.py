@@ -78,3 +78,9 @@ def test_no_budget_is_bypassed_without_consent(found):
 def test_a_tainted_node_is_a_refuge_only_for_pods_that_tolerate_it(toleration, welcome):
     tainted = Node("b", taints=[{"key": "CriticalAddonsOnly", "value": "true", "effect": "NoExecute"}])
     assert pods.has_refuge(replace(WEB, tolerations=[toleration]), [Node("a"), tainted]) == welcome
+
+
+def test_the_clusters_own_services_alone_need_no_consent_to_downtime():
+    dns = Pod("kube-system", "coredns", node="a", owner_kind="ReplicaSet")
+    nodes = [Node("a")]
+    assert pods.downtime("a", pods.sort([dns], nodes, Wishes()), nodes, Wishes()) is None

@@ -46,6 +46,10 @@ def _message(data: bytes) -> str:
         return data[:200].decode(errors="replace").strip()
 
 
+def _named(method: str, path: str) -> str:
+    return f"{method} {path.partition('?')[0]}"
+
+
 class Api:
     def __init__(self, credentials: Credentials, routes: Sequence[Route]) -> None:
         self._credentials = credentials
@@ -53,7 +57,7 @@ class Api:
 
     def _send(self, method: str, path: str, body: Object | None) -> tuple[int, bytes]:
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        headers = {"Accept": "application/json", "Content-Type": kind, "User-Agent": MANAGER}
+        headers = {"Accept": "application/json, */*", "Content-Type": kind, "User-Agent": MANAGER}
         headers.update(self._credentials.headers())
         content = None if body is None else json.dumps(body)
         problems = []
@@ -74,15 +78,21 @@ class Api:
         remedy = "check that a server is running, and that the controller can reach its port 6443."
         raise NotYet(Finding("api-unreachable", "api", problem, remedy))
 
-    def request(self, method: str, path: str, body: Object | None = None) -> Object:
+    def _answer(self, method: str, path: str, body: Object | None) -> bytes:
         status, data = self._send(method, path, body)
-        request = f"{method} {path.partition('?')[0]}"
         if status >= HTTPStatus.MULTIPLE_CHOICES:
-            raise (Busy if status in PASSING else Refused)(status, request, _message(data))
+            raise (Busy if status in PASSING else Refused)(status, _named(method, path), _message(data))
+        # KubeVirt accepts a stop or a start without a word.
+        return data or (b"{}" if status == HTTPStatus.ACCEPTED else b"")
+
+    def text(self, path: str) -> str:
+        return self._answer("GET", path, None).decode(errors="replace")
+
+    def request(self, method: str, path: str, body: Object | None = None) -> Object:
         try:
-            return dict(json.loads(data))
+            return dict(json.loads(self._answer(method, path, body)))
         except (ValueError, TypeError) as error:
-            raise Busy(status, request, "something that is not a Kubernetes object") from error
+            raise Busy(HTTPStatus.OK, _named(method, path), "something that is not a Kubernetes object") from error
 
     def find(self, path: str) -> Object | None:
         """Only a 404 means that the object is absent."""

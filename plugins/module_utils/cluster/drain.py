@@ -11,15 +11,18 @@ from ..rules.nodes import Node, lasting
 from ..rules.pods import Pod, Sorting, Wishes
 from . import nodes, pods
 from .api import Api, Busy, Refused
+from .drain_order import Order
+from .vms import Mover
 
 # The kubelet needs a moment after the grace period to kill the pod and report it.
 CLEAN_UP_SECONDS = 30
 
 
 class Drain:
-    def __init__(self, api: Api, name: str, wishes: Wishes, timeout: float) -> None:
+    def __init__(self, api: Api, name: str, wishes: Wishes, run: str) -> None:
         self._api, self._name, self._wishes = api, name, wishes
-        self._deadline = time.monotonic() + timeout
+        self._order, self.vms = Order(api, name, wishes), Mover(api, name, wishes, run)
+        self._since = 0.0
         self._due: dict[str, float] = {}
         self._others: list[Node] = []
         self._met: set[str] = set()
@@ -27,9 +30,14 @@ class Drain:
         self._blocked: list[Pod] = []
         self.removed: dict[str, str] = {}
 
-    def sort(self) -> Sorting:
-        """What would happen to each pod. Refuses before anything has happened to any."""
+    def foresee(self) -> tuple[Sorting, list[str], list[str]]:
+        """What would happen to each pod, and the VMs to migrate and to stop. Refuses before anything has happened."""
         nodes.fetch(self._api, self._name)
+        sorting = self.sort()
+        self._order.foresee(sorting)
+        return sorting, *self.vms.foresee(sorting)
+
+    def sort(self) -> Sorting:
         # Read once: a node that falters during the drain is no reason to stop honouring budgets.
         if self._wishes.allow_downtime and not self._others:
             self._others = [lasting(node, self._wishes.waivers) for node in nodes.every(self._api)]
@@ -42,13 +50,17 @@ class Drain:
         refuse(sorting.findings)
         return sorting
 
-    def look(self) -> Sorting:
+    def look(self, timeout: float) -> Sorting:
         """List afresh each time: a pod can land on the node just after the cordon, and a name can be reused."""
-        in_time = not self._due or time.monotonic() < self._deadline
+        self._since = self._since or time.monotonic()
+        in_time = not self._due or time.monotonic() < self._since + timeout
         sorting = self.sort()
-        self._blocked, waiting = [], []
-        for pod in sorting.going:
-            refusal = "" if pod.terminating else self._remove(pod, evict=pod in sorting.evict)
+        self.vms.look(sorting)
+        turn = self._order.look(sorting)
+        self._blocked, waiting = [], list(turn.reasons)
+        for pod in [pod for pod in sorting.going if pod.uid not in turn.held]:
+            evict = pod in sorting.evict and pod.uid not in turn.despite_budget
+            refusal = "" if pod.terminating else self._remove(pod, evict=evict)
             if refusal:
                 self._blocked.append(pod)
                 problem = f"{pod} cannot be evicted: {refusal}"
@@ -59,7 +71,7 @@ class Drain:
                 self._due.setdefault(pod.uid, time.monotonic() + grace)
                 waiting.append(_lingering(pod))
         if waiting:
-            trouble = NotYet(*waiting)
+            trouble = NotYet(*waiting, progress=turn.progress)
             trouble.outlasts_deadline = any(self._due.get(pod.uid, 0) > time.monotonic() for pod in sorting.going)
             raise trouble
         return sorting

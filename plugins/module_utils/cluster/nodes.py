@@ -49,6 +49,7 @@ def read(item: Object) -> Node:
         awaits_workloads=record(item, WORKLOADS) is not None,
         machine_id=info.get("machineID", ""),
         taints=item["spec"].get("taints") or [],
+        labels=item["metadata"].get("labels") or {},
     )
 
 

@@ -25,6 +25,13 @@ def _status(item: Object) -> str:
     return str(next(filter(None, waiting), status.get("phase", "Unknown")))
 
 
+def _claims(item: Object) -> list[str]:
+    metadata, volumes = item["metadata"], item["spec"].get("volumes") or ()
+    names = [each["persistentVolumeClaim"]["claimName"] for each in volumes if "persistentVolumeClaim" in each]
+    names += [f"{metadata['name']}-{each['name']}" for each in volumes if "ephemeral" in each]
+    return [f"{metadata['namespace']}/{name}" for name in names]
+
+
 def read(item: Object) -> Pod:
     metadata, spec, status, owner = item["metadata"], item["spec"], item.get("status", {}), controller_of(item)
     volume_kinds = {kind for volume in spec.get("volumes") or () for kind in volume}
@@ -48,6 +55,9 @@ def read(item: Object) -> Pod:
         containers=[
             each["containerID"][-12:] for each in status.get("containerStatuses") or () if "containerID" in each
         ],
+        runs=any("running" in each.get("state", {}) for each in status.get("containerStatuses") or ()),
+        labels=metadata.get("labels") or {},
+        claims=_claims(item),
     )
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from ..rules import formats
-from ..rules.findings import RERUN, Finding, hold, waive, warning
+from ..rules.findings import RERUN, Finding, warning
 from ..rules.pods import Pod, Sorting
 from . import nodes, pods
 from .api import Api, Object, annotations_of
@@ -92,7 +92,7 @@ def _shortage(api: Api, node: str, workload: Object) -> str:
     return "; ".join([f"{ready} of {wanted} ready", *ailing[:2]]) if ready < wanted else ""
 
 
-def require_ready(api: Api, name: str, waivers: Collection[str], last_restart: str) -> None:
+def not_back(api: Api, name: str, last_restart: str) -> list[Finding]:
     written = nodes.record(nodes.fetch(api, name), nodes.WORKLOADS) or {"workloads": []}
     findings = []
     for workload in written["workloads"]:
@@ -104,7 +104,7 @@ def require_ready(api: Api, name: str, waivers: Collection[str], last_restart: s
             label = f"{workload['namespace']}/{workload['name']}"
             problem = f"{workload['kind']} {label} is not back: {shortage}."
             findings.append(Finding("workload-not-ready", label, problem, f"fix it, then {RERUN}.", waivable=True))
-    hold(waive(findings, waivers))
+    return findings
 
 
 def forget(api: Api, name: str) -> None:

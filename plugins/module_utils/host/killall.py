@@ -15,29 +15,25 @@ import time
 from pathlib import Path
 
 from ..rules.findings import Failure, Finding, warning
-from . import processes, system
+from . import mounts, processes, system
 from .installation import Installation
 
-STOP_SECONDS, KILL_SECONDS, UNMOUNT_SECONDS, SCRIPT_SECONDS = 120, 60, 15, 120
-POD_MOUNTS = ("/run/k3s/", "/var/lib/kubelet/pods/", "/run/netns/cni-")
-DELETED_BY_SCRIPTS = ("/run/k3s", "/var/lib/kubelet/pods", "/var/lib/cni", "/var/log/pods", "/var/log/containers")
+STOP_SECONDS, FIRST_KILL_SECONDS, KILL_SECONDS, SCRIPT_SECONDS = 120, 15, 60, 60
+# Older scripts take the default data dir for the real one.
+DELETED_BY_SCRIPTS = (
+    "/run/k3s",
+    "/var/lib/kubelet/pods",
+    "/var/lib/cni",
+    "/var/log/pods",
+    "/var/log/containers",
+    "/var/lib/rancher/rke2",
+)
 STATIC_PODS = "etcd kube-apiserver kube-controller-manager cloud-controller-manager kube-scheduler kube-proxy"
 LINKS = (
     "cni0 flannel.1 flannel-v6.1 flannel-wg flannel-wg-v6 flannel.4096 flannel-v6.4096 kube-ipvs0 vxlan.calico "
     "vxlan-v6.calico cilium_vxlan cilium_net cilium_wg0 nodelocaldns"
 )
 CLUSTER_RULES = re.compile(r"KUBE-|CNI-|cali[-:]|CILIUM_|flannel")
-
-
-def mount_points() -> list[str]:
-    """From the kernel's table, newest first: `stat` on a mount whose server is gone never returns."""
-    points = [line.split(b" ")[4] for line in Path("/proc/self/mountinfo").read_bytes().splitlines()]
-    return [os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), each)) for each in points[::-1]]
-
-
-def _pod_mounts() -> list[str]:
-    prefixes = POD_MOUNTS + tuple(os.path.realpath(prefix) + "/" for prefix in POD_MOUNTS if prefix.endswith("/"))
-    return sorted((point for point in mount_points() if point.startswith(prefixes)), key=len, reverse=True)
 
 
 def _kill(installed: Installation, seconds: float) -> list[processes.Process]:
@@ -53,24 +49,10 @@ def _kill(installed: Installation, seconds: float) -> list[processes.Process]:
         time.sleep(0.05)
 
 
-def _unmount() -> list[Finding]:
-    forced = []
-    for point in _pod_mounts():
-        plain = system.attempt(["umount", "--no-canonicalize", point], UNMOUNT_SECONDS)
-        if plain is None and point in mount_points():
-            system.attempt(["umount", "--no-canonicalize", "--force", "--lazy", point], UNMOUNT_SECONDS)
-            forced.append(warning("unmount-forced", point, f"{point} did not unmount, so it was forced."))
-        if point not in mount_points():
-            # Neither call can take data with it: rmdir refuses a folder that holds any.
-            with contextlib.suppress(OSError):
-                (os.unlink if point.startswith("/run/netns/") else os.rmdir)(point)
-    return forced
-
-
 def _mounts_in_the_way(installed: Installation) -> list[str]:
     deleted = (*DELETED_BY_SCRIPTS, str(installed.data))
-    roots = {*deleted, *map(os.path.realpath, deleted), *POD_MOUNTS}
-    return [point for point in mount_points() if point.startswith(tuple(roots))]
+    roots = {*deleted, *map(os.path.realpath, deleted), *mounts.POD_MOUNTS}
+    return [point for point in mounts.points() if point.startswith(tuple(roots))]
 
 
 def _clear_network() -> None:
@@ -88,8 +70,8 @@ def _clear_network() -> None:
 def run(installed: Installation) -> list[Finding]:
     system.run(["systemctl", "stop", installed.unit], STOP_SECONDS)
     # A process that is stuck in a dead mount ends only once that mount is forced.
-    _kill(installed, UNMOUNT_SECONDS)
-    notes = _unmount()
+    stuck = _kill(installed, FIRST_KILL_SECONDS)
+    notes = mounts.release({each.pid for each in stuck})
     survivors = _kill(installed, KILL_SECONDS)
     if survivors:
         names = ", ".join(f"{each.name} ({each.pid})" for each in survivors[:5])
@@ -97,15 +79,13 @@ def run(installed: Installation) -> list[Finding]:
         raise Failure(Finding("killall-incomplete", names, f"These processes survive SIGKILL: {names}.", remedy))
 
     script = installed.program.with_name("rke2-killall.sh")
-    cleared = False
     if script.exists() and not _mounts_in_the_way(installed):
         try:
             system.run([script], SCRIPT_SECONDS, RKE2_DATA_DIR=str(installed.data))
-            cleared = True
         except Failure as failure:
             notes.append(warning("killall-script-failed", str(script), failure.findings[0].problem))
-    if not cleared:
-        _clear_network()
+    # Its exit status proves nothing, so whatever it has left is done here.
+    _clear_network()
     # Older scripts keep these, and the new kubelet would start the old control plane from them.
     for pod in STATIC_PODS.split():
         (installed.data / f"agent/pod-manifests/{pod}.yaml").unlink(missing_ok=True)

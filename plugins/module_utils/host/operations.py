@@ -12,7 +12,7 @@ from typing import Any, Callable, Dict, Mapping
 from ..rules import etcd as etcd_rules
 from ..rules.findings import Failure, Finding, NotYet, hold
 from ..rules.versions import Version
-from . import etcd, facts, images, installation, journal, restart, staging
+from . import charts, etcd, facts, images, installation, journal, restart, staging
 from .installation import Installation
 
 Answer = Dict[str, Any]
@@ -27,7 +27,7 @@ def _facts(installed: Installation, _: Arguments) -> Answer:
 
 def _etcd_gate(installed: Installation, _: Arguments) -> Answer:
     member = etcd.member(installed.data)
-    hold(filter(None, [etcd_rules.cannot_spare(installed.node_name, member) if member else None]))
+    hold([etcd_rules.cannot_spare(installed.node_name, member) if member else None])
     return {}
 
 
@@ -67,6 +67,10 @@ def _give_up(installed: Installation, _: Arguments) -> Answer:
     return {"log": restart.give_up(installed)}
 
 
+def _charts(installed: Installation, _: Arguments) -> Answer:
+    return {"charts": [asdict(each) for each in charts.enabled(installed)]}
+
+
 def _tidy(installed: Installation, arguments: Arguments) -> Answer:
     staging.Staging(installed, Version.parse(arguments["version"])).tidy()
     return {"changed": True}
@@ -81,6 +85,7 @@ OPERATIONS: dict[str, Callable[[Installation, Arguments], Answer]] = {
     "await_restart": _await_restart,
     "settle": _settle,
     "give_up": _give_up,
+    "charts": _charts,
     "tidy": _tidy,
 }
 

@@ -54,7 +54,7 @@ def order(installed: Installation, target: Version, attempt: str, run: str) -> b
             raise Failure(Finding("lock-lost", host.node, problem, "let that run finish."))
         refuse(host.obstacles(target))
         if host.etcd:
-            hold(filter(None, [etcd_rules.cannot_spare(host.node, host.etcd)]))
+            hold([etcd_rules.cannot_spare(host.node, host.etcd)])
         previous = last.previous if last and host.on_disk == str(target) else host.on_disk
         journal.Restart(str(target), previous, installed.role, attempt, tarball).enter(journal.ORDERED)
         worker.launch()

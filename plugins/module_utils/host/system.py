@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
+import signal
 import subprocess
 from pathlib import Path
-from typing import Sequence
+from typing import Any, Sequence
 
 from ..rules.findings import Failure, Finding
 
@@ -17,28 +19,32 @@ def environment(**extra: str) -> dict[str, str]:
     return {**os.environ, "PATH": f"{os.environ.get('PATH', '')}:{SYSTEM_PATH}".lstrip(":"), "LC_ALL": "C", **extra}
 
 
-def run(command: Sequence[str | Path], timeout: float = 60, stdin: str = "", **variables: str) -> str:
+def start(
+    command: Sequence[str | Path], streams: Sequence[Any] = (subprocess.DEVNULL,) * 3, **variables: str
+) -> subprocess.Popen[bytes]:
+    stdin, stdout, stderr = streams
     words = [str(word) for word in command]
+    return subprocess.Popen(
+        words, stdin=stdin, stdout=stdout, stderr=stderr, env=environment(**variables), start_new_session=True
+    )
+
+
+def run(command: Sequence[str | Path], timeout: float = 60, stdin: str = "", **variables: str) -> str:
     try:
-        done = subprocess.run(
-            words,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=timeout,
-            env=environment(**variables),
-            check=False,
-        )
+        child = start(command, (subprocess.PIPE,) * 3, **variables)
+        said, complained = (each.decode(errors="replace") for each in child.communicate(stdin.encode(), timeout))
     except subprocess.TimeoutExpired:
+        # With all that it started, and without waiting: what is stuck in a dead mount may never end.
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)
         problem = f"did not end within {timeout:g}s"
     except OSError as error:
         problem = f"cannot run: {error.strerror}"
     else:
-        if done.returncode == 0:
-            return done.stdout
-        problem = f"exited with {done.returncode}: {(done.stderr or done.stdout).strip()[-600:]}"
-    raise Failure(Finding("command-failed", words[0], f"`{' '.join(words)}` {problem}"))
+        if child.returncode == 0:
+            return said
+        problem = f"exited with {child.returncode}: {(complained or said).strip()[-600:]}"
+    raise Failure(Finding("command-failed", str(command[0]), f"`{' '.join(map(str, command))}` {problem}"))
 
 
 def attempt(command: Sequence[str | Path], timeout: float = 60, stdin: str = "") -> str | None:

@@ -21,6 +21,10 @@ def parse(value: object) -> float:
     return seconds
 
 
+def parse_or_zero(value: object) -> float:
+    return 0 if re.fullmatch(r"0+(\.0+)? *[hms]?", str(value).strip()) else parse(value)
+
+
 def show(seconds: float) -> str:
     left, text = round(seconds), ""
     for unit, size in _UNITS.items():

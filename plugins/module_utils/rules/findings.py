@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Iterable
+from fnmatch import fnmatchcase
+from typing import Any, Collection, Iterable, Mapping
 
 RERUN = "run the same command again"
 
@@ -44,8 +45,15 @@ def waive(findings: Iterable[Finding], waivers: Iterable[str]) -> list[Finding]:
     return [replace(each, severity="waived") if each.waivable and each.key in keys else each for each in findings]
 
 
-def blockers(findings: Iterable[Finding]) -> list[Finding]:
-    return [each for each in findings if each.blocks]
+def waive_as(finding: Finding, names: Collection[str], waivers: Iterable[str]) -> Finding:
+    """For an object that has several names. The waiver may hold a *."""
+    patterns = [each.partition(":")[2] for each in waivers if each.startswith(f"{finding.id}:")]
+    named = any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
+    return replace(finding, severity="waived") if named and finding.waivable else finding
+
+
+def blockers(findings: Iterable[Finding | None]) -> list[Finding]:
+    return [each for each in findings if each and each.blocks]
 
 
 class Trouble(Exception):
@@ -62,18 +70,25 @@ class Failure(Trouble):
 
 
 class NotYet(Trouble):
-    """Look again. The findings become a failure when the deadline passes."""
+    """Look again. The findings become a failure when the deadline passes.
+
+    `progress` holds numbers that grow as the work advances. Each new high starts the deadline afresh.
+    """
 
     outlasts_deadline = False
 
+    def __init__(self, *findings: Finding, progress: Mapping[str, float] | None = None) -> None:
+        super().__init__(*findings)
+        self.progress = progress or {}
 
-def refuse(findings: Iterable[Finding]) -> None:
+
+def refuse(findings: Iterable[Finding | None]) -> None:
     found = blockers(findings)
     if found:
         raise Failure(*found)
 
 
-def hold(findings: Iterable[Finding]) -> None:
+def hold(findings: Iterable[Finding | None], progress: Mapping[str, float] | None = None) -> None:
     found = blockers(findings)
     if found:
-        raise NotYet(*found)
+        raise NotYet(*found, progress=progress)

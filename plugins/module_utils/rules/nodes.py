@@ -22,6 +22,7 @@ class Node:
     awaits_workloads: bool = False
     machine_id: str = ""
     taints: Sequence[Mapping[str, str]] = field(default_factory=list)
+    labels: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def ready(self) -> bool:

@@ -5,12 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Mapping, Sequence
 
+from .attachments import Attachment
+from .budgets import Budget
 from .hosts import Host
 from .locks import Lock
 from .nodes import Node, still_out
 from .pods import Pod, Wishes
 from .settings import Settings
+from .storage import Storage
 from .versions import Version
+from .vms import Vm
 
 UPGRADE, FINISH, DONE, LEAVE = "upgrade", "finish", "done", "leave"
 
@@ -26,6 +30,10 @@ class Survey:
     lock: Lock = field(default_factory=Lock)
     pods: Mapping[str, Sequence[Pod]] = field(default_factory=dict)
     leaders: Sequence[str] = ()
+    budgets: Sequence[Budget] = ()
+    attachments: Sequence[Attachment] = ()
+    storage: Storage = field(default_factory=Storage)
+    vms: Sequence[Vm] = ()
 
 
 @dataclass(frozen=True)

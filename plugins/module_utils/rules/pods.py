@@ -29,6 +29,26 @@ class Pod:
     finalizers: Sequence[str] = ()
     tolerations: Sequence[Mapping[str, str]] = ()
     containers: Sequence[str] = ()
+    runs: bool = True
+    labels: Mapping[str, str] = field(default_factory=dict)
+    claims: Sequence[str] = ()
+
+    @property
+    def is_launcher(self) -> bool:
+        return self.owner_kind == "VirtualMachineInstance"
+
+    @property
+    def is_instance_manager(self) -> bool:
+        return self.labels.get("longhorn.io/component") == "instance-manager"
+
+    @property
+    def is_share_manager(self) -> bool:
+        return self.labels.get("longhorn.io/component") == "share-manager"
+
+    @property
+    def chart(self) -> str:
+        """The HelmChart that it applies, if it is the pod of such a Job."""
+        return self.labels.get("helmcharts.helm.cattle.io/chart", "")
 
     @property
     def owner(self) -> str:
@@ -44,6 +64,7 @@ class Wishes:
     delete_pods: Sequence[str] = ()
     waivers: Sequence[str] = ()
     allow_downtime: bool = False
+    stop_vms: Sequence[str] = ()
 
 
 @dataclass
@@ -58,7 +79,7 @@ class Sorting:
         return self.evict + self.delete
 
 
-def _named(pod: Pod, patterns: Iterable[str]) -> bool:
+def is_named(pod: Pod, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(str(pod), pattern) for pattern in patterns)
 
 
@@ -68,17 +89,16 @@ def _tolerates(toleration: Mapping[str, str], taint: Mapping[str, str]) -> bool:
     return toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", "")
 
 
+def is_open_to(tolerations: Sequence[Mapping[str, str]], node: Node) -> bool:
+    taints = [taint for taint in node.taints if taint["effect"] != "PreferNoSchedule"]
+    return (
+        node.ready and not node.cordon and all(any(_tolerates(each, taint) for each in tolerations) for taint in taints)
+    )
+
+
 def has_refuge(pod: Pod, nodes: Iterable[Node]) -> bool:
     """Whether another node is open to the pod. Affinity and free room are the scheduler's business."""
-    return any(
-        all(
-            any(_tolerates(toleration, taint) for toleration in pod.tolerations)
-            for taint in node.taints
-            if taint["effect"] != "PreferNoSchedule"
-        )
-        for node in nodes
-        if node.name != pod.node and node.ready and not node.cordon
-    )
+    return any(node.name != pod.node and is_open_to(pod.tolerations, node) for node in nodes)
 
 
 def _loss(pod: Pod) -> Finding | None:
@@ -93,7 +113,7 @@ def _loss(pod: Pod) -> Finding | None:
         problem = f"StatefulSet {owner} stores its data in emptyDir alone, which a drain deletes."
         remedy = "give it a persistent volume, or name its pods in evenkeel_leave_pods, which keeps the data."
         return Finding("statefulset-emptydir", owner, problem, remedy, waivable=True)
-    if pod.has_empty_dir:
+    if pod.has_empty_dir and not (pod.is_launcher or pod.chart):
         return warning("emptydir-deleted", str(pod), f"{pod} on {pod.node} loses its emptyDir when it is evicted.")
     return None
 
@@ -101,9 +121,9 @@ def _loss(pod: Pod) -> Finding | None:
 def sort(pods: Iterable[Pod], nodes: Sequence[Node], wishes: Wishes) -> Sorting:
     sorting = Sorting()
     for pod in pods:
-        if pod.mirror or (pod.owner_kind == "DaemonSet" and not pod.finished) or _named(pod, wishes.leave_pods):
+        if pod.mirror or (pod.owner_kind == "DaemonSet" and not pod.finished) or is_named(pod, wishes.leave_pods):
             sorting.leave.append(pod)
-        elif _named(pod, wishes.delete_pods):
+        elif is_named(pod, wishes.delete_pods):
             sorting.delete.append(pod)
         else:
             # No budget can be met while there is nowhere to go, so an eviction would wait for ever.
@@ -115,8 +135,14 @@ def sort(pods: Iterable[Pod], nodes: Sequence[Node], wishes: Wishes) -> Sorting:
 
 
 def downtime(name: str, sorting: Sorting, nodes: Sequence[Node], wishes: Wishes) -> Finding | None:
-    running = [pod for pod in sorting.going if not (pod.finished or pod.terminating or _named(pod, wishes.delete_pods))]
-    stranded = [str(pod) for pod in running if pod.owner_kind and not has_refuge(pod, nodes)]
+    running = [
+        pod for pod in sorting.going if not (pod.finished or pod.terminating or is_named(pod, wishes.delete_pods))
+    ]
+    # The cluster's own services matter only through the workloads that use them.
+    workloads = [
+        pod for pod in running if pod.owner_kind and pod.namespace != "kube-system" and not pod.is_instance_manager
+    ]
+    stranded = [str(pod) for pod in workloads if not has_refuge(pod, nodes)]
     if not stranded:
         return None
     problem = f"No other node can take {listing(stranded)}: down while {name} restarts, whatever the budgets say."

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Iterator, Sequence
+from typing import Iterable, Iterator, Sequence
 
-from . import etcd, matching, nodes, plans, pods
+from . import attachments, budgets, etcd, matching, nodes, plans, pods, storage_drains, storage_health, vms
 from .findings import RERUN, Finding, waive, warning
 from .plans import Entry, Survey
 from .versions import check_step
@@ -75,6 +75,39 @@ def _drains(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
             sorting = pods.sort(survey.pods.get(entry.node, ()), spares, wishes)
             yield from sorting.findings
             yield pods.downtime(entry.node, sorting, spares, wishes)
+            yield from budgets.foresee(survey.budgets, sorting.evict)
+            launched = {(pod.namespace, pod.owner_name) for pod in vms.launchers(sorting, wishes)}
+            local = [vm for vm in survey.vms if vm.node == entry.node and (vm.namespace, vm.name) in launched]
+            yield from (vms.judge(vm, spares, wishes.stop_vms) for vm in local)
+            yield from _excused(_storage_of(survey, entry, sorting), plan)
+
+
+def _excused(findings: Iterable[Finding], plan: Sequence[Entry]) -> Iterator[Finding]:
+    """Our own unfinished node may be the cause, and must not be kept from finishing. Each gate looks again."""
+    unfinished = any(entry.unfinished for entry in plan)
+    return (replace(each, severity="warning") if unfinished and each.blocks else each for each in findings)
+
+
+def _storage_of(survey: Survey, entry: Entry, sorting: pods.Sorting) -> Iterator[Finding]:
+    storage, waivers = survey.storage, survey.settings.waivers
+    fixed = storage_drains.fixed_engines(storage, entry.node, attachments.claims_of(sorting.leave), waivers)
+    yield from fixed
+    told = {each.object for each in fixed}
+    local = [each for each in survey.attachments if each.node == entry.node and each.label not in told]
+    # What an interrupted drain has evicted is on its way to being detached.
+    if not entry.unfinished:
+        yield from attachments.foresee(local, sorting.going, sorting.leave, waivers)
+    # The gate waits for the rebuild of a volume that can have a second replica.
+    mending = {each.label for each in storage.volumes if each.attached and storage.reach(each, waivers) > 1}
+    found = storage_drains.replicas(storage, entry.node, waivers, allow_downtime=survey.settings.allow_downtime)
+    yield from (each for each in found if not (each.id == "volume-last-replica" and each.object in mending))
+
+
+def _volumes(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
+    stopping = [entry.node for entry in plan if entry.action == plans.UPGRADE]
+    found = storage_health.check(survey.storage, survey.settings.waivers, stopping=stopping) if stopping else []
+    for each in _excused(found, plan):
+        yield replace(each, severity="warning") if each.blocks and each.id not in storage_health.HOPELESS else each
 
 
 def _images(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
@@ -87,7 +120,7 @@ def _images(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
 
 def check(survey: Survey, plan: Sequence[Entry]) -> list[Finding]:
     found = matching.check(survey.hosts, survey.nodes, survey.settings.exclude_nodes)
-    for rule in (_versions, _health, _quorum, _drains, _images):
+    for rule in (_versions, _health, _quorum, _drains, _volumes, _images):
         found += filter(None, rule(survey, plan))
     found = waive(dict.fromkeys(found), survey.settings.waivers)
     return sorted(found, key=lambda each: not each.blocks)

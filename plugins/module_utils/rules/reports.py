@@ -94,6 +94,9 @@ def markdown(report: Report) -> str:
             for node in report["nodes"]
         )
         lines += ["## Nodes", "", *_table(["Node", "Role", "Before", "After", "Result", "Note"], rows)]
+    if report.get("addons"):
+        rows = ([each["name"], each["version"]] for each in report["addons"])
+        lines += ["## Add-ons", "", *_table(["Chart", "Deployed"], rows)]
     if report["findings"]:
         rows = ([each["severity"], each["id"], each["problem"]] for each in report["findings"])
         lines += ["## Warnings and waivers", "", *_table(["Kind", "Id", "Finding"], rows)]

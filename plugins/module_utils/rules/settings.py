@@ -6,12 +6,23 @@ import re
 from dataclasses import dataclass, field, fields
 from typing import Any, Callable, Mapping
 
-from . import durations
+from . import durations, gates
 from .findings import Failure, Finding
 from .versions import EXAMPLE, Version
 
 PREFIX = "evenkeel_"
-RUN_WIDE = ("version", "artifacts", "kubeconfig", "context", "allow_downtime", "exclude_nodes", "waivers")
+RUN_WIDE = (
+    "addon_timeout",
+    "version",
+    "artifacts",
+    "kubeconfig",
+    "context",
+    "allow_downtime",
+    "exclude_nodes",
+    "waivers",
+    "gates",
+    "remove_finalizers",
+)
 
 
 @dataclass(frozen=True)
@@ -26,10 +37,17 @@ class Settings:
     waivers: list[str] = field(default_factory=list)
     leave_pods: list[str] = field(default_factory=list)
     delete_pods: list[str] = field(default_factory=list)
+    stop_vms: list[str] = field(default_factory=list)
+    remove_finalizers: list[str] = field(default_factory=list)
+    gates: list[dict[str, Any]] = field(default_factory=list)
     gate_timeout: float = 300
     drain_timeout: float = 600
     start_timeout: float = 900
     workload_timeout: float = 600
+    migration_timeout: float = 1800
+    volume_timeout: float = 6 * 3600
+    volume_stall_timeout: float = 900
+    addon_timeout: float = 600
 
     @property
     def target(self) -> Version:
@@ -74,6 +92,7 @@ def release(value: object) -> str:
 pod_names = _shaped(r"[^/]+/[^/]+", "NAMESPACE/POD (either part may hold a *)")
 waiver_keys = _shaped(r"[a-z-]+:.+", "ID:OBJECT, such as node-cordoned:agent-1")
 
+NAMES = tuple(each.name for each in fields(Settings))
 READERS: dict[str, Callable[[object], Any]] = {
     "version": release,
     "allow_downtime": flag,
@@ -81,10 +100,12 @@ READERS: dict[str, Callable[[object], Any]] = {
     "waivers": waiver_keys,
     "leave_pods": pod_names,
     "delete_pods": pod_names,
-    "timeout": durations.parse,
-    **{f"{wait}_timeout": durations.parse for wait in ("gate", "drain", "start", "workload")},
+    "stop_vms": _shaped(r"[^/=]+/[^/=]+|[\w./-]+=[\w.-]*", "NAMESPACE/VM (either part may hold a *) or LABEL=VALUE"),
+    "remove_finalizers": names,
+    "gates": gates.read,
+    "stable_for": durations.parse_or_zero,
+    **{name: durations.parse for name in (*NAMES, "timeout", "stall_timeout") if name.endswith("timeout")},
 }
-NAMES = tuple(each.name for each in fields(Settings))
 
 
 def read_values(given: Mapping[str, object], prefix: str = "") -> tuple[dict[str, Any], list[Finding]]:

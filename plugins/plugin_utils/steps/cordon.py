@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from ...module_utils.cluster import nodes
+from ...module_utils.cluster import nodes, stopped_vms
 from ...module_utils.rules.findings import warning
 from ...module_utils.rules.nodes import FOREIGN
 from ..actions import Result
 from ..task import Task
+from ..waiting import API_PATIENCE
 
 
 def set_cordon(task: Task, name: str, *, cordoned: bool) -> bool:
@@ -15,13 +16,30 @@ def set_cordon(task: Task, name: str, *, cordoned: bool) -> bool:
     return task.waiter.until(doing, lambda: change(task.api, name, task.owner_of(name), dry=task.check_mode))
 
 
+def restore_vms(task: Task, name: str, timeout: float = API_PATIENCE) -> list[str]:
+    """Start the VMs that a drain of this node stopped. A run keeps their names on the Node until they are back."""
+    run, started = task.owner_of(name), []
+
+    def look() -> None:
+        for vm in stopped_vms.listed(task.api, name, run):
+            if vm not in started and stopped_vms.restore(task.api, vm, dry=task.check_mode):
+                started.append(vm)
+        if not run and not task.check_mode:
+            stopped_vms.forget(task.api, name, run)
+
+    task.waiter.until("starting the stopped VMs", look, timeout)
+    return started
+
+
 def cordon(task: Task) -> Result:
     name = task.waiter.subject = task.options["name"]
     wanted = task.options["state"] == "cordoned"
     task.keep_lock(check_now=True)
-    if set_cordon(task, name, cordoned=wanted):
-        return {"changed": True, "cordoned": wanted, "foreign": False}
+    task.changed = set_cordon(task, name, cordoned=wanted)
+    started = [] if wanted else restore_vms(task, name)
+    if task.changed:
+        return {"changed": True, "cordoned": wanted, "foreign": False, "started_vms": started}
     owner = task.waiter.until("reading the Node", lambda: nodes.read(nodes.fetch(task.api, name)).cordon)
     if owner and not wanted:
         task.warn([warning("cordon-kept", name, f"{name} stays cordoned: that cordon is someone else's.")])
-    return {"cordoned": bool(owner), "foreign": owner == FOREIGN}
+    return {"changed": bool(started), "cordoned": bool(owner), "foreign": owner == FOREIGN, "started_vms": started}

@@ -8,9 +8,11 @@ import secrets
 import socket
 from dataclasses import asdict
 
+from ...module_utils.cluster import gates
 from ...module_utils.cluster.api import now
 from ...module_utils.rules import etcd, settings
 from ...module_utils.rules.findings import Failure, Finding, Trouble, hold, refuse
+from ...module_utils.rules.gates import Gate
 from ...module_utils.rules.pods import Wishes
 from .. import connecting
 from ..actions import Result, record_failure
@@ -50,6 +52,7 @@ def _prepare(task: Task, run: Run) -> None:
     chosen = settings.read(given)
     run.save("settings", asdict(storable(chosen)))
     connecting.require_libraries()
+    gates.validate(Gate(**each) for each in chosen.gates)
     hosts = [name for name in hosts if name not in chosen.exclude_nodes]
     selected = [name for name in hosts if name in in_play]
     if not selected:
@@ -77,7 +80,10 @@ def discover(task: Task) -> Result:
     if name == task.variables["inventory_hostname"]:
         own = task.settings
         refuse(settings.disagreements(name, storable(own), run.settings))
-        run.save(f"wishes {name}", asdict(Wishes(own.leave_pods, own.delete_pods, own.waivers, own.allow_downtime)))
+        run.save(
+            f"wishes {name}",
+            asdict(Wishes(own.leave_pods, own.delete_pods, own.waivers, own.allow_downtime, own.stop_vms)),
+        )
 
     def look() -> None:
         try:
@@ -86,7 +92,7 @@ def discover(task: Task) -> Result:
             raise Failure(*trouble.findings) from None
         run.remember(host)
         if host.service_state == "active" and not host.restart_unfinished:
-            hold(filter(None, [etcd.unhealthy(host.node, host.etcd) if host.etcd else None]))
+            hold([etcd.unhealthy(host.node, host.etcd) if host.etcd else None])
             absent = [component for component, version in host.control_plane.items() if not version]
             hold(Finding("not-started", host.node, f"{component} is not running.") for component in absent)
 

@@ -6,14 +6,17 @@ import contextlib
 from functools import partial
 from typing import Any
 
-from ...module_utils.cluster import nodes, workloads
+from ...module_utils.cluster import nodes, stopped_vms, workloads
 from ...module_utils.rules import locks, plans
 from ...module_utils.rules import nodes as node_rules
-from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet, Trouble, hold, refuse
+from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet, Trouble, hold, refuse, waive
+from ...module_utils.rules.gates import AFTER, BEFORE
 from ...module_utils.rules.plans import Entry
 from ..actions import Result, record_failure
 from ..task import Task
 from ..waiting import say
+from . import gates, volumes
+from .cordon import restore_vms
 
 UNDO_SECONDS = 30
 
@@ -50,12 +53,23 @@ def claim(task: Task) -> Result:
     run.save("touched", run.host(entry.host).restart_unfinished or entry.action == plans.FINISH)
     run.save("claimed", entry.node)
     _pass_gate(task)
+    # An unfinished node is itself what the volumes and the user's gates would wait for.
+    if not entry.unfinished and (run.load("longhorn") or task.settings.gates):
+        volumes.await_spare(task, entry.node)
+        gates.pass_gates(task, entry.node, BEFORE)
+        _pass_gate(task)
     return {"node": entry.node, "restart": entry.action == plans.UPGRADE}
 
 
 def recheck(task: Task) -> Result:
     """A drain can take long enough for another node to fail. The host asks etcd again by itself."""
     task.keep_lock(check_now=False)
+    idle = [
+        f"volume-stays-attached:{each['object']}"
+        for each in task.upgrade.entries("findings")
+        if each["id"] == "volume-attached-idle"
+    ]
+    volumes.await_detach(task, _entry(task).node, [*task.settings.waivers, *idle], task.settings.drain_timeout)
     _pass_gate(task)
     return {}
 
@@ -87,6 +101,7 @@ def ready(task: Task) -> Result:
 
 def _give_back(task: Task, name: str, timeout: float) -> None:
     def look() -> None:
+        stopped_vms.forget(task.api, name, task.upgrade.id)
         workloads.forget(task.api, name)
         task.change_lock(lambda held: locks.give_back(held, name))
 
@@ -99,10 +114,13 @@ def release(task: Task) -> Result:
     task.keep_lock(check_now=False)
 
     def look() -> None:
-        hold(filter(None, [node_rules.not_ready(nodes.read(nodes.fetch(task.api, entry.node)))]))
-        workloads.require_ready(task.api, entry.node, settings.waivers, task.upgrade.host(entry.host).last_restart)
+        hold([node_rules.not_ready(nodes.read(nodes.fetch(task.api, entry.node)))])
+        found = workloads.not_back(task.api, entry.node, task.upgrade.host(entry.host).last_restart)
+        hold(waive(found + stopped_vms.not_running(task.api, entry.node, task.upgrade.id), settings.waivers))
 
     task.waiter.until("waiting for its workloads", look, settings.workload_timeout)
+    volumes.await_recovery(task, entry.node)
+    gates.pass_gates(task, entry.node, AFTER)
     _give_back(task, entry.node, settings.gate_timeout)
     task.upgrade.append("finished", entry.node)
     return {}
@@ -120,9 +138,11 @@ def _undo(task: Task, entry: Entry) -> str:
 
     with contextlib.suppress(Trouble):
         lifted = task.waiter.until("uncordoning", uncordon, UNDO_SECONDS)
+        restore_vms(task, entry.node, task.settings.migration_timeout)
         _give_back(task, entry.node, UNDO_SECONDS)
         return f"{entry.node} is unchanged on {entry.before}{' and has been uncordoned' if lifted else ''}."
-    return f"This run did not restart {entry.node}, and may have left it cordoned. The next run takes it first."
+    left = "may have left it cordoned, or its VMs stopped"
+    return f"This run did not restart {entry.node}, and {left}. The next run takes it first."
 
 
 def _foreign_failure(task: Task, result: dict[str, Any]) -> Failure:

@@ -6,17 +6,17 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
-from ...module_utils.cluster import lock, nodes, pods
+from ...module_utils.cluster import attachments, budgets, charts, lock, longhorn, nodes, pods, vms
 from ...module_utils.cluster.api import now
-from ...module_utils.rules import locks, plans, preflight, reports
-from ...module_utils.rules.findings import Failure, Finding, NotYet, blockers, refuse
+from ...module_utils.rules import addons, locks, plans, preflight, reports
+from ...module_utils.rules.findings import Failure, Finding, NotYet, blockers, refuse, waive
 from ...module_utils.rules.plans import Entry, Survey
 from ...module_utils.rules.pods import Wishes
 from ..actions import Result
 from ..sources import Source
 from ..task import Task
 from ..waiting import API_PATIENCE, say
-from . import report
+from . import gates, report
 
 
 def survey(task: Task) -> Survey:
@@ -64,6 +64,30 @@ def _fetch(task: Task, seen: Survey, plan: Sequence[Entry], *, glance: bool) -> 
     return findings
 
 
+def _workloads(task: Task, seen: Survey, names: Sequence[str]) -> Survey:
+    """Add what the drains of these nodes will meet."""
+    api, base = task.api, longhorn.root(task.api)
+    task.upgrade.save("longhorn", base)
+    if not names:
+        return seen
+    found = {name: pods.on_node(api, name) for name in names}
+    return replace(
+        seen,
+        pods=found,
+        budgets=budgets.spent(api),
+        attachments=attachments.on_nodes(api, names),
+        storage=longhorn.read(api, base) if base else seen.storage,
+        vms=vms.behind(api, (pod for local in found.values() for pod in local if pod.is_launcher)),
+    )
+
+
+def _chart_risks(task: Task) -> list[Finding]:
+    """A new release runs the Jobs of the user's own charts again too."""
+    risky = [chart for chart in charts.every(task.api) if chart.managed and chart.policy == "reinstall"]
+    found = filter(None, (addons.reinstall_risk(chart, charts.release_of(task.api, chart)) for chart in risky))
+    return waive((replace(each, severity="warning") for each in found), task.settings.waivers)
+
+
 def plan(task: Task) -> Result:
     run = task.upgrade
     task.waiter.subject = "cluster"
@@ -72,11 +96,12 @@ def plan(task: Task) -> Result:
     def look() -> tuple[Survey, list[Entry]]:
         seen = replace(survey(task), leaders=nodes.leaders(task.api))
         entries = plans.make(seen)
-        found = {entry.node: pods.on_node(task.api, entry.node) for entry in entries if entry.action == plans.UPGRADE}
-        return replace(seen, pods=found), entries
+        return _workloads(task, seen, [entry.node for entry in entries if entry.action == plans.UPGRADE]), entries
 
     seen, entries = task.waiter.until("reading the cluster", look)
-    findings = preflight.check(seen, entries)
+    findings = preflight.check(seen, entries) + gates.foresee(task, entries)
+    if any(entry.action == plans.UPGRADE and entry.role == "server" for entry in entries):
+        findings += task.waiter.until("reading the charts", lambda: _chart_risks(task))
     if not any(each.id in ("downgrade", "skipped-minor") for each in findings):
         findings += _fetch(task, seen, entries, glance=task.check_mode or bool(blockers(findings)))
     run.save("plan", list(map(asdict, entries)))
@@ -89,11 +114,8 @@ def plan(task: Task) -> Result:
     return {"changed": task.check_mode and any(entry.due for entry in entries)}
 
 
-def take_lock(task: Task) -> Result:
+def lock_cluster(task: Task) -> None:
     run = task.upgrade
-    task.waiter.subject = "cluster"
-    if task.check_mode or not run.load("needs lock"):
-        return {}
     silent = run.load("silent pulse", "")
 
     def take(held: locks.Lock) -> locks.Lock:
@@ -105,4 +127,10 @@ def take_lock(task: Task) -> Result:
     run.save("locked", value=True)
     # If this run is killed, an earlier run's report must not be taken for its own.
     report.write(run, report.compose(run, reports.RUNNING, []))
+
+
+def take_lock(task: Task) -> Result:
+    task.waiter.subject = "cluster"
+    if not task.check_mode and task.upgrade.load("needs lock"):
+        lock_cluster(task)
     return {}

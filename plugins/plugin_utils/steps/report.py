@@ -81,6 +81,7 @@ def compose(run: Run, status: str, live: Sequence[Node]) -> dict[str, Any]:
         "seconds": round(elapsed.total_seconds(), 1),
         "locked": run.locked,
         "nodes": [_row(entry, by_name.get(entry.node), finished, failed) for entry in run.plan],
+        "addons": run.load("addons", []),
         "failures": failures,
         "findings": list({json.dumps(each): each for each in run.entries("findings")}.values()),
         "steps": run.entries("steps"),

@@ -13,3 +13,10 @@ evenkeel_gate_timeout: 5m
 evenkeel_drain_timeout: 10m
 evenkeel_start_timeout: 15m
 evenkeel_workload_timeout: 10m
+evenkeel_stop_vms: []
+evenkeel_migration_timeout: 30m
+evenkeel_volume_timeout: 6h
+evenkeel_volume_stall_timeout: 15m
+evenkeel_addon_timeout: 10m
+evenkeel_remove_finalizers: []
+evenkeel_gates: []

@@ -68,3 +68,34 @@ argument_specs:
         description: How long to wait for the evicted workloads.
         type: str
         default: 10m
+      evenkeel_stop_vms:
+        description: VMs to stop while their node is out, as C(NAMESPACE/VM) or C(LABEL=VALUE).
+        type: list
+        elements: str
+        default: []
+      evenkeel_migration_timeout:
+        description: How long to wait for the next VM to leave a node.
+        type: str
+        default: 30m
+      evenkeel_volume_timeout:
+        description: How long to wait for Longhorn's volumes, at most.
+        type: str
+        default: 6h
+      evenkeel_volume_stall_timeout:
+        description: How long to wait for them while none makes progress.
+        type: str
+        default: 15m
+      evenkeel_addon_timeout:
+        description: How long to wait for the add-ons.
+        type: str
+        default: 10m
+      evenkeel_remove_finalizers:
+        description: Finalizers that may be taken off a chart's old Job.
+        type: list
+        elements: str
+        default: []
+      evenkeel_gates:
+        description: Queries of your own, each with a JMESPath condition, to pass before and after each node.
+        type: list
+        elements: dict
+        default: []

@@ -35,3 +35,12 @@ argument_specs:
         description: How long to wait for the restart, and then again for the Node to be Ready.
         type: str
         default: 15m
+      evenkeel_stop_vms:
+        description: VMs to stop while their node is out, as C(NAMESPACE/VM) or C(LABEL=VALUE).
+        type: list
+        elements: str
+        default: []
+      evenkeel_migration_timeout:
+        description: How long to wait for the next VM to leave a node.
+        type: str
+        default: 30m

@@ -12,7 +12,7 @@
         - name: Cordon
           evenkeel.cluster.node_cordon:
             name: "{{ evenkeel_internal_turn.node }}"
-        - name: Drain
+        - name: Move the VMs, and drain
           evenkeel.cluster.node_drain:
             name: "{{ evenkeel_internal_turn.node }}"
             timeout: "{{ evenkeel_drain_timeout }}"
@@ -20,7 +20,9 @@
             delete_pods: "{{ evenkeel_delete_pods }}"
             waivers: "{{ evenkeel_waivers }}"
             allow_downtime: "{{ evenkeel_allow_downtime }}"
-        - name: Check the other nodes again
+            stop_vms: "{{ evenkeel_stop_vms }}"
+            migration_timeout: "{{ evenkeel_migration_timeout }}"
+        - name: Wait for the volumes to detach, and check the other nodes again
           evenkeel.cluster.internal_step: {step: recheck}
         - name: Killall, swap and start
           evenkeel.cluster.swap_rke2_binary:
@@ -33,7 +35,7 @@
       evenkeel.cluster.node_cordon:
         name: "{{ evenkeel_internal_turn.node }}"
         state: uncordoned
-    - name: Wait for the evicted workloads
+    - name: Wait for the evicted workloads, the volumes and the gates
       evenkeel.cluster.internal_step: {step: recovery}
   rescue:
     - name: Stop the run

@@ -1,6 +1,10 @@
 ---
 - name: Verify
   block:
+    - name: Check the add-ons again
+      evenkeel.cluster.internal_step: {step: add-ons}
+      delegate_to: "{{ lookup('evenkeel.cluster.internal_hosts', 'api source') }}"
+      delegate_facts: true
     - name: Check every node against the target
       evenkeel.cluster.internal_step: {step: verification}
   rescue:

@@ -1,0 +1,98 @@
+"""Which pods of a drain must wait for something else to happen first."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from ..rules import attachments as attachment_rules
+from ..rules import storage_drains, storage_health
+from ..rules.findings import RERUN, Finding, blockers, refuse
+from ..rules.pods import Pod, Sorting, Wishes, is_named
+from ..rules.storage import Storage
+from . import attachments, charts, longhorn
+from .api import Api
+
+
+@dataclass
+class Turn:
+    """The pods that must wait, and why. One that only waits for other pods needs no reason."""
+
+    held: set[str] = field(default_factory=set)
+    reasons: list[Finding] = field(default_factory=list)
+    despite_budget: set[str] = field(default_factory=set)
+    progress: dict[str, float] = field(default_factory=dict)
+
+    def hold(self, pods: list[Pod], reasons: list[Finding]) -> None:
+        self.held.update(pod.uid for pod in pods)
+        self.reasons += reasons
+
+
+class Order:
+    def __init__(self, api: Api, node: str, wishes: Wishes) -> None:
+        self._api, self._node, self._wishes = api, node, wishes
+        self._claims: set[str] = set()
+
+    def _unnamed(self, pods: list[Pod]) -> list[Pod]:
+        live = (pod for pod in pods if not pod.finished and not pod.terminating)
+        return [pod for pod in live if not is_named(pod, self._wishes.delete_pods)]
+
+    def _storage(self) -> Storage:
+        base = longhorn.root(self._api)
+        return longhorn.read(self._api, base) if base else Storage()
+
+    def _replicas(self, storage: Storage) -> list[Finding]:
+        wishes = self._wishes
+        return storage_drains.replicas(storage, self._node, wishes.waivers, allow_downtime=wishes.allow_downtime)
+
+    def foresee(self, sorting: Sorting) -> None:
+        """Refuse a drain that Longhorn would never let end."""
+        if any(pod.is_instance_manager for pod in self._unnamed(sorting.going)):
+            storage, staying = self._storage(), attachment_rules.claims_of(sorting.leave)
+            fixed = storage_drains.fixed_engines(storage, self._node, staying, self._wishes.waivers)
+            refuse(self._replicas(storage) + fixed)
+
+    def _charts(self, turn: Turn, pods: list[Pod]) -> None:
+        """A Helm that is stopped half way leaves its release pending, which the next Job may answer by uninstalling."""
+        for pod in pods:
+            chart = charts.find(self._api, pod.namespace, pod.chart) if pod.chart and pod.runs else None
+            release = charts.release_of(self._api, chart) if chart else None
+            if release and release.pending:
+                problem = f"{pod} is applying the chart {pod.chart}, whose release is {release.status}."
+                turn.hold([pod], [Finding("chart-job-running", str(pod), problem, f"when it has ended, {RERUN}.")])
+
+    def _stranded(self, turn: Turn, pods: list[Pod], *, users_remain: bool) -> None:
+        """With no other node, the CSI driver's own pods are among these, and nothing detaches without them."""
+        found = [] if users_remain or not pods else attachments.on_nodes(self._api, [self._node])
+        due = [each for each in found if each.detaching or each.claim in self._claims]
+        reasons = blockers(attachment_rules.unreleased(each, self._wishes.waivers) for each in due)
+        if users_remain or reasons:
+            turn.hold(pods, reasons)
+
+    def _instance_managers(self, turn: Turn, pods: list[Pod]) -> None:
+        storage = self._storage()
+        found = self._replicas(storage) + storage_drains.engines(storage, self._node, self._wishes.waivers)
+        moving = [replace(each, severity="blocker") for each in found if each.id == "volume-moving"]
+        if moving or blockers(found):
+            turn.hold(pods, blockers(found) + moving)
+            turn.progress = storage_health.progress(storage) if moving else {}
+        elif any(each.severity == "waived" for each in found):
+            # Longhorn would keep its budget for the sake of the very volumes that the user has waived.
+            turn.despite_budget.update(pod.uid for pod in pods)
+
+    def look(self, sorting: Sorting) -> Turn:
+        turn, pods = Turn(), self._unnamed(sorting.going)
+        self._claims = (self._claims | attachment_rules.claims_of(sorting.going)) - attachment_rules.claims_of(
+            sorting.leave
+        )
+        users_remain = bool(attachment_rules.claims_of(sorting.going))
+        self._charts(turn, pods)
+        self._stranded(
+            turn, [pod for pod in self._unnamed(sorting.delete) if not pod.claims], users_remain=users_remain
+        )
+        managers = [pod for pod in pods if pod.is_instance_manager]
+        if users_remain:
+            # A client cannot unmount an NFS share whose server has gone.
+            turn.hold([pod for pod in pods if pod.is_share_manager] + managers, [])
+        elif managers:
+            self._instance_managers(turn, managers)
+        return turn

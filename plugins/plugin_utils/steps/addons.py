@@ -1,0 +1,159 @@
+"""The proof of the release's add-ons, and the module addon_job_replace."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, TypeVar
+
+from ...module_utils.cluster import charts, nodes
+from ...module_utils.cluster.addons import ChartProof, OwnJob, Replacer, WouldChange
+from ...module_utils.rules import addons
+from ...module_utils.rules.addons import Bundled
+from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, hold, waive, warning
+from ...module_utils.rules.nodes import servers_behind
+from ..actions import Result
+from ..task import Task, structure_of
+from ..waiting import Timeout, say
+from .planning import lock_cluster
+
+T = TypeVar("T")
+NAMESPACE = "kube-system"
+
+
+def _until(task: Task, look: Callable[[], T], timeout: float, works: Callable[[Finding], Replacer | None]) -> T:
+    """Wait, and add the Job's log to what is late."""
+    try:
+        return task.waiter.until("waiting for the add-ons", look, timeout)
+    except Timeout as late:
+        for number, each in enumerate(late.findings):
+            work = works(each) if each.id in ("addon-not-deployed", "job-failed") else None
+            with contextlib.suppress(Trouble):
+                late.findings[number] = work.with_log(each) if work else each
+        raise
+
+
+def _tell(task: Task, works: Iterable[Replacer]) -> None:
+    for work in works:
+        task.changed |= work.changed
+        task.warn(
+            [
+                warning("finalizer-removed", work.job, f"{each} was taken off the old Job {work.job}.")
+                for each in work.removed
+            ]
+        )
+
+
+class _Proofs:
+    def __init__(self, task: Task) -> None:
+        self._task, self._settings = task, task.upgrade.settings
+        self.works: dict[str, ChartProof] = {}
+        self.versions: dict[str, str] = {}
+
+    def _one(self, bundled: Bundled) -> list[Finding]:
+        api, name, waivers = self._task.api, bundled.name, self._settings.waivers
+        chart = charts.find(api, NAMESPACE, name)
+        if chart and not chart.managed:
+            return [
+                warning("addons-unproven", name, f"The chart controller does not manage {name}, so it is not proven.")
+            ]
+        lack = addons.unapplied(bundled, chart, charts.applied_sum(api, name))
+        if chart is None or lack:
+            return [addons.not_deployed(name, lack)]
+        work = self.works.setdefault(name, ChartProof(api, NAMESPACE, name, self._settings.remove_finalizers, waivers))
+        waived = f"addon-not-deployed:{name}" in waivers
+        work.may_change = self._task.upgrade.locked and not waived
+        try:
+            release, notes = work.look(chart)
+        except WouldChange:
+            # A run that had no node to upgrade has not needed the lock until now.
+            if not waived:
+                lock_cluster(self._task)
+                self._task.keep_lock(check_now=False)
+            return [addons.not_deployed(name, f"the Job {work.job} has not deployed it")]
+        except NotYet as trouble:
+            return [addons.not_deployed(name, trouble.findings[0].problem.rstrip("."))] if waived else trouble.findings
+        self.versions[name] = release.version
+        return notes
+
+    def look(self) -> list[Finding]:
+        """Every chart is looked at each time, so that all hold at once."""
+        self.versions = {}
+        enabled = [Bundled(**each) for each in self._task.remote.call("charts")["charts"]]
+        found = waive((each for bundled in enabled for each in self._one(bundled)), self._settings.waivers)
+        hold(found)
+        return found
+
+
+def prove_all(task: Task) -> Result:
+    """Runs on a server. Charts fail by design while the apiservers are mixed, so nothing is asked of them then."""
+    run = task.upgrade
+    task.waiter.subject = "cluster"
+    task.keep_lock(check_now=False)
+    behind = task.waiter.until("reading the Nodes", lambda: servers_behind(nodes.every(task.api), run.settings.target))
+    if behind:
+        problem = f"The add-ons cannot be proven while the server {behind[0].object} stays behind."
+        run.note([warning("addons-unproven", "cluster", problem)])
+        return {}
+    proofs = _Proofs(task)
+    try:
+        run.note(_until(task, proofs.look, task.settings.addon_timeout, lambda each: proofs.works.get(each.object)))
+    finally:
+        run.save("addons", [{"name": name, "version": version} for name, version in proofs.versions.items()])
+        _tell(task, proofs.works.values())
+    say(f"Add-ons deployed: {', '.join(map(' '.join, proofs.versions.items())) or 'none'}")
+    return {"changed": task.changed}
+
+
+def _bad(problem: str) -> Failure:
+    return Failure(Finding("bad-input", "addon_job_replace", f"addon_job_replace: {problem}."))
+
+
+def _definition(task: Task) -> dict[str, Any]:
+    given = json.loads(json.dumps(structure_of(task.options["definition"], "definition"), default=str))
+    metadata = given.get("metadata") if isinstance(given, dict) and given.get("kind") == "Job" else None
+    if not isinstance(metadata, dict) or not isinstance(metadata.get("name"), str):
+        raise _bad("definition is not a Job with a metadata.name")
+    if not isinstance(metadata.get("annotations") or {}, dict):
+        raise _bad("the definition's annotations are not a mapping")
+    return {
+        "apiVersion": "batch/v1",
+        **given,
+        "metadata": {**metadata, "namespace": metadata.get("namespace") or task.options["namespace"]},
+    }
+
+
+def _prove_chart(task: Task, work: ChartProof) -> Result:
+    namespace, name = task.options["namespace"], task.options["chart"]
+    chart = charts.find(task.api, namespace, name)
+    if chart is None or not chart.managed:
+        raise _bad(f"the chart controller manages no HelmChart {namespace}/{name}")
+    return {"version": work.look(chart)[0].version}
+
+
+def replace_job(task: Task) -> Result:
+    values, name = task.read("timeout", "remove_finalizers", "waivers"), task.options["chart"]
+    if bool(name) == bool(task.options["definition"]):
+        raise _bad("give either chart or definition")
+    work: Replacer
+    look: Callable[[], Result]
+    if name:
+        namespace = task.options["namespace"]
+        work = proof = ChartProof(task.api, namespace, name, values["remove_finalizers"], values["waivers"])
+        look = partial(_prove_chart, task, proof)
+    else:
+        definition = _definition(task)
+        namespace = definition["metadata"]["namespace"]
+        work = own = OwnJob(task.api, definition, values["remove_finalizers"])
+        task.waiter.until("checking the definition", own.validate)
+        look = own.look
+    task.waiter.subject, work.may_change, details = name or work.job, not task.check_mode, {}
+    try:
+        details = _until(task, look, values["timeout"], lambda _: work)
+    except WouldChange:
+        task.changed = True
+    finally:
+        _tell(task, [work])
+    return {"changed": task.changed, "job": f"{namespace}/{work.job}", "removed_finalizers": work.removed, **details}

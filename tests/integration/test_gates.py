@@ -1,0 +1,70 @@
+"""The manual's examples of gates, against objects of those kinds."""
+
+import json
+import re
+
+import pytest
+
+from helpers import lab
+from helpers.playbook import Playbook
+from labkit import kube, operators
+from labkit.places import CHECKOUT
+from labkit.support import until
+
+pytestmark = pytest.mark.slow
+
+
+def set_status(api, kind, namespace, name, spec, status):
+    metadata = {"name": name, "namespace": namespace}
+    until(f"the kind {kind}", lambda: kube.apply({"apiVersion": api, "kind": kind, "metadata": metadata, "spec": spec}))
+    patch = f"--patch={json.dumps({'status': status})}"
+    kube.kubectl(
+        "patch",
+        f"{kind}.{api.partition('/')[0]}",
+        name,
+        f"-n={namespace}",
+        "--subresource=status",
+        "--type=merge",
+        patch,
+    )
+
+
+def test_the_examples_fail_on_no_match_and_open_only_when_all_is_well(tmp_path):
+    (tmp_path / "gates.yml").write_text(
+        re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs/gates.md").read_text(), re.S)[1]
+    )
+
+    def preflight():
+        return Playbook(tmp_path, "--check", "--extra-vars=@gates.yml")
+
+    def set_health(ceph, ready):
+        set_status("ceph.rook.io/v1", "CephCluster", "rook-ceph", "rook-ceph", {}, {"ceph": {"health": ceph}})
+        status = {"phase": "Cluster in healthy state", "readyInstances": ready}
+        set_status("postgresql.cnpg.io/v1", "Cluster", "default", "db", {"instances": 3}, status)
+
+    operators.define("postgresql.cnpg.io/v1", "Cluster")
+    preflight().fails("the API has no CephCluster in ceph.rook.io/v1", "The gate on Cluster * matches nothing.")
+
+    lab.Namespace("rook-ceph")
+    operators.define("ceph.rook.io/v1", "CephCluster")
+    set_health("HEALTH_WARN", 2)
+    kube.kubectl("label", "node/agent-2", "example.com/hold-upgrade=true")
+    closed = re.findall(r"\[gate-closed\] A gate is closed: for (\S+ \S+),", preflight().succeeds().output)
+    assert closed == ["CephCluster rook-ceph/rook-ceph", "Cluster default/db", "Node agent-2"]
+
+    set_health("HEALTH_OK", 3)
+    kube.kubectl("label", "node/agent-2", "example.com/hold-upgrade-")
+    assert "[gate-" not in preflight().succeeds().output
+
+
+def test_a_budget_of_zero_that_an_operator_manages_is_a_warning(tmp_path, namespace):
+    namespace.workload("Deployment", "primary", "agent-1")
+    namespace.budget("db-primary", "primary", least=1)
+    uid = kube.get(f"/api/v1/namespaces/{namespace.name}")["metadata"]["uid"]
+    owner = {"apiVersion": "v1", "kind": "Namespace", "name": namespace.name, "uid": uid}
+    patch = f"--patch={json.dumps({'metadata': {'ownerReferences': [owner]}})}"
+    kube.kubectl("patch", "pdb/db-primary", f"-n={namespace.name}", "--type=merge", patch)
+    warnings = [line for line in Playbook(tmp_path, "--check").succeeds().lines if "PodDisruptionBudget" in line]
+    assert len(warnings) == 1
+    assert f"Warning: [pdb-allows-none] PodDisruptionBudget {namespace.name}/db-primary" in warnings[0]
+    assert "manages it, and may make way" in warnings[0]
