@@ -2,8 +2,9 @@
 - name: Create
   hosts: localhost
   gather_facts: false
+  vars_files: [vars.yml]
   tasks:
     - name: Boot the lab and deploy the sample application
       ansible.builtin.command: "{{ lab }} {{ item }}"
-      loop: [up --servers 3 --agents 1, app]
+      loop: ["up {{ lookup('ansible.builtin.env', 'LAB_OPTIONS') }}", app]
       changed_when: true

@@ -2,22 +2,21 @@
 - name: Verify
   hosts: localhost
   gather_facts: false
+  vars_files: [vars.yml]
   tasks:
-    - name: Read the Nodes and the locks
-      ansible.builtin.command: "{{ lab }} kubectl get {{ item }} --output=json"
-      loop: [nodes, leases --namespace=kube-system --field-selector=metadata.name=evenkeel]
-      register: answers
+    - name: Look for the lock
+      ansible.builtin.command: "{{ lab }} kubectl get lease/evenkeel --namespace=kube-system --ignore-not-found"
+      register: lock
       changed_when: false
 
-    - name: Check that all run the target, and that nothing of ours is left
-      vars:
-        nodes: "{{ (answers.results[0].stdout | from_json)['items'] }}"
-        report: "{{ lookup('ansible.builtin.file', reports ~ '/report.json') | from_json }}"
+    - name: Check that nodes and add-ons run the target, and that nothing of ours is left
       ansible.builtin.assert:
         that:
-          - nodes | map(attribute='status.nodeInfo.kubeletVersion') | list == [target] * 4
+          - nodes | map(attribute='status.nodeInfo.kubeletVersion') | unique == [target]
           - nodes | selectattr('spec.unschedulable', 'defined') | list == []
           - "'evenkeel' not in nodes | map(attribute='metadata.annotations') | list | to_json"
-          - (answers.results[1].stdout | from_json)['items'] == []
+          - "':v1.33.4' in dns_image"
+          - lock.stdout == ''
           - report.status == 'complete'
-          - report.nodes | map(attribute='after') | list == [target] * 4
+          - report.nodes | map(attribute='after') | list == [target] * nodes | length
+          - report.addons | map(attribute='version') | list == ['1.33.400', '1.33.400', '4.0.002']

@@ -1,0 +1,25 @@
+---
+- name: The collection meets a deadline, and says what to do
+  hosts: localhost
+  gather_facts: false
+  vars_files: [../shared/vars.yml]
+  tasks:
+    - name: Name the node, the step, the blocking object, the evidence and the next command
+      ansible.builtin.import_tasks: ../shared/tasks/upgrade.yml
+      vars:
+        options: -e evenkeel_drain_timeout=45s
+        stops_with:
+          - "Warning: [pdb-allows-none] PodDisruptionBudget default/ledger"
+          - "agent-2: drain timed out after"
+          - PodDisruptionBudget default/ledger allows 0 disruptions (1 healthy, 1 needed)
+          - agent-2 is unchanged on {{ origin }} and has been uncordoned
+          - relax the budget
+          - 2 of 3 nodes run {{ target }}
+          - "Observer: SAFE"
+
+    - name: Do as it says
+      ansible.builtin.command: "{{ lab }} kubectl delete poddisruptionbudget/ledger"
+      changed_when: true
+
+    - name: Finish
+      ansible.builtin.import_tasks: ../shared/tasks/upgrade.yml

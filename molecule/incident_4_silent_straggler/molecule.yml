@@ -1,0 +1,12 @@
+---
+# The last node's drain never ends, and nothing says why.
+prerun: false
+ansible:
+  env:
+    LAB_OPTIONS: --servers 1 --agents 2
+  playbooks:
+    create: ../shared/create.yml
+    verify: ../shared/verify.yml
+    destroy: ../shared/destroy.yml
+scenario:
+  test_sequence: [create, side_effect, converge, verify, destroy]
