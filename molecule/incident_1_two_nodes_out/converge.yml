@@ -2,7 +2,7 @@
 - name: The collection says why, and finishes once that is mended
   hosts: localhost
   gather_facts: false
-  vars_files: [../shared/vars.yml]
+  vars_files: [../shared/vars/main.yml]
   tasks:
     - name: Refuse at once, even with the cordons waived
       ansible.builtin.import_tasks: ../shared/tasks/upgrade.yml

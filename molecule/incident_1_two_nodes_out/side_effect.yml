@@ -2,7 +2,7 @@
 - name: A naive procedure gets stuck
   hosts: localhost
   gather_facts: false
-  vars_files: [../shared/vars.yml]
+  vars_files: [../shared/vars/main.yml]
   tasks:
     - name: Let Longhorn replace a lost replica without delay
       ansible.builtin.command: >-

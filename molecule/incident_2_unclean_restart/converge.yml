@@ -2,7 +2,7 @@
 - name: The collection restarts cleanly, and loses no data
   hosts: localhost
   gather_facts: false
-  vars_files: [../shared/vars.yml]
+  vars_files: [../shared/vars/main.yml]
   vars:
     release_options: --fault=stale-sandbox
   tasks:

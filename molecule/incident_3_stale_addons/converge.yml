@@ -2,7 +2,7 @@
 - name: The collection names the finalizer, and removes it only when told to
   hosts: localhost
   gather_facts: false
-  vars_files: [../shared/vars.yml]
+  vars_files: [../shared/vars/main.yml]
   tasks:
     - name: Stop before any agent
       ansible.builtin.import_tasks: ../shared/tasks/upgrade.yml

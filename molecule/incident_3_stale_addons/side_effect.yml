@@ -2,7 +2,7 @@
 - name: A naive procedure reports false success
   hosts: localhost
   gather_facts: false
-  vars_files: [../shared/vars.yml]
+  vars_files: [../shared/vars/main.yml]
   tasks:
     - name: Give the Job a finalizer that nothing removes
       ansible.builtin.command: >-

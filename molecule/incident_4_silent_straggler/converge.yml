@@ -2,7 +2,7 @@
 - name: The collection meets a deadline, and says what to do
   hosts: localhost
   gather_facts: false
-  vars_files: [../shared/vars.yml]
+  vars_files: [../shared/vars/main.yml]
   tasks:
     - name: Name the node, the step, the blocking object, the evidence and the next command
       ansible.builtin.import_tasks: ../shared/tasks/upgrade.yml

@@ -2,11 +2,11 @@
 - name: A naive procedure gets stuck
   hosts: localhost
   gather_facts: false
-  vars_files: [../shared/vars.yml]
+  vars_files: [../shared/vars/main.yml]
   tasks:
     - name: Deploy a pod that its budget never lets go
       ansible.builtin.command: "{{ lab }} kubectl {{ item }}"
-      loop: ["apply --filename={{ playbook_dir }}/ledger.yml", rollout status deployment/ledger --timeout=1m]
+      loop: ["apply --filename={{ playbook_dir }}/files/ledger.yml", rollout status deployment/ledger --timeout=1m]
       changed_when: true
 
     - name: See that a plain drain goes on until it is killed, and leaves its cordon

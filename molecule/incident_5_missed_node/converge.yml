@@ -2,7 +2,7 @@
 - name: The collection takes nothing unknown for done
   hosts: localhost
   gather_facts: false
-  vars_files: [../shared/vars.yml]
+  vars_files: [../shared/vars/main.yml]
   tasks:
     - name: Refuse the stale inventory
       ansible.builtin.import_tasks: ../shared/tasks/upgrade.yml

@@ -2,7 +2,7 @@
 - name: A naive procedure reports false success
   hosts: localhost
   gather_facts: false
-  vars_files: [../shared/vars.yml]
+  vars_files: [../shared/vars/main.yml]
   tasks:
     - name: Write an inventory from before the agent joined
       ansible.builtin.copy:

@@ -2,7 +2,7 @@
 - name: Create
   hosts: localhost
   gather_facts: false
-  vars_files: [vars.yml]
+  vars_files: [vars/main.yml]
   tasks:
     - name: Boot the lab and deploy the sample application
       ansible.builtin.command: "{{ lab }} {{ item }}"

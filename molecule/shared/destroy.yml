@@ -2,7 +2,7 @@
 - name: Destroy
   hosts: localhost
   gather_facts: false
-  vars_files: [vars.yml]
+  vars_files: [vars/main.yml]
   tasks:
     - name: Remove the lab
       ansible.builtin.command: "{{ lab }} down"

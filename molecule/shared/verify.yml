@@ -2,7 +2,7 @@
 - name: Verify
   hosts: localhost
   gather_facts: false
-  vars_files: [vars.yml]
+  vars_files: [vars/main.yml]
   tasks:
     - name: Look for the lock
       ansible.builtin.command: "{{ lab }} kubectl get lease/evenkeel --namespace=kube-system --ignore-not-found"

@@ -116,5 +116,10 @@ class Namespace:
     def clear(self):
         kinds = "virtualmachines,virtualmachineinstancemigrations,helmcharts,jobs,deployments,replicasets,statefulsets"
         kinds += ",daemonsets,poddisruptionbudgets,pods,persistentvolumeclaims"
-        kube.kubectl("delete", kinds, "--all", f"--namespace={self.name}", "--grace-period=1", "--wait=false")
-        until("its pods to go", lambda: not self.pods())
+
+        def emptied():
+            kube.kubectl("delete", kinds, "--all", f"--namespace={self.name}", "--grace-period=1", "--wait=false")
+            return not self.pods()
+
+        # A controller may add a pod while its object is being deleted.
+        until("its pods to go", emptied)

@@ -49,7 +49,9 @@ def test_a_migration_that_hangs_meets_a_deadline_and_is_called_off(namespace, dr
 
 @pytest.mark.slow
 def test_vms_that_cannot_move_are_refused_and_selected_ones_get_their_run_state_back(namespace, drain, uncordon):
-    states = [{"runStrategy": each} for each in ("Always", "Once", "Manual", "RerunOnFailure")] + [{"running": True}]
+    states = [{"runStrategy": each} for each in ("Always", "Once", "Manual", "RerunOnFailure", "RerunOnFailure")] + [
+        {"running": True}
+    ]
     vms = [Vm(namespace, f"gpu-{number}", "agent-1", run, **UNMOVABLE) for number, run in enumerate(states)]
     vms.append(Vm(namespace, "pinned", "agent-1", nodeSelector={"kubernetes.io/hostname": "agent-1"}))
     before, labels = [vm.runs().definition["spec"] for vm in vms], [vm.label for vm in vms]
@@ -62,9 +64,13 @@ def test_vms_that_cannot_move_are_refused_and_selected_ones_get_their_run_state_
     assert lab.traces() == []
 
     assert drain(stop_vms=["app=pinned", f"{namespace.name}/gpu-*"])["stopped_vms"] == labels
-    assert [vm.node for vm in vms] == [None] * len(vms)
+    assert namespace.pods() == {}
     assert json.loads(vms[1].definition["metadata"]["annotations"]["evenkeel.cluster/run-state"])["spec"] == states[1]
 
+    # Older releases of KubeVirt halt this strategy too.
+    kube.kubectl(
+        "patch", "virtualmachines/gpu-4", f"-n={namespace.name}", "--type=merge", '-p={"spec":{"runStrategy":"Halted"}}'
+    )
     assert uncordon()["started_vms"] == labels
     assert [vm.runs().definition["spec"] for vm in vms] == before
     assert not any("evenkeel" in json.dumps(vm.definition["metadata"]["annotations"]) for vm in vms)

@@ -1,13 +1,18 @@
+import base64
+import gzip
+import json
 import os
 from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
+from plugins.module_utils.cluster import charts as helm
 from plugins.module_utils.host import charts
 from plugins.module_utils.rules import addons
 from plugins.module_utils.rules.addons import Bundled, Chart, Release
 from plugins.module_utils.rules.findings import Failure
+from plugins.module_utils.rules.nodes import Node
 
 CHART = Chart("kube-system", "rke2-coredns", content="new", version="1.47.003", kube_version=">= v1.33.4")
 RELEASE = Release("deployed", "1.47.003", ">= v1.33.4")
@@ -101,3 +106,41 @@ def test_a_server_names_the_charts_that_it_has_not_disabled_skipped_or_retired(t
     (copied / "skipped.yaml.skip").touch()
     listed = charts.enabled(SimpleNamespace(data=tmp_path))
     assert [(each.name, each.shipped == each.copied) for each in listed] == [("old", False), ("on", True)]
+
+
+def test_a_daemonset_is_excused_only_the_dead_nodes_that_it_counts():
+    down = [Node(name, problem="gone", taints=[{"key": "unreachable", "effect": "NoSchedule"}]) for name in "ab"]
+
+    def excused(*tolerations):
+        return addons.out_of_reach({"spec": {"template": {"spec": {"tolerations": tolerations}}}}, {"a", "c"}, down)
+
+    assert (excused({"operator": "Exists"}), excused()) == (1, 0)
+
+
+def test_calico_is_held_to_what_its_operator_makes():
+    assert ("DaemonSet", "calico-system", "calico-node") in addons.workloads_of("rke2-calico", RELEASE)
+
+
+def test_a_release_names_its_workloads_and_the_crds_that_an_uninstall_deletes():
+    manifest = """---
+# Source: a
+kind: CustomResourceDefinition
+metadata: {name: bare, annotations: null}
+---
+kind: "CustomResourceDefinition"
+metadata: {name: kept, annotations: {helm.sh/resource-policy: keep}}
+---
+kind: DaemonSet
+metadata: {name: "1", namespace: null}
+---
+kind: ConfigMap
+data: {text: "kind: Deployment"}
+"""
+    record = {
+        "namespace": "ns",
+        "manifest": manifest,
+        "info": {"status": "deployed"},
+        "chart": {"metadata": {"version": "1"}},
+    }
+    release = helm.decode(base64.b64encode(gzip.compress(json.dumps(record).encode())), "")
+    assert (release.crds, release.workloads) == (["bare"], [("DaemonSet", "ns", "1")])

@@ -5,6 +5,7 @@ import pytest
 from plugins.module_utils.cluster import longhorn
 from plugins.module_utils.rules.nodes import Node
 from plugins.module_utils.rules.pods import Pod
+from plugins.module_utils.rules.storage import Disk
 
 DEFAULTS = longhorn.read_settings([])
 TRUE = [{"type": kind, "status": "True"} for kind in ("Ready", "Schedulable")]
@@ -14,10 +15,10 @@ def settings(**values):
     return longhorn.read_settings({"metadata": {"name": k.replace("_", "-")}, "value": v} for k, v in values.items())
 
 
-def node(conditions, disk=None, budgets=("im",)):
+def node(conditions, disk=None, budgets=("im",), chosen=DEFAULTS):
     spec = {"allowScheduling": True, "tags": None, "disks": {"d": {"allowScheduling": True, "storageReserved": 10}}}
     item = {"spec": spec, "status": {"conditions": conditions, "diskStatus": {"d": disk}}}
-    return longhorn.read_node(item, Node("a"), [Pod("longhorn-system", "im")], set(budgets), DEFAULTS)
+    return longhorn.read_node(item, Node("a"), [Pod("longhorn-system", "im")], set(budgets), chosen)
 
 
 @pytest.mark.parametrize(
@@ -31,12 +32,13 @@ def test_conditions_are_a_list_or_a_map_in_either_case(conditions):
 def test_what_is_not_reported_is_not_ready():
     assert "not reported" in node(None).problem
     assert "no budget" in node(TRUE, budgets=()).lag
+    assert node(TRUE, budgets=(), chosen=settings(kubernetes_cluster_autoscaler_enabled="true")).lag == ""
 
 
-@pytest.mark.parametrize(("available", "room"), [(26, 60), (25, -1)])
-def test_a_disks_room_follows_longhorns_rule(available, room):
+@pytest.mark.parametrize(("available", "full"), [(26, False), (25, True)])
+def test_a_disks_room_follows_longhorns_rule(available, full):
     disk = {"conditions": TRUE, "storageMaximum": 100, "storageScheduled": 30, "storageAvailable": available}
-    assert node(TRUE, disk).disks[0].room == room
+    assert node(TRUE, disk).disks == [Disk((), 60, full)]
 
 
 def test_a_setting_may_be_given_for_each_engine():

@@ -102,7 +102,10 @@ def test_a_node_that_is_waived_as_not_ready_is_no_hope():
     assert health(storage, "node-not-ready:c") == ["volume-cannot-recover"]
 
 
-@pytest.mark.parametrize("settings", [{"rebuilds": False}, {"changes": {"c": {"cordoned": True}}}])
+@pytest.mark.parametrize(
+    "settings",
+    [{"rebuilds": False}, {"changes": {"c": {"cordoned": True}}}, {"changes": {"c": {"disks": [Disk(full=True)]}}}],
+)
 def test_a_healthy_volume_that_would_not_mend_after_the_restarts_is_foreseen(settings):
     storage = cluster(volume("a", "b", "c"), **settings)
     assert (health(storage), health(storage, stopping="abc")) == ([], ["volume-cannot-recover"])

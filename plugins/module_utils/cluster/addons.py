@@ -66,23 +66,24 @@ class ChartProof(Replacer):
     ) -> None:
         super().__init__(api, namespace, f"helm-install-{name}", finalizers)
         self._waivers = waivers
+        self.progress: dict[str, float] = {}
 
     def _rollouts(self, chart: Chart, release: Release) -> list[Finding]:
         down = [node for node in nodes.every(self._api) if not node.ready] if self._waivers else []
-        absent = sum(f"node-not-ready:{node.name}" in self._waivers for node in down)
+        down = [node for node in down if f"node-not-ready:{node.name}" in self._waivers]
         found = []
-        for kind, namespace, name in release.workloads:
-            item = self._api.find(workloads.PATHS[kind].format(namespace, name))
-            left = addons.rollout(kind, item, absent) if item else "it is missing"
+        for kind, namespace, name in addons.workloads_of(chart.name, release):
+            item, left, members = self._api.find(workloads.PATHS[kind].format(namespace, name)), "it is missing", []
+            if item:
+                members = pods.selected_by(self._api, namespace, item["spec"]["selector"])
+                left = addons.rollout(kind, item, addons.out_of_reach(item, {pod.node for pod in members}, down))
+                self.progress[f"{item['metadata']['uid']} {item['metadata']['generation']}"] = addons.advance(item)
             if left:
-                members = pods.selected_by(self._api, namespace, item["spec"]["selector"]) if item else []
                 ailing = [f"{pod} is {pod.status}" for pod in members if not pod.ready and not pod.finished]
-                problem = (
-                    f"{kind} {namespace}/{name} of {chart.name} has not rolled out: {'; '.join([left, *ailing[:2]])}."
-                )
-                found.append(
-                    Finding("addon-not-rolled-out", chart.name, problem, f"fix it, then {RERUN}.", waivable=True)
-                )
+                evidence = "; ".join([left, *ailing[:2]])
+                problem = f"{kind} {namespace}/{name} of {chart.name} has not rolled out: {evidence}."
+                remedy = f"fix it, then {RERUN}."
+                found.append(Finding("addon-not-rolled-out", chart.name, problem, remedy, waivable=True))
         return waive(found, self._waivers)
 
     def look(self, chart: Chart) -> tuple[Release, list[Finding]]:
@@ -94,7 +95,7 @@ class ChartProof(Replacer):
         lack = addons.shortfall(chart, release, job_hash)
         if release and job and job.complete and not lack:
             rollouts = self._rollouts(chart, release)
-            hold(rollouts)
+            hold(rollouts, self.progress)
             return release, rollouts
         state = f"{job} {job.state}" if job else f"the chart controller has not made the Job {self.job}"
         finding = addons.not_deployed(chart.name, "; ".join(filter(None, [lack, state])))

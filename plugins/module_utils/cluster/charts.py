@@ -84,8 +84,13 @@ def applied_sum(api: Api, name: str) -> str:
     return str(addon.get("spec", {}).get("checksum", ""))
 
 
+def _is_kept(metadata: Object) -> bool:
+    annotations = metadata.get("annotations")
+    return isinstance(annotations, dict) and annotations.get("helm.sh/resource-policy") == "keep"
+
+
 @lru_cache(maxsize=32)
-def _decode(payload: bytes, config_hash: str) -> Release:
+def decode(payload: bytes, config_hash: str) -> Release:
     release = json.loads(gzip.decompress(base64.b64decode(payload)))
     workloads, crds = [], []
     for document in re.split(r"^---.*$", release.get("manifest", ""), flags=re.MULTILINE):
@@ -93,8 +98,10 @@ def _decode(payload: bytes, config_hash: str) -> Release:
         if kind and kind[1] in (*WORKLOADS, "CustomResourceDefinition"):
             metadata = _as_text(document)["metadata"]
             if kind[1] in WORKLOADS:
-                workloads.append((kind[1], metadata.get("namespace") or release["namespace"], metadata["name"]))
-            elif (metadata.get("annotations") or {}).get("helm.sh/resource-policy") != "keep":
+                namespace = metadata.get("namespace", "")
+                namespace = release["namespace"] if namespace in ("", "null", "~") else namespace
+                workloads.append((kind[1], namespace, metadata["name"]))
+            elif not _is_kept(metadata):
                 crds.append(metadata["name"])
     chart, info = release["chart"]["metadata"], release["info"]
     description = " ".join(info.get("description", "").split())[:300]
@@ -113,6 +120,6 @@ def release_of(api: Api, chart: Chart) -> Release | None:
     try:
         latest = max(revisions, key=lambda each: int(each["metadata"]["labels"]["version"]))
         payload = latest["data"]["release"].encode()
-        return _decode(base64.b64decode(payload) if in_secret else payload, latest["metadata"]["labels"].get(HASH, ""))
+        return decode(base64.b64decode(payload) if in_secret else payload, latest["metadata"]["labels"].get(HASH, ""))
     except DAMAGE:
         raise Failure(not_deployed(chart.name, "Helm's record of its release cannot be read")) from None

@@ -18,6 +18,7 @@ DEFAULTS = {
     "concurrent-replica-rebuild-per-node-limit": "5",
     "detach-manually-attached-volumes-when-cordoned": "false",
     "disable-scheduling-on-cordoned-node": "true",
+    "kubernetes-cluster-autoscaler-enabled": "false",
     "replica-soft-anti-affinity": "false",
     "replica-zone-soft-anti-affinity": "true",
     "storage-minimal-available-percentage": "25",
@@ -67,7 +68,7 @@ def _disk(spec: Object, status: Object, settings: Settings) -> Disk:
         return Disk(spec.get("tags") or ())
     promised = (size - spec.get("storageReserved", 0)) * int(settings["storage-over-provisioning-percentage"]) / 100
     is_full = status.get("storageAvailable", 0) <= size * int(settings["storage-minimal-available-percentage"]) / 100
-    return Disk(spec.get("tags") or (), -1 if is_full else promised - status.get("storageScheduled", 0))
+    return Disk(spec.get("tags") or (), promised - status.get("storageScheduled", 0), is_full)
 
 
 def read_node(item: Object, node: Node, managers: list[Pod], budgets: set[str], settings: Settings) -> StorageNode:
@@ -80,7 +81,10 @@ def read_node(item: Object, node: Node, managers: list[Pod], budgets: set[str], 
         problem = f"its instance manager is {managers[0].status if managers else 'not there'}"
     elif _reason_against(status, "schedulable"):
         lag = f"its node is not schedulable ({_reason_against(status, 'schedulable')})"
-    elif not any(pod.name in budgets for pod in running):
+    # For the autoscaler's sake, Longhorn keeps no budget on a node that could be drained.
+    elif settings["kubernetes-cluster-autoscaler-enabled"] != "true" and not any(
+        pod.name in budgets for pod in running
+    ):
         lag = "its instance manager has no budget yet"
     disks = {name: disk for name, disk in spec.get("disks", {}).items() if disk.get("allowScheduling")}
     return StorageNode(

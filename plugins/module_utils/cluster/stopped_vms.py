@@ -16,7 +16,7 @@ from .api import Api, Busy, Object, annotations_of
 ROOT = "/apis/kubevirt.io/v1/namespaces"
 SUBRESOURCES = "/apis/subresources.kubevirt.io/v1/namespaces"
 STATE, NAMES = "evenkeel.cluster/run-state", "evenkeel.cluster/stopped-vms"
-# A stop leaves these strategies as they are, and turns any other to Halted.
+# A stop leaves these strategies as they are, and turns any other to Halted. Older releases leave only Manual.
 ON_REQUEST = ("Manual", "RerunOnFailure")
 
 
@@ -79,12 +79,12 @@ def restore(api: Api, name: str, *, dry: bool) -> bool:
     record = formats.load(annotations_of(item)[STATE], f"The annotation {STATE} of the VM {name}")
     if dry:
         return True
-    on_request = record["spec"].get("runStrategy") in ON_REQUEST
-    if on_request and _run_state(item) == record["spec"]:
+    strategy = record["spec"].get("runStrategy")
+    if strategy in ON_REQUEST and _run_state(item) == record["spec"]:
         _start_on_request(api, name, item, record["instance"])
         item = api.request("GET", _path(name))
     # A start would turn Once into Always.
-    spec = {"runStrategy": None, "running": None, **record["spec"]} if _is_halted(item) and not on_request else {}
+    spec = {"runStrategy": None, "running": None, **record["spec"]} if _is_halted(item) and strategy != "Manual" else {}
     api.patch(_path(name), item, {"metadata": {"annotations": {STATE: None}}, "spec": spec})
     return True
 

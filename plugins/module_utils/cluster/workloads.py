@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..rules import formats
+from ..rules.attachments import claims_of
 from ..rules.findings import RERUN, Finding, warning
 from ..rules.pods import Pod, Sorting
-from . import nodes, pods
+from . import attachments, nodes, pods
 from .api import Api, Object, annotations_of
 
 PATHS = {
@@ -50,6 +51,16 @@ def _unhealthy(workload: Object, evidence: str) -> Finding:
     return warning("workload-unhealthy", name, problem)
 
 
+def _idle(api: Api, name: str, sorting: Sorting) -> list[str]:
+    """The attachments that no pod uses. After the evictions they cannot be told from those that are about to go."""
+    used = claims_of(sorting.going + sorting.leave)
+    return [each.name for each in attachments.on_nodes(api, [name]) if each.claim not in used]
+
+
+def idle_attachments(api: Api, name: str) -> list[str]:
+    return list((nodes.record(nodes.fetch(api, name), nodes.WORKLOADS) or {}).get("idle", ()))
+
+
 def record(api: Api, name: str, sorting: Sorting, last_restart: str) -> list[Finding]:
     """Write down what to wait for, before any pod is evicted. What an interrupted run wrote still counts."""
     node = nodes.fetch(api, name)
@@ -71,7 +82,9 @@ def record(api: Api, name: str, sorting: Sorting, last_restart: str) -> list[Fin
             workloads.append({**workload, "containers": list(pod.containers)})
         else:
             findings.append(_unhealthy(workload, f"{pod} is {pod.status}"))
-    text = formats.dump({"workloads": workloads, "restart": earlier["restart"] if earlier else last_restart})
+    text = formats.dump(
+        {**(earlier or {"restart": last_restart, "idle": _idle(api, name, sorting)}), "workloads": workloads}
+    )
     api.patch(nodes.path_of(name), node, {"metadata": {"annotations": {nodes.WORKLOADS: text}}})
     return findings
 

@@ -52,6 +52,13 @@ def is_unfinished() -> bool:
     return last is not None and last.state != DONE
 
 
+def close() -> None:
+    """Call once the host cleanly runs the release that is wanted."""
+    last = last_restart()
+    if last and last.state != DONE:
+        last.enter(DONE)
+
+
 def admit(run: str) -> None:
     _write(RUN, {"run": run})
 

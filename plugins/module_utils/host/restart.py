@@ -40,8 +40,7 @@ def order(installed: Installation, target: Version, attempt: str, run: str) -> b
         _require_idle()
         last, host = journal.last_restart(), facts.read(installed)
         if not host.shortfalls(target):
-            if last and last.state != journal.DONE:
-                last.enter(journal.DONE)
+            journal.close()
             return False
         tarball = Staging(installed, target).tarball_sum
         if not tarball:
@@ -89,9 +88,7 @@ def settle(installed: Installation, target: Version) -> None:
     """Close the journal of a restart that came to a good end with no controller watching."""
     _require_idle()
     _require_running(installed, target)
-    last = journal.last_restart()
-    if last and last.state != journal.DONE:
-        last.enter(journal.DONE)
+    journal.close()
 
 
 def give_up(installed: Installation) -> str:

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from typing import Any, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Collection, Iterable, Mapping, Sequence
 
 from .findings import RERUN, Finding
-from .pods import listing
+from .nodes import Node
+from .pods import is_open_to, listing
 
 HASH_LABEL_LENGTH = 63
+# What a chart's operator makes is not in Helm's release.
+OPERATED = {
+    "rke2-calico": [("DaemonSet", "calico-system", "calico-node"), ("Deployment", "calico-system", "calico-typha")]
+}
 _ONE_VERSION = re.compile(r"v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?")
 
 
@@ -99,6 +104,23 @@ def reinstall_risk(chart: Chart, release: Release | None) -> Finding | None:
     )
     remedy = f"set `failurePolicy: abort` in a HelmChartConfig {chart.namespace}/{chart.name}."
     return Finding("addon-reinstalls-crds", chart.name, problem, remedy, waivable=True)
+
+
+def workloads_of(name: str, release: Release) -> list[tuple[str, str, str]]:
+    return [*release.workloads, *OPERATED.get(name, ())]
+
+
+def out_of_reach(item: Mapping[str, Any], hosts: Collection[str], down: Iterable[Node]) -> int:
+    """How many of the nodes that are known to be down a DaemonSet still counts. `hosts` are those of its pods."""
+    tolerations = item["spec"]["template"]["spec"].get("tolerations") or ()
+    return sum(node.name in hosts and is_open_to(tolerations, replace(node, problem="", cordon="")) for node in down)
+
+
+def advance(item: Mapping[str, Any]) -> int:
+    """A number that grows as a rollout goes on."""
+    status = item.get("status", {})
+    is_current = status.get("observedGeneration") == item["metadata"]["generation"]
+    return int(status.get("updatedNumberScheduled", 0) + status.get("updatedReplicas", 0)) if is_current else 0
 
 
 def rollout(kind: str, item: Mapping[str, Any], absent_nodes: int) -> str:

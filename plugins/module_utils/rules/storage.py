@@ -68,8 +68,11 @@ class Volume:
 
 @dataclass(frozen=True)
 class Disk:
+    """`room` is what is not promised to replicas yet. A `full` disk does not even take back one that has failed."""
+
     tags: Collection[str] = ()
     room: float = float("inf")
+    full: bool = False
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,7 @@ class Storage:
             "has scheduling disabled in Longhorn": not node.takes_replicas,
             "lacks the volume's tags": not set(volume.node_tags) <= set(node.tags),
             "has no disk for it": not disks,
-            "has no room for it": not has_a_place and all(disk.room < volume.size for disk in disks),
+            "has no room for it": all(disk.full or (disk.room < volume.size and not has_a_place) for disk in disks),
             "is cordoned": node.cordoned and self.avoids_cordons,
         }
         return next((reason for reason, applies in reasons.items() if applies), "")

@@ -83,7 +83,7 @@ class _Proofs:
         self.versions = {}
         enabled = [Bundled(**each) for each in self._task.remote.call("charts")["charts"]]
         found = waive((each for bundled in enabled for each in self._one(bundled)), self._settings.waivers)
-        hold(found)
+        hold(found, {key: score for work in self.works.values() for key, score in work.progress.items()})
         return found
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from ...module_utils.cluster import nodes, stopped_vms
 from ...module_utils.rules.findings import warning
 from ...module_utils.rules.nodes import FOREIGN
+from ...module_utils.rules.settings import Settings
 from ..actions import Result
 from ..task import Task
-from ..waiting import API_PATIENCE
 
 
 def set_cordon(task: Task, name: str, *, cordoned: bool) -> bool:
@@ -16,7 +16,7 @@ def set_cordon(task: Task, name: str, *, cordoned: bool) -> bool:
     return task.waiter.until(doing, lambda: change(task.api, name, task.owner_of(name), dry=task.check_mode))
 
 
-def restore_vms(task: Task, name: str, timeout: float = API_PATIENCE) -> list[str]:
+def restore_vms(task: Task, name: str, timeout: float) -> list[str]:
     """Start the VMs that a drain of this node stopped. A run keeps their names on the Node until they are back."""
     run, started = task.owner_of(name), []
 
@@ -36,7 +36,7 @@ def cordon(task: Task) -> Result:
     wanted = task.options["state"] == "cordoned"
     task.keep_lock(check_now=True)
     task.changed = set_cordon(task, name, cordoned=wanted)
-    started = [] if wanted else restore_vms(task, name)
+    started = [] if wanted else restore_vms(task, name, (task.settings if task.run else Settings()).workload_timeout)
     if task.changed:
         return {"changed": True, "cordoned": wanted, "foreign": False, "started_vms": started}
     owner = task.waiter.until("reading the Node", lambda: nodes.read(nodes.fetch(task.api, name)).cordon)

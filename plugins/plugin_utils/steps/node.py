@@ -64,12 +64,7 @@ def claim(task: Task) -> Result:
 def recheck(task: Task) -> Result:
     """A drain can take long enough for another node to fail. The host asks etcd again by itself."""
     task.keep_lock(check_now=False)
-    idle = [
-        f"volume-stays-attached:{each['object']}"
-        for each in task.upgrade.entries("findings")
-        if each["id"] == "volume-attached-idle"
-    ]
-    volumes.await_detach(task, _entry(task).node, [*task.settings.waivers, *idle], task.settings.drain_timeout)
+    volumes.await_detach(task, _entry(task).node, task.settings.waivers, task.settings.drain_timeout)
     _pass_gate(task)
     return {}
 
@@ -138,9 +133,10 @@ def _undo(task: Task, entry: Entry) -> str:
 
     with contextlib.suppress(Trouble):
         lifted = task.waiter.until("uncordoning", uncordon, UNDO_SECONDS)
-        restore_vms(task, entry.node, task.settings.migration_timeout)
+        vms = restore_vms(task, entry.node, task.settings.workload_timeout)
         _give_back(task, entry.node, UNDO_SECONDS)
-        return f"{entry.node} is unchanged on {entry.before}{' and has been uncordoned' if lifted else ''}."
+        state = f"{entry.node} is unchanged on {entry.before}{' and has been uncordoned' if lifted else ''}."
+        return f"{state} Check that its VMs have started again: {', '.join(vms)}." if vms else state
     left = "may have left it cordoned, or its VMs stopped"
     return f"This run did not restart {entry.node}, and {left}. The next run takes it first."
 

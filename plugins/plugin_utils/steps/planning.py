@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from ...module_utils.cluster import attachments, budgets, charts, lock, longhorn, nodes, pods, vms
-from ...module_utils.cluster.api import now
+from ...module_utils.cluster.api import Refused, now
 from ...module_utils.rules import addons, locks, plans, preflight, reports
 from ...module_utils.rules.findings import Failure, Finding, NotYet, blockers, refuse, waive
 from ...module_utils.rules.plans import Entry, Survey
@@ -83,8 +83,14 @@ def _workloads(task: Task, seen: Survey, names: Sequence[str]) -> Survey:
 
 def _chart_risks(task: Task) -> list[Finding]:
     """A new release runs the Jobs of the user's own charts again too."""
-    risky = [chart for chart in charts.every(task.api) if chart.managed and chart.policy == "reinstall"]
-    found = filter(None, (addons.reinstall_risk(chart, charts.release_of(task.api, chart)) for chart in risky))
+    found: list[Finding] = []
+    for chart in [chart for chart in charts.every(task.api) if chart.managed and chart.policy == "reinstall"]:
+        try:
+            found += filter(None, [addons.reinstall_risk(chart, charts.release_of(task.api, chart))])
+        except Refused:
+            raise
+        except Failure as unreadable:
+            found += unreadable.findings
     return waive((replace(each, severity="warning") for each in found), task.settings.waivers)
 
 

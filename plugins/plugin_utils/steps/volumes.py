@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from functools import partial
 
-from ...module_utils.cluster import attachments, longhorn, nodes, pods
+from ...module_utils.cluster import attachments, longhorn, nodes, pods, workloads
 from ...module_utils.rules import attachments as attachment_rules
 from ...module_utils.rules import storage_drains, storage_health
 from ...module_utils.rules.findings import Failure, Finding, hold, refuse
@@ -67,12 +67,11 @@ def await_detach(task: Task, node: str, waivers: Collection[str], timeout: float
 
     def look() -> None:
         attached = attachments.on_nodes(task.api, [node])
-        kept = (
-            attachment_rules.claims_of(pod for pod in pods.on_node(task.api, node) if not pod.terminating)
-            if attached
-            else set()
-        )
-        hold(attachment_rules.unreleased(each, waivers) for each in attached if each.claim not in kept)
+        if attached:
+            kept = attachment_rules.claims_of(pod for pod in pods.on_node(task.api, node) if not pod.terminating)
+            idle = workloads.idle_attachments(task.api, node)
+            due = (each for each in attached if each.detaching or not (each.claim in kept or each.name in idle))
+            hold(attachment_rules.unreleased(each, waivers) for each in due)
         storage = longhorn.read(task.api, base) if base else Storage()
         hold(storage_drains.engines(storage, node, waivers))
         # Its clients on every node stall until then. With no other node, it can serve only after the restart.

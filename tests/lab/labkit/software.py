@@ -11,7 +11,7 @@ from .places import LAB
 from .support import cached, fingerprint, run
 
 NODE_PACKAGES = (
-    "systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,iptables,procps,curl,zstd,libseccomp2,"
+    "systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,iptables,procps,curl,zstd,libseccomp2,bindfs,"
     "containernetworking-plugins,busybox-static,python3,libpython3.11,python3-yaml,python3-cryptography,tcc,libc6-dev"
 )
 # These would change the machine itself, or have nothing to work on in a namespace.

@@ -85,15 +85,16 @@ def _tend_running(vmi: Object, pods: list[Object], migrations: list[Object]) -> 
 
 class VirtController:
     def __init__(self) -> None:
-        self._stopped_on_request: set[str] = set()
+        self._stopped_on_request: dict[str, int] = {}
 
     def _tend_vm(self, vm: Object, vmi: Object | None) -> None:
         status, uid = vm.get("status", {}), vm["metadata"]["uid"]
         asked = next((each["action"] for each in status.get("stateChangeRequests") or ()), "")
         chosen = strategy(vm)
-        by_itself = chosen in ("Always", "Once") or (chosen == "RerunOnFailure" and uid not in self._stopped_on_request)
+        rests = self._stopped_on_request.get(uid) == vm["metadata"]["generation"]
+        by_itself = chosen in ("Always", "Once") or (chosen == "RerunOnFailure" and not rests)
         if asked == "Stop":
-            self._stopped_on_request.add(uid)
+            self._stopped_on_request[uid] = vm["metadata"]["generation"]
         if vmi and (asked == "Stop" or chosen == "Halted" or (api.has_ended(vmi) and (asked or chosen == "Always"))):
             api.call("DELETE", path(VMIS, *key(vm)))
         elif vmi is None and asked != "Stop" and (asked == "Start" or by_itself):
