@@ -43,6 +43,8 @@ class _Unmount:
 
     def __init__(self, point: str) -> None:
         self.point, self.since = point, time.monotonic()
+        self.is_over = False
+        self.users: list[str] = []
         self._next = self.since
         self._child: subprocess.Popen[bytes] | None = None
 
@@ -50,28 +52,31 @@ class _Unmount:
         if time.monotonic() >= self._next and (self._child is None or self._child.poll() is not None):
             self._child, self._next = system.start([*UMOUNT, self.point]), time.monotonic() + RETRY_SECONDS
 
-    def give_up(self, doomed: Collection[int]) -> Finding:
+    def give_up(self, doomed: Collection[int]) -> None:
         if self._child:
             self._child.kill()
-        users = _users(self.point, doomed)
-        if users:
-            return warning("mount-kept", self.point, f"{self.point} stays mounted: {', '.join(users[:3])} uses it.")
-        system.attempt([*UMOUNT, "--force", "--lazy", self.point], PLAIN_SECONDS)
-        if self.point in points():
-            return warning("mount-kept", self.point, f"{self.point} stays mounted: even force did not unmount it.")
-        problem = f"{self.point} did not unmount within {PLAIN_SECONDS}s, with its users dead, so it was forced."
-        return warning("unmount-forced", self.point, problem)
+        self.users, self.is_over = _users(self.point, doomed), True
+        if not self.users:
+            system.attempt([*UMOUNT, "--force", "--lazy", self.point], PLAIN_SECONDS)
+
+    def note(self, *, gone: bool) -> Finding:
+        if gone and not self.users:
+            problem = f"{self.point} did not unmount within {PLAIN_SECONDS}s, with its users dead, so it was forced."
+            return warning("unmount-forced", self.point, problem)
+        why = f"{', '.join(self.users[:3])} uses it" if self.users else "even force did not unmount it"
+        return warning("mount-kept", self.point, f"{self.point} stays mounted: {why}.")
 
 
 def release(doomed: Collection[int]) -> list[Finding]:
     prefixes = POD_MOUNTS + tuple(os.path.realpath(prefix) + "/" for prefix in POD_MOUNTS if prefix.endswith("/"))
     deadline = time.monotonic() + TOTAL_SECONDS
     tries: dict[str, _Unmount] = {}
-    notes: dict[str, Finding] = {}
     while time.monotonic() < deadline:
         left = {point for point in points() if point.startswith(prefixes)}
-        parents = {str(parent) for point in left for parent in Path(point).parents}
-        due = left - parents - set(notes)
+        over = {point for point, each in tries.items() if each.is_over}
+        # A mount inside a dead one cannot even be reached. It goes when that one is forced.
+        inner = [point for point in left if point not in over or tries[point].users]
+        due = left - over - {str(parent) for point in inner for parent in Path(point).parents}
         if not due:
             break
         for point in due:
@@ -80,10 +85,15 @@ def release(doomed: Collection[int]) -> list[Finding]:
             if time.monotonic() < tries[point].since + PLAIN_SECONDS:
                 tries[point].persist()
             elif time.monotonic() < deadline:
-                notes[point] = tries[point].give_up(doomed)
+                tries[point].give_up(doomed)
         time.sleep(0.02)
-    for point in sorted(set(tries) - set(points()), reverse=True):
+    mounted = set(points())
+    gone = set(tries) - mounted
+    for point in sorted(gone, reverse=True):
+        # What lies inside a mount that stays is that volume's own.
+        if any(parent in mounted and parent.startswith(prefixes) for parent in map(str, Path(point).parents)):
+            continue
         # Neither call can take data with it: rmdir refuses a folder that holds any.
         with contextlib.suppress(OSError):
             (os.unlink if point.startswith("/run/netns/") else os.rmdir)(point)
-    return list(notes.values())
+    return [each.note(gone=point in gone) for point, each in tries.items() if each.is_over]

@@ -6,6 +6,7 @@ A volume is a folder that every node sees. The few protobuf messages hold only s
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,6 +16,7 @@ from labkit import machine
 from labkit.places import VOLUMES_ON_NODE, Node, nodes
 
 DRIVER = "driver.longhorn.io"
+RESTART_SECONDS = 3
 MORE, LENGTH_DELIMITED = 0x80, 2
 _servers: list[object] = []
 
@@ -46,12 +48,23 @@ def _serve(node: Node) -> None:
         machine.ssh(node, f"! mountpoint -q {fields[2]} || umount {fields[2]}")
         return b""
 
+    def announce() -> None:
+        link = node.folder / "kubelet/plugins_registry/longhorn.sock"
+        link.unlink(missing_ok=True)
+        link.hardlink_to(node.folder / "kubelet/longhorn.sock")
+
+    def notified(fields: dict[int, str]) -> bytes:
+        # A kubelet that could not reach the API does not try again. Upstream's registrar restarts, with a new socket.
+        if fields.get(2):
+            threading.Timer(RESTART_SECONDS, announce).start()
+        return b""
+
     def handler(answer: Callable[[dict[int, str]], bytes]) -> object:
         return grpc.unary_unary_rpc_method_handler(lambda message, _: answer(_decode(message)))
 
     registration = {
         "GetInfo": handler(lambda _: _encode("CSIPlugin", DRIVER, "", "1.0.0")),
-        "NotifyRegistrationStatus": handler(lambda _: b""),
+        "NotifyRegistrationStatus": handler(notified),
     }
     plugin = {
         "NodeGetInfo": handler(lambda _: _encode(node.name)),
@@ -63,9 +76,10 @@ def _serve(node: Node) -> None:
     handlers = [grpc.method_handlers_generic_handler(name, methods) for name, methods in services.items()]
     server = grpc.server(ThreadPoolExecutor(4), handlers)
     # The folder's own path can be longer than a socket's may be.
-    folder = os.open(node.folder / "kubelet/plugins_registry", os.O_RDONLY)
+    folder = os.open(node.folder / "kubelet", os.O_RDONLY)
     server.add_insecure_port(f"unix:/proc/self/fd/{folder}/longhorn.sock")
     server.start()
+    announce()
     _servers.append(server)
 
 
