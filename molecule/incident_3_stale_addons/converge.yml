@@ -11,7 +11,7 @@
         stops_with:
           - the finalizer example.com/gone-controller holds it
           - evenkeel_remove_finalizers=example.com/gone-controller
-          - "restarted: no node"
+          - 1 on {{ origin }}
 
     - name: Finish
       ansible.builtin.import_tasks: ../shared/tasks/upgrade.yml

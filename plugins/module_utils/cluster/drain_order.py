@@ -71,7 +71,8 @@ class Order:
     def _instance_managers(self, turn: Turn, pods: list[Pod]) -> None:
         storage = self._storage()
         found = self._replicas(storage) + storage_drains.engines(storage, self._node, self._wishes.waivers)
-        moving = [replace(each, severity="blocker") for each in found if each.id == "volume-moving"]
+        remedy = f"see the volume's replicas in Longhorn, then {RERUN}."
+        moving = [replace(each, severity="blocker", remedy=remedy) for each in found if each.id == "volume-moving"]
         if moving or blockers(found):
             turn.hold(pods, blockers(found) + moving)
             turn.progress = storage_health.progress(storage) if moving else {}
