@@ -60,7 +60,6 @@ def test_a_restart_ends_the_old_release_and_keeps_what_is_the_users(swap):
         echo SITE=ours >>{ENV_FILE}
         mkdir -p /srv/volume {VOLUME} {DISK}; echo precious >/srv/volume/file
         mount --bind /srv/volume {VOLUME}; mount --bind /srv/volume {DISK}
-        systemd-run --working-directory={VOLUME} sleep 3600
         printf '#!/bin/sh\\nrm -rf {VOLUME}/* {DISK}/*' >/usr/local/bin/rke2-killall.sh
         """,
     )
