@@ -90,6 +90,14 @@ def test_an_own_job_that_fails_shows_its_log_and_is_tried_afresh_next_time(repla
 
 
 @pytest.mark.slow
+def test_an_own_job_that_vanishes_is_not_run_over_and_over(replace):
+    fleeting = definition("false")
+    fleeting["spec"]["ttlSecondsAfterFinished"] = 0
+    result = replace(definition=fleeting, timeout=60)
+    assert ([each["id"] for each in result["findings"]], "timed out" in result["msg"]) == (["job-failed"], False)
+
+
+@pytest.mark.slow
 def test_a_proven_chart_is_left_alone_and_bad_options_are_refused(replace):
     result = replace(chart="rke2-coredns", namespace="kube-system")
     assert (result["changed"], result["version"]) == (False, "1.32.300")

@@ -118,7 +118,7 @@ class OwnJob(Replacer):
         self._sum = hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()
         annotations = {**annotations_of(definition), DEFINITION: formats.dump({"sha256": self._sum})}
         self._definition = {**definition, "metadata": {**metadata, "annotations": annotations}}
-        self._began = False
+        self._began = self._made = False
 
     def validate(self) -> None:
         """Have the API judge the definition before the old Job is given up for it."""
@@ -135,14 +135,15 @@ class OwnJob(Replacer):
 
     def look(self) -> Object:
         job, name = self._current(), f"{self._namespace}/{self.job}"
+        if job is None and self._made:
+            problem = f"The Job {name} was deleted before it was seen to complete."
+            raise Failure(Finding("job-failed", name, problem, "give it a longer ttlSecondsAfterFinished, or none."))
         if job is None:
             self._permit()
             self._began = True
             # "Already exists" is a conflict, and so a reason to look again.
-            job = Job(
-                self._api.request("POST", f"{jobs.path_of(self._namespace)}?fieldManager={MANAGER}", self._definition),
-                [],
-            )
+            path = f"{jobs.path_of(self._namespace)}?fieldManager={MANAGER}"
+            job, self._made = Job(self._api.request("POST", path, self._definition), []), True
         written = annotations_of(job.item).get(DEFINITION)
         is_ours = (
             written is not None

@@ -12,7 +12,7 @@ from ...module_utils.cluster import charts, nodes
 from ...module_utils.cluster.addons import ChartProof, OwnJob, Replacer, WouldChange
 from ...module_utils.rules import addons
 from ...module_utils.rules.addons import Bundled
-from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, hold, waive, warning
+from ...module_utils.rules.findings import Failure, Finding, Trouble, hold, waive, warning
 from ...module_utils.rules.nodes import servers_behind
 from ..actions import Result
 from ..task import Task, structure_of
@@ -73,8 +73,12 @@ class _Proofs:
                 lock_cluster(self._task)
                 self._task.keep_lock(check_now=False)
             return [addons.not_deployed(name, f"the Job {work.job} has not deployed it")]
-        except NotYet as trouble:
-            return [addons.not_deployed(name, trouble.findings[0].problem.rstrip("."))] if waived else trouble.findings
+        except Trouble as trouble:
+            if waived and not trouble.findings[0].id.startswith("api-"):
+                return [addons.not_deployed(name, trouble.findings[0].problem.rstrip("."))]
+            if isinstance(trouble, Failure):
+                raise
+            return trouble.findings
         self.versions[name] = release.version
         return notes
 
