@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from ..rules import attachments as attachment_rules
 from ..rules import storage_drains, storage_health
 from ..rules.findings import RERUN, Finding, blockers, refuse
-from ..rules.pods import Pod, Sorting, Wishes, is_named
+from ..rules.pods import Pod, Sorting, Wishes, needing_care
 from ..rules.storage import Storage
 from . import attachments, charts, longhorn
 from .api import Api
@@ -32,10 +32,6 @@ class Order:
         self._api, self._node, self._wishes = api, node, wishes
         self._claims: set[str] = set()
 
-    def _unnamed(self, pods: list[Pod]) -> list[Pod]:
-        live = (pod for pod in pods if not pod.finished and not pod.terminating)
-        return [pod for pod in live if not is_named(pod, self._wishes.delete_pods)]
-
     def _storage(self) -> Storage:
         base = longhorn.root(self._api)
         return longhorn.read(self._api, base) if base else Storage()
@@ -46,7 +42,7 @@ class Order:
 
     def foresee(self, sorting: Sorting) -> None:
         """Refuse a drain that Longhorn would never let end."""
-        if any(pod.is_instance_manager for pod in self._unnamed(sorting.going)):
+        if any(pod.is_instance_manager for pod in needing_care(sorting.going, self._wishes)):
             storage, staying = self._storage(), attachment_rules.claims_of(sorting.leave)
             fixed = storage_drains.fixed_engines(storage, self._node, staying, self._wishes.waivers)
             refuse(self._replicas(storage) + fixed)
@@ -81,14 +77,16 @@ class Order:
             turn.despite_budget.update(pod.uid for pod in pods)
 
     def look(self, sorting: Sorting) -> Turn:
-        turn, pods = Turn(), self._unnamed(sorting.going)
+        turn, pods = Turn(), needing_care(sorting.going, self._wishes)
         self._claims = (self._claims | attachment_rules.claims_of(sorting.going)) - attachment_rules.claims_of(
             sorting.leave
         )
         users_remain = bool(attachment_rules.claims_of(sorting.going))
         self._charts(turn, pods)
         self._stranded(
-            turn, [pod for pod in self._unnamed(sorting.delete) if not pod.claims], users_remain=users_remain
+            turn,
+            [pod for pod in needing_care(sorting.delete, self._wishes) if not pod.claims],
+            users_remain=users_remain,
         )
         managers = [pod for pod in pods if pod.is_instance_manager]
         if users_remain:

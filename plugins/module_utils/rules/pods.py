@@ -83,6 +83,11 @@ def is_named(pod: Pod, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(str(pod), pattern) for pattern in patterns)
 
 
+def needing_care(pods: Iterable[Pod], wishes: Wishes) -> list[Pod]:
+    """Those that still run, and whose fate the user has not settled by naming them."""
+    return [pod for pod in pods if not (pod.finished or pod.terminating or is_named(pod, wishes.delete_pods))]
+
+
 def _tolerates(toleration: Mapping[str, str], taint: Mapping[str, str]) -> bool:
     if toleration.get("effect", "") not in ("", taint["effect"]) or toleration.get("key", "") not in ("", taint["key"]):
         return False
@@ -135,9 +140,7 @@ def sort(pods: Iterable[Pod], nodes: Sequence[Node], wishes: Wishes) -> Sorting:
 
 
 def downtime(name: str, sorting: Sorting, nodes: Sequence[Node], wishes: Wishes) -> Finding | None:
-    running = [
-        pod for pod in sorting.going if not (pod.finished or pod.terminating or is_named(pod, wishes.delete_pods))
-    ]
+    running = needing_care(sorting.going, wishes)
     # The cluster's own services matter only through the workloads that use them.
     workloads = [
         pod for pod in running if pod.owner_kind and pod.namespace != "kube-system" and not pod.is_instance_manager

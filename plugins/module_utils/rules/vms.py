@@ -9,7 +9,7 @@ from typing import Any, Iterable, Mapping, Sequence
 from . import labels
 from .findings import RERUN, Finding, warning
 from .nodes import Node
-from .pods import Pod, Sorting, Wishes, is_named, is_open_to
+from .pods import Pod, Sorting, Wishes, is_open_to, needing_care
 
 # Its value is false for a time after each restart. That it is there shows that KubeVirt runs on the node.
 HOSTS_VMS = "kubevirt.io/schedulable"
@@ -34,9 +34,7 @@ class Vm:
 
 
 def launchers(sorting: Sorting, wishes: Wishes) -> list[Pod]:
-    """The pods of the VMs that need care. The user has settled the fate of one that is named."""
-    live = (pod for pod in sorting.going if pod.is_launcher and not pod.finished and not pod.terminating)
-    return [pod for pod in live if not is_named(pod, wishes.delete_pods)]
+    return [pod for pod in needing_care(sorting.going, wishes) if pod.is_launcher]
 
 
 def is_selected(vm: Vm, selectors: Iterable[str]) -> bool:
