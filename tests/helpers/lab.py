@@ -8,6 +8,7 @@ from base64 import b64decode, b64encode
 from labkit import cluster, kube, machine, network, sample_data
 from labkit.places import WORKLOAD_IMAGE, Node
 from labkit.support import until
+from labkit.traps import lease, traces  # noqa: F401 (for the tests)
 
 OLD, NEW = "v1.32.3+rke2r1", "v1.33.4+rke2r1"
 IDLE = ["sh", "-c", "trap exit TERM; sleep 3600 & wait"]
@@ -42,17 +43,6 @@ def versions():
 
 def cordoned():
     return sorted(name for name, item in nodes().items() if item["spec"].get("unschedulable"))
-
-
-def lease():
-    path = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases?fieldSelector=metadata.name%3Devenkeel"
-    return next(iter(kube.get(path)["items"]), None)
-
-
-def traces():
-    """Cordons, annotations and locks."""
-    marked = [name for name, item in nodes().items() if "evenkeel" in json.dumps(item["metadata"].get("annotations"))]
-    return cordoned() + marked + (["the lock"] if lease() else [])
 
 
 def pods(namespace):

@@ -7,13 +7,14 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
-from . import cgroups, cluster, demo, kube, machine, network, operators, prerequisites, release, sample_app
+from . import cgroups, cluster, demo, faults, kube, machine, network, operators, prerequisites, release, sample_app
 from .places import INVENTORY, WORKLOAD_IMAGE, Node, nodes
 from .support import LabError, say
 
 PASS_THROUGH = {
     "run": "COMMAND...: run it on the lab's network, with Ansible and this collection at hand",
     "observe": "COMMAND...: the same, while the observer watches; fails if either does",
+    "faults": "CELLS COMMAND...: observe an upgrade that meets these faults, and rerun it until it is done",
     "kubectl": "ARGUMENTS...: run kubectl against any live server",
     "ssh": "NODE [COMMAND...]: run a command on a node",
 }
@@ -37,8 +38,8 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--agents", type=int, default=2)
     up.add_argument("--version", default=cluster.DEFAULT_RELEASE)
     up.add_argument("--with", dest="extras", type=_some_of(operators.NAMES), default=[], help=",".join(operators.NAMES))
-    faults = release.KILLALL_FAULTS
-    up.add_argument("--killall-faults", type=_some_of(faults), default=[], help=",".join(faults))
+    flaws = release.KILLALL_FAULTS
+    up.add_argument("--killall-faults", type=_some_of(flaws), default=[], help=",".join(flaws))
     commands.add_parser("inventory", help="print the path of the lab's inventory")
     build = commands.add_parser("release", help="print the path of a folder that holds a release")
     build.add_argument("version", help=", ".join(release.RELEASES))
@@ -59,10 +60,15 @@ def _node(name: str) -> Node:
 
 def _pass_through(name: str, arguments: Sequence[str]) -> int:
     cluster.require_running()
-    if not arguments:
+    if len(arguments) < (2 if name == "faults" else 1):
         raise LabError(f"Usage: lab {name} {PASS_THROUGH[name].partition(':')[0]}")
     if name == "observe":
         return demo.observe(arguments)
+    if name == "faults":
+        trial = faults.Trial(arguments[1:], faults.read(arguments[0]))
+        verdict = trial.run().verdict
+        print(trial.current.output, verdict, sep="")
+        return 0 if verdict.safe else 1
     command = list(arguments)
     if name == "kubectl":
         command = [*kube.kubectl_command(), *arguments]

@@ -52,6 +52,9 @@ def _install(node: Node, files: Path, servers: Sequence[Node], token: str) -> No
         members = {f"{server.name}-{token[:8]}": server.address for server in servers}
         _write(data / "server/db/etcd/name", f"{node.name}-{token[:8]}")
         _write(data / "server/db/etcd/founders.json", json.dumps(members))
+        _write(disk / "etc/lab-servers.json", json.dumps(list(members.values())))
+        (disk / "usr/local/lib/lab").mkdir()
+        shutil.copy(software.etcdctl(), disk / "usr/local/lib/lab")
 
 
 def _write_inventory(members: Sequence[Node]) -> None:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
+import re
 import shlex
+import signal
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import cgroups, network, software
+from . import cgroups, network, processes, software
 from .places import LAB, SSH_KEY, Node
-from .support import run
+from .support import run, until
 
 SSH_OPTIONS: tuple[str, ...] = (
     "-o",
@@ -47,6 +50,27 @@ def power_on(node: Node) -> None:
         *(sys.executable, "-m", "labkit.boot", node.name, str(software.node_root())),
     ]
     keep_running(node.namespace, boot, node.folder / "boot.log")
+
+
+def init_of(node: Node) -> int | None:
+    """The process id of the node's systemd, as the machine sees it."""
+    own = (each for each in processes.scan() if each.node == node.name and each.program.endswith("/systemd/systemd"))
+    return next((each.pid for each in own if re.search(r"NSpid:.*\s1\n", each.status)), None)
+
+
+def console(node: Node, command: str, stdin: str = "") -> str:
+    """Run a command on the node without SSH."""
+    init = until(f"{node.name} to boot", lambda: init_of(node))
+    return run("nsenter", f"--target={init}", "--mount", "--net", "--pid", "sh", "-c", command, stdin=stdin)
+
+
+def cut_power(node: Node) -> None:
+    """Every process ends at once, and no peer is told. The node then boots. Unsynced writes are not lost."""
+    init = until(f"{node.name} to boot", lambda: init_of(node))
+    network.set_link(node, "down")
+    os.kill(init, signal.SIGKILL)
+    until(f"{node.name} to boot again", lambda: init_of(node) not in (None, init))
+    network.set_link(node, "up")
 
 
 def ssh_command(node: Node) -> list[str]:

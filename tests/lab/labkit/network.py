@@ -45,6 +45,11 @@ def create(nodes: Sequence[Node]) -> None:
         )
 
 
+def set_link(node: Node, state: str) -> None:
+    """Plug the node's cable in (`up`), or pull it (`down`)."""
+    _ip(SWITCH, f"link set {node.name} {state}")
+
+
 def remove() -> None:
     for namespace in NAMESPACES.glob(f"{PREFIX}-*"):
         run("ip", "netns", "delete", namespace.name)

@@ -22,6 +22,10 @@ class Process:
     def name(self) -> str:
         return Path(self.words[0]).name
 
+    @property
+    def status(self) -> str:
+        return Path(f"/proc/{self.pid}/status").read_text()
+
     def is_older_than(self, release: str) -> bool:
         """Whether it runs a replaced file, or belongs to any release but the one given."""
         named = re.findall(r"/data/(v[\d.]+)-rke2r\d+-", self.program)

@@ -18,6 +18,7 @@ KUBERNETES_VERSIONS = ("1.31.4", "1.32.2", "1.32.3", "1.33.4", "1.34.3")
 RELEASES = tuple(f"v{version}+rke2r1" for version in KUBERNETES_VERSIONS)
 FAULTS = {
     "exits-at-start": "the service exits as soon as it starts",
+    "fails-in-migration": "the service writes to server/db, and then exits",
     "never-ready": "the service runs but never signals READY",
     "fails-once": "the first start on each node fails and the second works",
     "old-control-plane": "the kubelet is new, but the static pods keep the previous release's image",

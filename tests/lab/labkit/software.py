@@ -86,6 +86,10 @@ def etcd() -> Path:
     return _from_debian("etcd", "trixie", "etcd-server", ["usr/bin/etcd"]) / "etcd"
 
 
+def etcdctl() -> Path:
+    return _from_debian("etcdctl", "trixie", "etcd-client", ["usr/bin/etcdctl"]) / "etcdctl"
+
+
 def _from_conda(package: str, version: str, programs: Sequence[str]) -> Path:
     async def fetch(folder: Path) -> None:
         import rattler  # noqa: PLC0415 (slow to import, and needed only on a cold cache)

@@ -25,6 +25,10 @@ class Config:
         return self.data / "server/tls"
 
     @property
+    def etcd(self) -> Path:
+        return self.data / "server/db/etcd"
+
+    @property
     def mirror(self) -> str:
         """The endpoint that registries.yaml gives for docker.io."""
         path = Path("/etc/rancher/rke2/registries.yaml")
@@ -40,8 +44,8 @@ def _flags(words: Sequence[str]) -> dict[str, Any]:
     key = ""
     for word in words:
         if word.startswith("-"):
-            key, _, value = word.lstrip("-").partition("=")
-            flags[key] = value or True
+            key, equals, value = word.lstrip("-").partition("=")
+            flags[key] = value if equals else True
         else:
             flags[key] = word
     return flags

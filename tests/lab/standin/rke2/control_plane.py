@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from . import datastore
 from .agent import API
 from .build import ETCD_IMAGE, FAULT, KUBERNETES_IMAGE, RELEASE
 from .config import Config
@@ -39,13 +40,14 @@ def _write_pod(config: Config, name: str, image: str, flags: Mapping[str, Any]) 
     write(config.agent / "pod-manifests" / f"{name}.yaml", json.dumps(pod))
 
 
-def _start_etcd(config: Config) -> None:
-    folder, tls = config.data / "server/db/etcd", config.tls / "etcd"
-    founders = json.loads((folder / "founders.json").read_text())
+def start_etcd(config: Config) -> None:
+    folder, tls = config.etcd, config.tls / "etcd"
+    founders, joins = datastore.membership(config)
     flags = {
         "name": (folder / "name").read_text(),
         "data-dir": folder,
         "initial-cluster": ",".join(f"{name}=https://{address}:2380" for name, address in founders.items()),
+        "initial-cluster-state": "existing" if joins else "new",
         "initial-advertise-peer-urls": f"https://{config.address}:2380",
         "listen-peer-urls": f"https://127.0.0.1:2380,https://{config.address}:2380",
         "advertise-client-urls": f"https://{config.address}:2379",
@@ -64,6 +66,8 @@ def _start_etcd(config: Config) -> None:
         "peer-client-cert-auth": "true",
     }
     _write_pod(config, "etcd", ETCD_IMAGE, flags)
+    if joins:
+        datastore.await_promotion(config)
     until("etcd", lambda: request("http://127.0.0.1:2381/health?exclude=NOSPACE"))
     client = tls_client(tls / "server-ca.crt", tls / "client")
     gateway = "https://127.0.0.1:2382/v3/maintenance"
@@ -125,7 +129,7 @@ def _release_to_run(config: Config) -> tuple[str, str]:
 
 
 def start(config: Config) -> None:
-    _start_etcd(config)
+    start_etcd(config)
     release, image = _release_to_run(config)
     client = tls_client(config.tls / "server-ca.crt", config.tls / "client-admin")
     for component, flags in _flags(config).items():
@@ -135,7 +139,7 @@ def start(config: Config) -> None:
     until("the static pods to be synced", lambda: all(runs(component, release) for component in COMPONENTS))
 
     roles = ["control-plane", "etcd", *(["master"] if RELEASE < "v1.34" else [])]
-    member = (config.data / "server/db/etcd/name").read_text()
+    member = (config.etcd / "name").read_text()
     metadata = {
         "labels": {f"node-role.kubernetes.io/{role}": "true" for role in roles},
         "annotations": {"etcd.rke2.cattle.io/node-name": member, "etcd.rke2.cattle.io/node-address": config.address},

@@ -7,7 +7,7 @@ import signal
 import socket
 from collections.abc import Sequence
 
-from . import agent, control_plane, helm, images, manifests, pki, supervisor
+from . import agent, control_plane, datastore, helm, images, manifests, pki, supervisor
 from . import config as configuration
 from .build import FAULT, RELEASE, TAG
 from .config import Config
@@ -21,6 +21,9 @@ def _misbehave_at_start(config: Config) -> None:
         fatal("failed to reconcile with local datastore: context deadline exceeded")
     if FAULT == "exits-at-start":
         fatal("this release cannot start")
+    if FAULT == "fails-in-migration":
+        write(config.etcd / "migration", RELEASE)
+        fatal("this release cannot migrate its data")
 
 
 def _signal_ready() -> None:
@@ -35,6 +38,9 @@ def run(role: str, words: Sequence[str]) -> None:
     log(f"Starting rke2 {role} {RELEASE}")
     _misbehave_at_start(config)
     stuck = FAULT == "never-ready" or (FAULT == "stale-sandbox" and control_plane.runs("etcd"))
+    resets = config.values.get("cluster-reset")
+    if resets:
+        datastore.restore(config)
     if role == "server":
         pki.prepare_server(config)
         supervisor.serve(config)
@@ -47,7 +53,13 @@ def run(role: str, words: Sequence[str]) -> None:
     agent.start_containerd(config, programs)
     images.import_all(config)
     agent.start_kubelet(config, programs, credentials)
+    if resets:
+        control_plane.start_etcd(config)
+        log("Managed etcd cluster membership has been reset, restart without --cluster-reset flag now.", "error")
+        # What it started is left running, as older releases leave it.
+        os._exit(0)
     if role == "server":
+        config.etcd.with_name("reset-flag").unlink(missing_ok=True)
         control_plane.start(config)
     agent.annotate_node(config)
     until("Pod for etcd to be synced (no current running pod found)", lambda: not stuck)

@@ -11,17 +11,20 @@ import ssl
 import threading
 import urllib.parse
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from . import pki
+from . import datastore, pki
 from .config import Config
 from .support import request, until, write
 
 API_SERVICE = ("10.43.0.1", 443)
+# Upstream learns them from the endpoints of the `kubernetes` Service.
+SERVERS = Path("/etc/lab-servers.json")
 
 
 def serve(config: Config) -> None:
-    servers = list(json.loads((config.data / "server/db/etcd/founders.json").read_text()).values())
+    servers = json.loads(SERVERS.read_text())
     _balance(API_SERVICE, servers)
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -30,10 +33,18 @@ def serve(config: Config) -> None:
             if asked["token"] != config.values["token"]:
                 self.send_error(401)
                 return
-            files = pki.node_credentials(config, asked["name"], self.client_address[0])
+            name, address = asked["name"], self.client_address[0]
+            try:
+                if self.path.startswith("/db/"):
+                    answer = datastore.answer(config, self.path[4:], name, address)
+                else:
+                    answer = {"files": pki.node_credentials(config, name, address), "servers": servers}
+            except OSError:
+                self.send_error(503)
+                return
             self.send_response(200)
             self.end_headers()
-            self.wfile.write(json.dumps({"files": files, "servers": servers}).encode())
+            self.wfile.write(json.dumps(answer).encode())
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(config.tls / "serving-kube-apiserver.crt", config.tls / "serving-kube-apiserver.key")

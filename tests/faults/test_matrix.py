@@ -1,0 +1,23 @@
+"""The fault matrix of docs/faults.md. The cells of a row strike one upgrade in turn, each on its own node or state."""
+
+import pytest
+
+from helpers import lab, playbook
+from labkit import faults, sample_app
+
+ORDER = ["claimed", "killed", "cordoned", "swapped", "started", "uncordoned"]
+ROWS = {
+    "kill": [*(f"kill:server:{state}" for state in ORDER), "kill:agent:cordoned"],
+    "power-cut": [*(f"power-cut:server:{state}" for state in ORDER), "power-cut:agent:killed"],
+    "others": [faults.RACE, "lost-ssh:server:killed", faults.STALL, "api-outage:server:cordoned"],
+}
+
+
+@pytest.mark.parametrize("row", ROWS)
+def test_the_same_command_finishes_the_job_and_nothing_comes_to_harm(row, tmp_path):
+    with lab.booted(servers=3, agents=1):
+        sample_app.deploy()
+        cells = faults.read(",".join(map(str, ROWS[row])))
+        verdict = faults.Trial(playbook.words(report_dir=tmp_path), cells).run().verdict
+        assert verdict.safe, verdict
+        assert set(lab.versions().values()) == {lab.NEW}
