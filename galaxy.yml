@@ -22,4 +22,7 @@ build_ignore:
   - playbooks/collections
   - pyproject.toml
   - tests
+  - preflight.yml
+  - rollback.yml
+  - status.yml
   - upgrade.yml

@@ -20,6 +20,14 @@
     - name: Discover
       ansible.builtin.import_role: {name: evenkeel.cluster.discover, rolespec_validate: false}
 
+- name: Bring the API back
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'stranded') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Resume
+      ansible.builtin.import_role: {name: evenkeel.cluster.resume, rolespec_validate: false}
+
 - name: Plan, and lock the cluster
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first') }}"
   gather_facts: false
@@ -35,6 +43,14 @@
   tasks:
     - name: Stage
       ansible.builtin.import_role: {name: evenkeel.cluster.stage, rolespec_validate: false}
+
+- name: Back up the datastore
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'backing up') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Back up
+      ansible.builtin.import_role: {name: evenkeel.cluster.backup, rolespec_validate: false}
 
 - name: Upgrade a server
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'servers') }}"
@@ -89,6 +105,7 @@
 - name: Report
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'reporter') }}"
   gather_facts: false
+  become: true
   tasks:
     - name: Report
       ansible.builtin.import_role: {name: evenkeel.cluster.report, rolespec_validate: false}

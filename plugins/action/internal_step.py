@@ -3,23 +3,53 @@
 from __future__ import annotations
 
 from ..plugin_utils.actions import Action, Step
-from ..plugin_utils.steps import addons, discovery, node, planning, report, staging, verification
+from ..plugin_utils.steps import (
+    addons,
+    backup,
+    diagnostics,
+    discovery,
+    halting,
+    locking,
+    node,
+    planning,
+    report,
+    rollback,
+    rollback_plan,
+    staging,
+    status,
+    swap,
+    verification,
+)
 
 STEPS: dict[str, Step] = {
     "begin": discovery.begin,
     "discovery": discovery.discover,
+    "resume": swap.resume,
+    "status": status.show,
     "credentials": discovery.credentials,
     "preflight": planning.plan,
-    "lock": planning.take_lock,
+    "lock": locking.take_lock,
     "staging": staging.stage,
+    "backup": backup.back_up,
     "gate": node.claim,
     "recheck": node.recheck,
     "start": node.ready,
     "recovery": node.release,
-    "halt": node.halt,
+    "halt": halting.halt,
+    "undo": halting.undo,
     "add-ons": addons.prove_all,
     "verification": verification.verify,
     "tidying": staging.tidy,
+    "rollback plan": rollback_plan.plan,
+    "backup check": rollback_plan.check_backup,
+    "rollback lock": rollback_plan.take_lock,
+    "rollback journal": rollback.begin,
+    "shutdown": rollback.stop_workloads,
+    "stop": rollback.stop,
+    "restore and start": rollback.start,
+    "cluster recovery": rollback.recover,
+    "closing": rollback.close,
+    "logs": diagnostics.save_logs,
     "report": report.finish,
 }
 

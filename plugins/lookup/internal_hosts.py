@@ -7,11 +7,13 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
+from ..module_utils.rules import plans
 from ..plugin_utils.run import Run
+from ..plugin_utils.steps import backup, diagnostics, report
 
 DOCUMENTATION = r"""
 name: internal_hosts
-short_description: Internal to the playbook evenkeel.cluster.upgrade
+short_description: Internal to the collection's playbooks
 version_added: 0.1.0
 author: The evenkeel.cluster contributors (!UNKNOWN)
 description:
@@ -47,14 +49,23 @@ def _staged(run: Run) -> list[str]:
 
 def _api_source(run: Run) -> list[str]:
     hosts = sorted(
-        run.hosts(),
+        run.known_hosts(),
         key=lambda host: (
             "kube-apiserver" not in host.control_plane,
             not host.is_server,
             host.service_state != "active",
         ),
     )
-    return [hosts[0].name]
+    return [hosts[0].name if hosts else run.load("first")]
+
+
+def _stranded(run: Run) -> list[str]:
+    found = [host.name for host in plans.stranded(run.hosts(), run.settings.version)]
+    return [name for name in found if name in run.load("selected")][:1]
+
+
+def _rolling_back(run: Run, *roles: str) -> list[str]:
+    return [entry.host for entry in run.plan if entry.due and entry.role in roles]
 
 
 def _share(run: Run, hosts: list[str], worker: str) -> list[str]:
@@ -74,6 +85,7 @@ def _workers(run: Run, hosts: list[str]) -> list[str]:
 WORK: dict[str, Callable[[Run], list[str]]] = {
     "all": lambda run: run.load("hosts"),
     "staged": _staged,
+    "backing up": backup.holders,
     "untidy": lambda run: run.load("untidy", []),
 }
 PLAYS: dict[str, Callable[[Run], list[str]]] = {
@@ -81,6 +93,19 @@ PLAYS: dict[str, Callable[[Run], list[str]]] = {
     "servers": lambda run: _turns(run)[0],
     "agents": lambda run: _turns(run)[1],
     "api source": _api_source,
+    "stranded": _stranded,
+    "every server": lambda run: [host.name for host in run.hosts() if host.is_server],
+    "restorer": lambda run: [run.plan[0].host],
+    "rolling back": lambda run: _rolling_back(run, "server", "agent"),
+    "servers rolling back": lambda run: _rolling_back(run, "server"),
+    "agents rolling back": lambda run: _rolling_back(run, "agent"),
+    "first rolling back": lambda run: _rolling_back(run, "server")[:1],
+}
+# These have their hosts after a failure too.
+ALWAYS: dict[str, Callable[[Run], list[str]]] = {
+    "reporter": PLAYS["first"],
+    "keeper": lambda run: report.keeper(run) or PLAYS["first"](run),
+    "suspects": lambda run: diagnostics.reachable(run, diagnostics.suspects(run)) if run.load("report dir") else [],
 }
 
 
@@ -90,8 +115,8 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         run, phase = Run.current(), terms[0]
         if run is None:
             return NOBODY
-        if phase == "reporter":
-            return PLAYS["first"](run)
+        if phase in ALWAYS:
+            return ALWAYS[phase](run)
         if terms[1:] == ["share"]:
             return _share(run, WORK[phase](run), (variables or {})["inventory_hostname"])
         if run.halted:

@@ -29,7 +29,7 @@ options:
     description: An id that makes an order to restart safe to repeat.
     type: str
   files:
-    description: The SHA-256 of each file to stage.
+    description: The SHA-256 of each file to stage, or the text of each to keep.
     type: dict
   images:
     description: The images of the target release.
@@ -38,6 +38,15 @@ options:
   uploads:
     description: The folder that the files were copied to.
     type: path
+  name:
+    description: The backup, file, report or state that is meant.
+    type: str
+  offset:
+    description: Where to go on reading a file.
+    type: int
+  record:
+    description: The backup to take, or the rollback to begin.
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -63,13 +72,16 @@ def main() -> None:
             "files": {"type": "dict"},
             "images": {"type": "list", "elements": "str"},
             "uploads": {"type": "path"},
+            "name": {"type": "str"},
+            "offset": {"type": "int"},
+            "record": {"type": "dict"},
         },
         supports_check_mode=True,
     )
     if sys.version_info < (3, 8):  # noqa: UP036 (ansible-core 2.16 runs modules on older ones)
         module.fail_json(msg="This needs a minimum of Python 3.8.")
-    if module.check_mode and module.params["operation"] != "facts":
-        module.fail_json(msg="Only facts can be read in check mode.")
+    if module.check_mode and module.params["operation"] not in ("facts", "inspect", "check_restorer"):
+        module.fail_json(msg="This operation is not for check mode.")
     module.exit_json(**perform(module.params))
 
 

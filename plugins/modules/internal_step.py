@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: internal_step
-short_description: Internal to the playbook evenkeel.cluster.upgrade
+short_description: Internal to the collection's playbooks
 version_added: 0.1.0
 author: The evenkeel.cluster contributors (!UNKNOWN)
 description:
@@ -23,6 +23,11 @@ options:
     type: list
     elements: str
     default: []
+  playbook:
+    description: The playbook that runs, for the first step.
+    type: str
+    default: upgrade
+    choices: [upgrade, preflight, status, rollback]
 """
 
 EXAMPLES = r"""

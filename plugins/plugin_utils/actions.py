@@ -6,6 +6,7 @@ import importlib
 import re
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import yaml
@@ -14,7 +15,7 @@ from ansible.plugins.action import ActionBase
 
 from ..doc_fragments.cluster import ModuleDocFragment
 from ..module_utils.cluster.api import now
-from ..module_utils.rules import durations, reports
+from ..module_utils.rules import durations, redaction, reports
 from ..module_utils.rules.findings import Finding, Trouble, refuse
 from .task import Task
 from .waiting import Timeout
@@ -38,6 +39,8 @@ def _argument_spec(module: str) -> dict[str, Any]:
 
 def record_failure(task: Task, trouble: Trouble) -> dict[str, Any]:
     outcome = f"timed out after {durations.show(trouble.seconds)}" if isinstance(trouble, Timeout) else "failed"
+    # Findings quote logs and messages from the cluster.
+    trouble.findings = [replace(each, problem=redaction.redact(each.problem)) for each in trouble.findings]
     failure = {
         "subject": task.waiter.subject,
         "step": task.step,
@@ -83,7 +86,7 @@ class Action(ActionBase):  # type: ignore[misc]
                 result = {"changed": task.changed, "failed": True, **details}
             finally:
                 task.remote.close()
-        if task.run and task.run.locked:
+        if task.run and task.run.changed:
             timing = {"started": started[:19] + "Z", "seconds": round(time.monotonic() - clock, 1)}
             task.run.append(
                 "steps", {"subject": task.waiter.subject, "step": name, "ok": "failed" not in result, **timing}

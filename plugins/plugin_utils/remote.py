@@ -44,6 +44,12 @@ def _deadline(seconds: int) -> Iterator[None]:
         signal.alarm(max(1, earlier - (seconds - left)) if earlier else 0)
 
 
+def refuse_debugging(secret: str, way_out: str) -> None:
+    if constants.DEFAULT_DEBUG:
+        problem = f"With ANSIBLE_DEBUG on, Ansible would print {secret}."
+        raise Failure(Finding("bad-input", "ANSIBLE_DEBUG", problem, f"turn it off, or {way_out}."))
+
+
 class Remote:
     def __init__(self, action: ActionBase, variables: dict[str, Any]) -> None:
         self._action, self._variables = action, variables
@@ -95,23 +101,27 @@ class Remote:
                 raise trouble(*(Finding(**each) for each in answer[key]))
         return answer
 
-    def facts(self) -> Host:
-        host = Host.from_data(self.call("facts")["host"])
+    def facts(self, operation: str = "facts") -> Host:
+        host = Host.from_data(self.call(operation)["host"])
         addresses = list(dict.fromkeys([self.address, *host.addresses])) if host.is_server else []
         return replace(host, name=self.name, addresses=addresses)
 
-    def admin_kubeconfig(self) -> str:
-        """Empty unless the host is a server."""
-        if constants.DEFAULT_DEBUG:
-            problem = "With ANSIBLE_DEBUG on, Ansible would print the cluster's admin key."
-            raise Failure(Finding("bad-input", "ANSIBLE_DEBUG", problem, "turn it off, or give a kubeconfig."))
+    @contextlib.contextmanager
+    def unlogged(self) -> Iterator[None]:
+        """Keep what passes to and from the host out of every log."""
         task, context = self._action._task, self._action._connection._play_context
         logging = task.no_log, context.no_log
         task.no_log = context.no_log = True
         try:
-            answer = self._execute("ansible.legacy.slurp", {"src": ADMIN_KUBECONFIG}, CALL_SECONDS)
+            yield
         finally:
             task.no_log, context.no_log = logging
+
+    def admin_kubeconfig(self) -> str:
+        """Empty unless the host is a server."""
+        refuse_debugging("the cluster's admin key", "give a kubeconfig")
+        with self.unlogged():
+            answer = self._execute("ansible.legacy.slurp", {"src": ADMIN_KUBECONFIG}, CALL_SECONDS)
         return base64.b64decode(answer.get("content", "")).decode()
 
     def upload(self, files: Mapping[str, str], announce: Callable[[str], None]) -> str:

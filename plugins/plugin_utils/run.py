@@ -19,6 +19,7 @@ from urllib.parse import quote
 
 from ansible import constants
 
+from ..module_utils.rules import reports
 from ..module_utils.rules.findings import Finding
 from ..module_utils.rules.hosts import Host
 from ..module_utils.rules.plans import Entry
@@ -79,6 +80,15 @@ class Run:
         return str(self.load("id"))
 
     @property
+    def playbook(self) -> str:
+        return str(self.load("playbook", reports.UPGRADE))
+
+    @property
+    def changed(self) -> bool:
+        """Some work cannot wait for the lock, as the API is down."""
+        return self.locked or bool(self.load("changed"))
+
+    @property
     def halted(self) -> bool:
         return self.path("failures").exists() or bool(self.load("plan only"))
 
@@ -102,6 +112,10 @@ class Run:
 
     def hosts(self) -> list[Host]:
         return [self.host(name) for name in self.load("hosts")]
+
+    def known_hosts(self) -> list[Host]:
+        """Those that discovery reached."""
+        return [self.host(name) for name in self.load("hosts", []) if self.path(f"host {name}").exists()]
 
     def entry_of(self, host: str) -> Entry | None:
         return next((entry for entry in self.plan if entry.host == host), None)

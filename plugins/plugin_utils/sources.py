@@ -45,6 +45,7 @@ class Source:
         else:
             base = str(Path(re.sub("^file://", "", location)).expanduser().absolute())
             self._places = [*(f"{base}/{name}" for name in (target, target.tag, escaped)), base]
+        self.sizes: dict[str, int] = {}
         self._shown = without_password(self._places[-1])
 
     def _open(self, place: str, name: str, method: str = "GET") -> IO[bytes] | None:
@@ -83,7 +84,7 @@ class Source:
     def _blocks(self, file: IO[bytes], name: str) -> Iterator[bytes]:
         size = 0
         for block in iter(lambda: file.read(MEBIBYTE), b""):
-            size += len(block)
+            size = self.sizes[name] = size + len(block)
             self._progress(f"{'downloading' if self._remote else 'checking'} {name}", f"{size // MEBIBYTE} MiB")
             yield block
         if getattr(file, "length", 0):
@@ -115,6 +116,7 @@ class Source:
             if glance and self._remote:
                 found = self._open(place, name, "HEAD")
                 if found:
+                    self.sizes[name] = int(found.headers.get("Content-Length") or 0)  # type: ignore[attr-defined]
                     found.close()
                     return name, ""
                 continue

@@ -14,7 +14,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils.cluster import lock
 from ..module_utils.cluster.api import Api, now
-from ..module_utils.rules import locks, settings
+from ..module_utils.rules import locks, reports, settings
 from ..module_utils.rules.findings import Failure, Finding, refuse
 from ..module_utils.rules.locks import Lock
 from ..module_utils.rules.settings import Settings
@@ -72,7 +72,10 @@ class Task:
 
     @cached_property
     def settings(self) -> Settings:
-        return settings.read(self.given())
+        return self.settings_from(self.given())
+
+    def settings_from(self, given: Mapping[str, object]) -> Settings:
+        return settings.read(given, with_version=self.upgrade.playbook in (reports.UPGRADE, reports.PREFLIGHT))
 
     def read(self, *names: str) -> dict[str, Any]:
         """Convert options that take what people type, such as durations."""
@@ -104,6 +107,11 @@ class Task:
 
     def keep_lock(self, *, check_now: bool) -> None:
         if self.run and self.run.locked:
-            self.api  # noqa: B018 (templating and SSH must stay in the main thread)
             self.waiter.until("checking the lock", self.change_lock if check_now else self._renew_if_due)
+            self.renew_lock()
+
+    def renew_lock(self) -> None:
+        """While the task lasts, and whenever the API answers."""
+        if self.run and self.run.locked:
+            self.api  # noqa: B018 (templating and SSH must stay in the main thread)
             self.waiter.every(1, self._renew_if_due)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from ..rules import addons, formats
@@ -21,6 +21,31 @@ MOST_REPLACEMENTS = 2
 
 class WouldChange(Exception):
     """Raised in place of a change that is not permitted."""
+
+
+def unrolled(
+    api: Api, chart: Chart, release: Release, waivers: Collection[str], progress: dict[str, float]
+) -> Iterator[tuple[str, str]]:
+    """Each of the release's workloads that is not fully there, with the evidence."""
+    down = [node for node in nodes.every(api) if not node.ready] if waivers else []
+    down = [node for node in down if f"node-not-ready:{node.name}" in waivers]
+    for kind, namespace, name in addons.workloads_of(chart.name, release):
+        item, left, members = api.find(workloads.PATHS[kind].format(namespace, name)), "it is missing", []
+        if item:
+            members = pods.selected_by(api, namespace, item["spec"]["selector"])
+            left = addons.rollout(kind, item, addons.out_of_reach(item, {pod.node for pod in members}, down))
+            progress[f"{item['metadata']['uid']} {item['metadata']['generation']}"] = addons.advance(item)
+        if left:
+            ailing = [f"{pod} is {pod.status}" for pod in members if not pod.ready and not pod.finished]
+            yield f"{kind} {namespace}/{name}", "; ".join([left, *ailing[:2]])
+
+
+def breakage(api: Api, chart: Chart, waivers: Collection[str]) -> str:
+    """What is wrong with an add-on before any upgrade, if anything."""
+    release = charts.release_of(api, chart)
+    if release is None or release.status != "deployed":
+        return addons.shortfall(chart, release, "")
+    return "; ".join(": ".join(each) for each in unrolled(api, chart, release, waivers, {}))
 
 
 class Replacer:
@@ -69,21 +94,10 @@ class ChartProof(Replacer):
         self.progress: dict[str, float] = {}
 
     def _rollouts(self, chart: Chart, release: Release) -> list[Finding]:
-        down = [node for node in nodes.every(self._api) if not node.ready] if self._waivers else []
-        down = [node for node in down if f"node-not-ready:{node.name}" in self._waivers]
         found = []
-        for kind, namespace, name in addons.workloads_of(chart.name, release):
-            item, left, members = self._api.find(workloads.PATHS[kind].format(namespace, name)), "it is missing", []
-            if item:
-                members = pods.selected_by(self._api, namespace, item["spec"]["selector"])
-                left = addons.rollout(kind, item, addons.out_of_reach(item, {pod.node for pod in members}, down))
-                self.progress[f"{item['metadata']['uid']} {item['metadata']['generation']}"] = addons.advance(item)
-            if left:
-                ailing = [f"{pod} is {pod.status}" for pod in members if not pod.ready and not pod.finished]
-                evidence = "; ".join([left, *ailing[:2]])
-                problem = f"{kind} {namespace}/{name} of {chart.name} has not rolled out: {evidence}."
-                remedy = f"fix it, then {RERUN}."
-                found.append(Finding("addon-not-rolled-out", chart.name, problem, remedy, waivable=True))
+        for workload, evidence in unrolled(self._api, chart, release, self._waivers, self.progress):
+            problem = f"{workload} of {chart.name} has not rolled out: {evidence}."
+            found.append(Finding("addon-not-rolled-out", chart.name, problem, f"fix it, then {RERUN}.", waivable=True))
         return waive(found, self._waivers)
 
     def look(self, chart: Chart) -> tuple[Release, list[Finding]]:

@@ -112,6 +112,15 @@ class Api:
                 return
             query["continue"] = page["metadata"]["continue"]
 
+    def items_if_defined(self, group: str, plural: str) -> list[Object]:
+        """Of a kind that the cluster may not know."""
+        try:
+            return list(self.items(f"/apis/{group}/{plural}"))
+        except Refused as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                return []
+            raise
+
     def patch(self, path: str, seen: Object, change: Object) -> Object:
         """Change the object only if it is still as it was seen."""
         metadata = {**change.get("metadata", {}), "resourceVersion": seen["metadata"]["resourceVersion"]}

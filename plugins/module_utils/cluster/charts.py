@@ -20,7 +20,8 @@ from ..rules.addons import Chart, Release, not_deployed
 from ..rules.findings import Failure
 from .api import Api, Object, annotations_of
 
-ROOT = "/apis/helm.cattle.io/v1"
+GROUP = "helm.cattle.io/v1"
+ROOT = f"/apis/{GROUP}"
 HASH = "helmcharts.helm.cattle.io/configHash"
 WORKLOADS = ("Deployment", "DaemonSet", "StatefulSet")
 DAMAGE = (
@@ -75,7 +76,7 @@ def find(api: Api, namespace: str, name: str) -> Chart | None:
 
 
 def every(api: Api) -> list[Chart]:
-    return [_chart(api, item) for item in api.items(f"{ROOT}/helmcharts")] if api.find(ROOT) else []
+    return [_chart(api, item) for item in api.items_if_defined(GROUP, "helmcharts")]
 
 
 def applied_sum(api: Api, name: str) -> str:

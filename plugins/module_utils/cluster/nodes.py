@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from urllib.parse import quote
 
 from ..rules import formats
-from ..rules.findings import Failure, Finding
+from ..rules.disks import RKE2_THRESHOLDS
+from ..rules.findings import Failure, Finding, Trouble
 from ..rules.nodes import FOREIGN, MODULE, UPGRADE, Node
+from ..rules.quantities import quantity
 from .api import MANAGER, Api, Object, annotations_of, condition, now
 
 CORDON = "evenkeel.cluster/cordon"
@@ -50,6 +53,8 @@ def read(item: Object) -> Node:
         machine_id=info.get("machineID", ""),
         taints=item["spec"].get("taints") or [],
         labels=item["metadata"].get("labels") or {},
+        allocatable={key: quantity(value) for key, value in item.get("status", {}).get("allocatable", {}).items()},
+        boot_id=info.get("bootID", ""),
     )
 
 
@@ -68,9 +73,13 @@ def fetch(api: Api, name: str) -> Object:
     return item
 
 
-def cordon(api: Api, name: str, run: str = "", *, dry: bool = False) -> bool:
-    """Cordon the node and record that we did, in one patch. Return whether that is a change."""
+def cordon(api: Api, name: str, run: str = "", *, dry: bool = False, check: Callable[[], None] = lambda: None) -> bool:
+    """Cordon the node and record that we did, in one patch. Return whether that is a change.
+
+    The lock's `check` comes between the read and the patch, so that `shut_out` voids the patch of a stalled holder.
+    """
     item = fetch(api, name)
+    check()
     if item["spec"].get("unschedulable"):
         return False
     if not dry:
@@ -92,10 +101,31 @@ def uncordon(api: Api, name: str, run: str = "", *, dry: bool = False) -> bool:
     return lifted
 
 
+def shut_out(api: Api, name: str, run: str) -> None:
+    """Change the Node and change it back. A patch that was prepared before then no longer applies."""
+    item = api.find(path_of(name))
+    if item and not item["spec"].get("unschedulable"):
+        for text in (formats.dump({"run": run, "since": now()}), None):
+            item = api.patch(path_of(name), item, {"metadata": {"annotations": {CORDON: text}}})
+
+
 def heartbeat(api: Api, name: str) -> str:
     """A value that changes whenever the node's kubelet shows life."""
     lease = api.find(f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{name}")
     return str(lease["spec"].get("renewTime", "")) if lease else ""
+
+
+def heartbeats(api: Api) -> dict[str, str]:
+    leases = api.items("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases")
+    return {lease["metadata"]["name"]: lease["spec"].get("renewTime", "") for lease in leases}
+
+
+def eviction_thresholds(api: Api, name: str) -> dict[str, str]:
+    """Only the running kubelet knows what its flags, files and drop-ins add up to."""
+    try:
+        return dict(api.request("GET", f"{path_of(name)}/proxy/configz")["kubeletconfig"].get("evictionHard") or {})
+    except (Trouble, KeyError):
+        return RKE2_THRESHOLDS
 
 
 def leaders(api: Api) -> list[str]:

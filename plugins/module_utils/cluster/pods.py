@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..rules.pods import Pod
+from ..rules.quantities import quantity
 from .api import Api, Object, annotations_of, condition
 
 LASTING_STORAGE = {"persistentVolumeClaim", "hostPath", "nfs", "iscsi", "rbd", "cephfs", "fc"}
@@ -32,6 +33,15 @@ def _claims(item: Object) -> list[str]:
     return [f"{metadata['namespace']}/{name}" for name in names]
 
 
+def _requests(spec: Object) -> dict[str, float]:
+    sidecars = [each for each in spec.get("initContainers") or () if each.get("restartPolicy") == "Always"]
+    total: dict[str, float] = {"pods": 1}
+    for container in spec["containers"] + sidecars:
+        for resource, amount in container.get("resources", {}).get("requests", {}).items():
+            total[resource] = total.get(resource, 0) + quantity(amount)
+    return total
+
+
 def read(item: Object) -> Pod:
     metadata, spec, status, owner = item["metadata"], item["spec"], item.get("status", {}), controller_of(item)
     volume_kinds = {kind for volume in spec.get("volumes") or () for kind in volume}
@@ -58,11 +68,19 @@ def read(item: Object) -> Pod:
         runs=any("running" in each.get("state", {}) for each in status.get("containerStatuses") or ()),
         labels=metadata.get("labels") or {},
         claims=_claims(item),
+        requests=_requests(spec),
     )
 
 
 def on_node(api: Api, name: str) -> list[Pod]:
     return [read(item) for item in api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}")]
+
+
+def by_node(api: Api) -> dict[str, list[Pod]]:
+    found: dict[str, list[Pod]] = {}
+    for pod in map(read, api.items("/api/v1/pods", fieldSelector="spec.nodeName!=")):
+        found.setdefault(pod.node, []).append(pod)
+    return found
 
 
 def _requirement(expression: Object) -> str:

@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import json
 import re
+import ssl
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ..rules.etcd import Member
 from . import journal, loopback, processes
 
 METRICS_PORT, GATEWAY_PORT = 2381, 2382
+SNAPSHOT_STALL_SECONDS = 60
 _ACTIVE_PEER = re.compile(r'^etcd_network_active_peers\{.*Remote="([0-9a-f]+)".*\} 1$', re.MULTILINE)
 
 
-def _call(data: Path, path: str, **body: str) -> dict[str, Any]:
+def _tls(data: Path) -> ssl.SSLContext:
     folder = data / "server/tls/etcd"
-    tls = loopback.client_tls(folder / "server-ca.crt", folder / "client")
-    return dict(json.loads(loopback.request(GATEWAY_PORT, f"/v3/{path}", tls, body)))
+    return loopback.client_tls(folder / "server-ca.crt", folder / "client")
+
+
+def _call(data: Path, path: str, **body: str) -> dict[str, Any]:
+    return dict(json.loads(loopback.request(GATEWAY_PORT, f"/v3/{path}", _tls(data), body)))
 
 
 def _view(data: Path) -> tuple[bool, list[str], list[str]]:
@@ -45,6 +52,31 @@ def member(data: Path) -> Member | None:
     except OSError as error:
         problem = str(error)
     return Member(problem, len(voters), len(peers), leads)
+
+
+def with_troubles(data: Path, seen: Member) -> Member:
+    """Add the alarms and learners. Asking for alarms takes a quorum."""
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        members = _call(data, "cluster/member/list")["members"]
+        names = {each["ID"]: each.get("name") or f"{int(each['ID']):x}" for each in members}
+        seen = replace(seen, learners=[names[each["ID"]] for each in members if each.get("isLearner")])
+        alarms = _call(data, "maintenance/alarm").get("alarms", []) if seen.problem else []
+        members_of = (each.get("memberID", "0") for each in alarms)
+        seen = replace(seen, alarms={names.get(x, x): each["alarm"] for x, each in zip(members_of, alarms)})
+    return seen
+
+
+def save_snapshot(data: Path, file: IO[bytes]) -> None:
+    """The stream that `rke2 etcd-snapshot save` stores, without its uploads to S3 and its two-minute limit."""
+
+    def copy(answer: IO[bytes]) -> None:
+        for line in answer:
+            try:
+                file.write(base64.b64decode(json.loads(line)["result"].get("blob", "")))
+            except (ValueError, KeyError) as error:
+                raise OSError(f"etcd broke off the snapshot: {line[:200]!r}") from error
+
+    loopback.stream(GATEWAY_PORT, "/v3/maintenance/snapshot", _tls(data), {}, copy, SNAPSHOT_STALL_SECONDS)
 
 
 def hand_over_leadership(data: Path) -> None:

@@ -24,12 +24,15 @@ COMPONENTS = {
 _IMAGE_VERSION = re.compile(r"""image["']?: *["']?\S+?:(v\d+\.\d+\.\d+)""")
 
 
-def _served_version(installed: Installation) -> str:
-    """Ask this server's own apiserver: any other route may lead to another server."""
+def ask_apiserver(installed: Installation, path: str) -> str:
+    """This server's own: any other route may lead to another server."""
     folder = installed.data / "server/tls"
+    return loopback.request(API_PORT, path, loopback.client_tls(folder / "server-ca.crt", folder / "client-admin"))
+
+
+def _served_version(installed: Installation) -> str:
     try:
-        tls = loopback.client_tls(folder / "server-ca.crt", folder / "client-admin")
-        return re.split("[-+]", json.loads(loopback.request(API_PORT, "/version", tls))["gitVersion"])[0]
+        return re.split("[-+]", json.loads(ask_apiserver(installed, "/version"))["gitVersion"])[0]
     except (OSError, ValueError, KeyError):
         return ""
 
@@ -87,4 +90,9 @@ def read(installed: Installation) -> Host:
         last_restart=restart.attempt if restart else "",
         restart_unfinished=journal.is_unfinished(),
         untidy=any(installed.store.glob("*/staged")),
+        restart_target=restart.target if restart else "",
+        restart_previous=restart.previous if restart else "",
+        restart_state=restart.state if restart else "",
+        datastore=installed.datastore,
+        rollback=journal.rollback(),
     )

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 import socket
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..rules import node_config
+from ..rules import backups, certificates, node_config
 from ..rules.findings import Failure, Finding
 from ..rules.versions import Version
 from . import journal, system
@@ -23,9 +23,19 @@ PINS = (
 CLOUD_NAMING = "node-name-from-cloud-provider-metadata"
 VARIABLES = {
     "RKE2_CONFIG_FILE": "config",
+    "RKE2_URL": "server",
+    "RKE2_CIS_PROFILE": "profile",
     **{
         f"RKE2_{key.upper().replace('-', '_')}": key
-        for key in ("node-name", "data-dir", "cloud-provider-name", CLOUD_NAMING, *PINS)
+        for key in (
+            "node-name",
+            "data-dir",
+            "datastore-endpoint",
+            "token-file",
+            "cloud-provider-name",
+            CLOUD_NAMING,
+            *PINS,
+        )
     },
 }
 ELSEWHERE = "leave it out with -e evenkeel_hosts=GROUP, or with evenkeel_exclude_nodes."
@@ -37,6 +47,9 @@ class Installation:
     program: Path
     unit_file: Path
     settings: dict[str, str]
+    arguments: list[str] = field(default_factory=list)
+    variables: dict[str, str] = field(default_factory=dict)
+    config_files: list[Path] = field(default_factory=list)
 
     @property
     def unit(self) -> str:
@@ -60,10 +73,24 @@ class Installation:
         return self.data / "evenkeel"
 
     @property
+    def db(self) -> Path:
+        return self.data / "server/db"
+
+    @property
+    def datastore(self) -> str:
+        if self.role != "server":
+            return ""
+        if self.settings.get("datastore-endpoint"):
+            return backups.EXTERNAL
+        if self.is_set("disable-etcd"):
+            return backups.REMOTE if self.settings.get("server") else backups.SQLITE
+        return backups.ETCD
+
+    @property
     def node_name(self) -> str:
         certificate = self.data / "agent/client-kubelet.crt"
         if (self.is_set(CLOUD_NAMING) or self.settings.get("cloud-provider-name") == "aws") and certificate.exists():
-            return node_config.name_in_certificate(system.text_of(certificate))
+            return certificates.node_name(system.text_of(certificate))
         name = (self.settings.get("node-name") or socket.gethostname()).lower()
         return f"{name}-{system.text_of(Path('/etc/rancher/node/id'))}" if self.is_set("with-node-id") else name
 
@@ -88,7 +115,7 @@ def _service() -> tuple[str, dict[str, str]]:
     running = [role for role in ROLES if units[role]["ActiveState"] in ("active", "activating")]
     enabled = [role for role in ROLES if units[role]["UnitFileState"].startswith("enabled")]
     restart = journal.last_restart()
-    stopped_by_us = [restart.role] if restart and restart.state != journal.DONE else []
+    stopped_by_us = sorted({each.role for each in (restart, journal.rollback()) if each and each.state != journal.DONE})
     for candidates in (running, enabled, stopped_by_us):
         if len(candidates) == 1:
             return candidates[0], units[candidates[0]]
@@ -100,18 +127,19 @@ def _service() -> tuple[str, dict[str, str]]:
     raise _refusal("host-not-a-node", "Neither rke2-server nor rke2-agent is running or enabled on this host.")
 
 
-def _settings(unit: dict[str, str], arguments: list[str]) -> dict[str, str]:
+def _configured(role: str, program: Path, unit: dict[str, str], arguments: list[str]) -> Installation:
     variables = node_config.read_environment(unit["Environment"].replace(" ", "\n"))
-    for line in unit["EnvironmentFiles"].splitlines():
-        variables.update(node_config.read_environment(system.text_of(Path(line.partition(" (")[0]))))
+    files = [Path(line.partition(" (")[0]) for line in unit["EnvironmentFiles"].splitlines()]
+    for path in files:
+        variables.update(node_config.read_environment(system.text_of(path)))
     from_variables = {key: variables[name] for name, key in VARIABLES.items() if variables.get(name)}
     flags = node_config.read_flags(arguments)
     main = Path(from_variables.get("config") or flags.get("config") or "/etc/rancher/rke2/config.yaml")
     drop_ins = sorted(path for path in Path(f"{main}.d").glob("*") if path.suffix.lower() in (".yaml", ".yml"))
-    from_files: dict[str, str] = {}
-    for path in filter(Path.is_file, [main, *drop_ins]):
-        from_files.update(node_config.read_file(path.read_bytes()))
-    return {**from_variables, **from_files, **flags}
+    configs = list(filter(Path.is_file, [main, *drop_ins]))
+    settings = {**from_variables, **node_config.merge(node_config.read_file(x.read_bytes()) for x in configs), **flags}
+    files = configs + list(filter(Path.is_file, files))
+    return Installation(role, program, Path(unit["FragmentPath"]), settings, arguments, variables, files)
 
 
 def find() -> Installation:
@@ -122,4 +150,4 @@ def find() -> Installation:
     program = Path(command.group(1))
     if program.parent == Path("/usr/bin") and system.attempt(["rpm", "--query", "rke2-common"]):
         raise _refusal("host-unsupported", "RKE2 is installed from RPMs here, and only tarball installs are supported.")
-    return Installation(role, program, Path(unit["FragmentPath"]), _settings(unit, command.group(2).split()[2:]))
+    return _configured(role, program, unit, command.group(2).split()[2:])

@@ -1,17 +1,24 @@
-"""What this host remembers about its last restart, and which run may order the next."""
+"""What this host remembers about its last restart and rollback, and which run may order the next."""
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 from ..rules import formats
+from ..rules.findings import Failure, Finding
+from ..rules.hosts import Rollback
 from . import system
 
 FOLDER = Path("/var/lib/evenkeel")
 RESTART = FOLDER / "restart.json"
+ROLLBACK = FOLDER / "rollback.json"
 RUN = FOLDER / "run.json"
+# Format 1 lacks `baseline` and `puts_back`, and reads as a restart that cannot be undone.
+RESTART_FORMAT = 2
 
 # A restart passes through these in order, unless it ends in FAILED.
 ORDERED, STOPPING, KILLED, SWAPPED, STARTED, DONE = "ordered", "stopping", "killed", "swapped", "started", "done"
@@ -20,6 +27,8 @@ FAILED = "failed"
 
 @dataclass
 class Restart:
+    """`baseline` is the datastore's fingerprint from before the target first started, if there is a way back."""
+
     target: str
     previous: str
     role: str
@@ -27,23 +36,34 @@ class Restart:
     tarball: str
     state: str = ORDERED
     findings: list[dict[str, Any]] = field(default_factory=list)
+    baseline: str = ""
+    puts_back: bool = False
 
     def enter(self, state: str) -> None:
         self.state = state
-        _write(RESTART, asdict(self))
+        _write(RESTART, asdict(self), RESTART_FORMAT)
 
 
-def _write(path: Path, record: dict[str, Any]) -> None:
+@contextlib.contextmanager
+def alone(name: str) -> Iterator[None]:
+    """A call whose controller was killed may still be at work."""
     FOLDER.mkdir(mode=0o700, exist_ok=True)
-    system.replace(path, formats.dump(record).encode())
+    with (FOLDER / f"{name}.lock").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
-def _read(path: Path) -> dict[str, Any] | None:
-    return formats.load(system.text_of(path), str(path)) if path.exists() else None
+def _write(path: Path, record: dict[str, Any], number: int = formats.FORMAT) -> None:
+    FOLDER.mkdir(mode=0o700, exist_ok=True)
+    system.replace(path, formats.dump(record, number).encode())
+
+
+def _read(path: Path, newest: int = formats.FORMAT) -> dict[str, Any] | None:
+    return formats.load(system.text_of(path), str(path), newest) if path.exists() else None
 
 
 def last_restart() -> Restart | None:
-    record = _read(RESTART)
+    record = _read(RESTART, RESTART_FORMAT)
     return Restart(**record) if record else None
 
 
@@ -63,5 +83,19 @@ def admit(run: str) -> None:
     _write(RUN, {"run": run})
 
 
-def admitted() -> str:
-    return str((_read(RUN) or {}).get("run", ""))
+def require_admitted(run: str) -> None:
+    """The host cannot see the lock. This shuts out a holder that stalled after checking it."""
+    admitted = (_read(RUN) or {}).get("run", "")
+    if run and admitted != run:
+        problem = f"Another run has taken over this host: {admitted}."
+        raise Failure(Finding("lock-lost", str(RUN), problem, "let that run finish."))
+
+
+def rollback() -> Rollback | None:
+    record = _read(ROLLBACK)
+    return Rollback(**record) if record else None
+
+
+def advance(record: Rollback, state: str) -> None:
+    record.state = state
+    _write(ROLLBACK, asdict(record))

@@ -6,8 +6,9 @@ import http.client
 import json
 import ssl
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, Callable, TypeVar
 
+T = TypeVar("T")
 TIMEOUT = 6
 
 
@@ -18,31 +19,36 @@ def client_tls(authority: Path, stem: Path) -> ssl.SSLContext:
     return context
 
 
-def _ask(connection: http.client.HTTPConnection, path: str, body: Any) -> str:
+def _ask(connection: http.client.HTTPConnection, path: str, body: Any, read: Callable[[IO[bytes]], T]) -> T:
     try:
         connection.request("GET" if body is None else "POST", path, None if body is None else json.dumps(body))
         answer = connection.getresponse()
-        text = answer.read().decode(errors="replace")
+        if answer.status != http.HTTPStatus.OK:
+            raise OSError(f"{path} answers {answer.status} {answer.read().decode(errors='replace').strip()[-200:]}")
+        return read(answer)
     except http.client.HTTPException as error:
         raise OSError(f"the answer to {path} broke off") from error
     finally:
         connection.close()
-    if answer.status != http.HTTPStatus.OK:
-        raise OSError(f"{path} answers {answer.status} {text.strip()[-200:]}")
-    return text
 
 
 def request(port: int, path: str, tls: ssl.SSLContext | None = None, body: Any = None) -> str:
+    return stream(port, path, tls, body, lambda answer: answer.read().decode(errors="replace"), TIMEOUT)
+
+
+def stream(
+    port: int, path: str, tls: ssl.SSLContext | None, body: Any, read: Callable[[IO[bytes]], T], timeout: float
+) -> T:
     def to(address: str) -> http.client.HTTPConnection:
         if tls:
-            return http.client.HTTPSConnection(address, port, timeout=TIMEOUT, context=tls)
-        return http.client.HTTPConnection(address, port, timeout=TIMEOUT)
+            return http.client.HTTPSConnection(address, port, timeout=timeout, context=tls)
+        return http.client.HTTPConnection(address, port, timeout=timeout)
 
     try:
-        return _ask(to("127.0.0.1"), path, body)
+        return _ask(to("127.0.0.1"), path, body, read)
     except ConnectionRefusedError as refusal:
         # An IPv6-only cluster listens on the other loopback address.
         try:
-            return _ask(to("::1"), path, body)
+            return _ask(to("::1"), path, body, read)
         except OSError:
             raise refusal from None

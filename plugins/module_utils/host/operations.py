@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import os
 import tarfile
 import time
@@ -10,19 +11,43 @@ from pathlib import Path
 from typing import Any, Callable, Dict, Mapping
 
 from ..rules import etcd as etcd_rules
+from ..rules.backups import Backup
 from ..rules.findings import Failure, Finding, NotYet, hold
+from ..rules.hosts import Rollback
 from ..rules.versions import Version
-from . import charts, etcd, facts, images, installation, journal, restart, staging
+from . import (
+    backup,
+    charts,
+    etcd,
+    facts,
+    images,
+    inspection,
+    installation,
+    journal,
+    logs,
+    reports,
+    restart,
+    rollback,
+    staging,
+    system,
+    worker,
+)
 from .installation import Installation
+from .swap import Swap
 
 Answer = Dict[str, Any]
 Arguments = Mapping[str, Any]
 # One call waits this long on the host. The controller then prints its progress, checks the lock and calls again.
 PATIENCE_SECONDS = 8
+PIECE = 16 << 20
 
 
 def _facts(installed: Installation, _: Arguments) -> Answer:
     return {"host": asdict(facts.read(installed))}
+
+
+def _inspect(installed: Installation, _: Arguments) -> Answer:
+    return {"host": asdict(inspection.read(installed))}
 
 
 def _etcd_gate(installed: Installation, _: Arguments) -> Answer:
@@ -34,13 +59,31 @@ def _etcd_gate(installed: Installation, _: Arguments) -> Answer:
 def _stage(installed: Installation, arguments: Arguments) -> Answer:
     """Name the files to upload, or take them in. Either way prepare the release once all are here."""
     staging.require_writable(installed)
-    if arguments["run"]:
-        journal.admit(arguments["run"])
-    place, files = staging.Staging(installed, Version.parse(arguments["version"])), arguments["files"]
-    if arguments["uploads"]:
-        place.receive(Path(arguments["uploads"]), files)
-    missing = [] if arguments["uploads"] else place.missing(files)
-    return {"missing": missing, "changed": not missing and (place.prepare(files) or bool(arguments["uploads"]))}
+    target, files = Version.parse(arguments["version"]), arguments["files"]
+    place = staging.Staging(installed, target)
+    with journal.alone("store"):
+        if arguments["uploads"]:
+            place.receive(Path(arguments["uploads"]), files)
+        elif arguments["run"]:
+            # Not with the uploads: a holder may have lost the lock during so long a copy.
+            journal.admit(arguments["run"])
+        missing = [] if arguments["uploads"] else place.missing(files)
+        changed = not missing and (place.prepare(files) or bool(arguments["uploads"]))
+        if not missing:
+            Swap(installed, target).keep_old_files()
+    return {"missing": missing, "changed": changed}
+
+
+def _back_up(installed: Installation, arguments: Arguments) -> Answer:
+    with journal.alone("store"):
+        journal.require_admitted(arguments["run"])
+        return {"backup": asdict(backup.take(installed, Backup(**arguments["record"])))}
+
+
+def _read_backup(installed: Installation, arguments: Arguments) -> Answer:
+    with (installed.store / backup.FOLDER / arguments["name"]).open("rb") as file:
+        file.seek(arguments["offset"])
+        return {"piece": base64.b64encode(file.read(PIECE)).decode(), "ends": not file.read(1)}
 
 
 def _pull(installed: Installation, arguments: Arguments) -> Answer:
@@ -60,7 +103,41 @@ def _await_restart(installed: Installation, arguments: Arguments) -> Answer:
 
 def _settle(installed: Installation, arguments: Arguments) -> Answer:
     restart.settle(installed, Version.parse(arguments["version"]))
+    return {"boot_id": system.text_of(Path("/proc/sys/kernel/random/boot_id"))}
+
+
+def _put_back(installed: Installation, arguments: Arguments) -> Answer:
+    return {"release": restart.put_back(installed, arguments["attempt"], arguments["run"])}
+
+
+def _check_restorer(installed: Installation, arguments: Arguments) -> Answer:
+    rollback.check_restorer(installed, arguments["name"])
     return {}
+
+
+def _begin_rollback(_: Installation, arguments: Arguments) -> Answer:
+    return {"changed": rollback.begin(Rollback(**arguments["record"]), arguments["run"])}
+
+
+def _roll_back(installed: Installation, arguments: Arguments) -> Answer:
+    record = rollback.reach(installed, arguments["name"], arguments["attempt"], arguments["run"])
+    if arguments["name"] == Rollback.STARTED:
+        restart.require_running(installed, Version.parse(record.release))
+    changed = record.attempt == arguments["attempt"]
+    return {"changed": changed, "notes": record.findings if changed else []}
+
+
+def _close_rollback(installed: Installation, arguments: Arguments) -> Answer:
+    rollback.close(installed, arguments["run"])
+    return {}
+
+
+def _logs(installed: Installation, _: Arguments) -> Answer:
+    return {"logs": logs.collect(installed, installed.unit, worker.UNIT)}
+
+
+def _keep_report(_: Installation, arguments: Arguments) -> Answer:
+    return {"folder": str(reports.keep(arguments["name"], arguments["files"]))}
 
 
 def _give_up(installed: Installation, _: Arguments) -> Answer:
@@ -78,15 +155,25 @@ def _tidy(installed: Installation, arguments: Arguments) -> Answer:
 
 OPERATIONS: dict[str, Callable[[Installation, Arguments], Answer]] = {
     "facts": _facts,
+    "inspect": _inspect,
     "etcd_gate": _etcd_gate,
     "stage": _stage,
     "pull": _pull,
+    "back_up": _back_up,
+    "read_backup": _read_backup,
     "order_restart": _order_restart,
     "await_restart": _await_restart,
     "settle": _settle,
     "give_up": _give_up,
+    "put_back": _put_back,
     "charts": _charts,
     "tidy": _tidy,
+    "check_restorer": _check_restorer,
+    "begin_rollback": _begin_rollback,
+    "roll_back": _roll_back,
+    "close_rollback": _close_rollback,
+    "logs": _logs,
+    "keep_report": _keep_report,
 }
 
 
@@ -111,5 +198,5 @@ def perform(arguments: Arguments) -> Answer:
         return {"not_yet": trouble.as_data()}
     except Failure as trouble:
         return {"refusal": trouble.as_data()}
-    except (OSError, EOFError, tarfile.TarError) as error:
+    except (OSError, EOFError, ImportError, tarfile.TarError) as error:
         return {"refusal": [asdict(Finding("host-error", arguments["operation"], f"{error}."))]}

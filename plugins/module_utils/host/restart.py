@@ -2,42 +2,39 @@
 
 from __future__ import annotations
 
-import contextlib
-import fcntl
-from typing import Iterator
-
 from ..rules import etcd as etcd_rules
 from ..rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse
+from ..rules.hosts import Host
 from ..rules.versions import Version
-from . import facts, journal, system, worker
+from . import facts, journal, logs, restart_worker, system, worker
 from .installation import Installation
+from .journal import Restart
 from .staging import Staging
 
-LOG_LINES = 15
+
+def _has_started(installed: Installation, last: Restart) -> bool:
+    """After a power cut that followed the swap, the boot starts the service."""
+    is_up = system.unit(installed.unit)["ActiveState"] in ("active", "activating")
+    return is_up and last.state in (journal.SWAPPED, journal.STARTED)
 
 
-@contextlib.contextmanager
-def _alone() -> Iterator[None]:
-    journal.FOLDER.mkdir(mode=0o700, exist_ok=True)
-    with (journal.FOLDER / "order.lock").open("w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield
-
-
-def _require_idle() -> None:
-    if worker.is_running():
-        last = journal.last_restart()
-        problem = f"The restart is under way ({last.state if last else 'unknown state'})."
-        raise NotYet(Finding("restart-running", worker.UNIT, problem, f"read `journalctl -u {worker.UNIT}`."))
+def _way_back(host: Host, last: Restart | None, target: str) -> tuple[str, str]:
+    """The release before this one, and the baseline by which to judge a return to it."""
+    if host.settled != target and (host.running or host.on_disk) == host.settled:
+        return host.settled, restart_worker.TO_TAKE
+    if last is None:
+        return host.settled, ""
+    carried = host.restart_unfinished and last.baseline != restart_worker.TO_TAKE
+    return last.previous, last.baseline if carried else ""
 
 
 def order(installed: Installation, target: Version, attempt: str, run: str) -> bool:
     """Return whether there is a restart to wait for. Asking again with the same `attempt` orders nothing new."""
-    with _alone():
+    with journal.alone("order"):
         last = journal.last_restart()
         if last and last.attempt == attempt:
             return True
-        _require_idle()
+        worker.require_idle()
         last, host = journal.last_restart(), facts.read(installed)
         if not host.shortfalls(target):
             journal.close()
@@ -45,22 +42,35 @@ def order(installed: Installation, target: Version, attempt: str, run: str) -> b
         tarball = Staging(installed, target).tarball_sum
         if not tarball:
             raise Failure(Finding("not-staged", host.node, f"{target} is not staged on this host.", f"{RERUN}."))
-        started = last and (last.state, last.target, last.tarball) == (journal.STARTED, str(target), tarball)
-        if started and host.service_state in ("active", "activating"):
+        if last and (last.target, last.tarball) == (str(target), tarball) and _has_started(installed, last):
             return True
-        if run and journal.admitted() != run:
-            problem = f"Another run has taken over this host: {journal.admitted()}."
-            raise Failure(Finding("lock-lost", host.node, problem, "let that run finish."))
+        journal.require_admitted(run)
         refuse(host.obstacles(target))
         if host.etcd:
             hold([etcd_rules.cannot_spare(host.node, host.etcd)])
-        previous = last.previous if last and host.on_disk == str(target) else host.on_disk
-        journal.Restart(str(target), previous, installed.role, attempt, tarball).enter(journal.ORDERED)
-        worker.launch()
+        before, baseline = _way_back(host, last, str(target))
+        Restart(str(target), before, installed.role, attempt, tarball, baseline=baseline).enter(journal.ORDERED)
+        worker.launch(restart_worker.main)
         return True
 
 
-def _require_running(installed: Installation, target: Version) -> None:
+def put_back(installed: Installation, attempt: str, run: str) -> str:
+    """Order a restart into the release from before the last one, and return its name."""
+    with journal.alone("order"):
+        last = journal.last_restart()
+        if last is None:
+            raise Failure(Finding("not-put-back", installed.node_name, "It was not put back: no restart is recorded."))
+        if last.attempt != attempt:
+            worker.require_idle()
+            journal.require_admitted(run)
+            refuse([facts.read(installed).rollback_in_the_way(), restart_worker.no_way_back(installed, last)])
+            back = Restart(last.previous, last.previous, last.role, attempt, "", baseline=last.baseline, puts_back=True)
+            back.enter(journal.ORDERED)
+            worker.launch(restart_worker.main)
+        return last.previous
+
+
+def require_running(installed: Installation, target: Version) -> None:
     state = system.unit(installed.unit)["ActiveState"]
     lacking = [f"rke2-{installed.role} is {state}"]
     if state == "active":
@@ -71,29 +81,27 @@ def _require_running(installed: Installation, target: Version) -> None:
         raise NotYet(Finding("not-started", installed.unit, f"Not up on {target}: {'; '.join(lacking)}.", remedy))
 
 
-def require_done(installed: Installation, target: Version) -> journal.Restart:
+def require_done(installed: Installation, target: Version) -> Restart:
     """One failed start is not final: systemd tries again."""
-    _require_idle()
+    worker.require_idle()
     last = journal.last_restart()
-    if last is None or last.state not in (journal.STARTED, journal.DONE):
-        refuse(Finding(**each) for each in (last.findings if last else ()))
-        problem = f"The restart broke off:\n{system.log_tail(worker.UNIT, LOG_LINES)}"
-        raise Failure(Finding("restart-failed", worker.UNIT, problem, f"{RERUN}."))
-    _require_running(installed, target)
+    if last is None or last.state not in (journal.SWAPPED, journal.STARTED, journal.DONE):
+        raise worker.broke_off(installed, last.findings if last else [])
+    require_running(installed, target)
     last.enter(journal.DONE)
     return last
 
 
 def settle(installed: Installation, target: Version) -> None:
     """Close the journal of a restart that came to a good end with no controller watching."""
-    _require_idle()
-    _require_running(installed, target)
+    worker.require_idle()
+    require_running(installed, target)
     journal.close()
 
 
 def give_up(installed: Installation) -> str:
     """Make the next call restart afresh instead of attaching, and return the end of the service's log."""
     last = journal.last_restart()
-    if last and last.state == journal.STARTED:
+    if last and _has_started(installed, last):
         last.enter(journal.FAILED)
-    return system.log_tail(installed.unit, LOG_LINES)
+    return logs.tail(installed, installed.unit)

@@ -1,7 +1,6 @@
 """Puts a verified release beside the live one, and clears up once it runs everywhere.
 
-DATA/evenkeel/TAG/staged/     the release's files as published, and `unpacked/`
-DATA/evenkeel/TAG/replaced/   what an upgrade away from that release replaced, under the original paths
+DATA/evenkeel/TAG/staged holds the release's files as published, and `unpacked/`.
 """
 
 from __future__ import annotations
@@ -15,8 +14,8 @@ from typing import Mapping
 from ..rules import artifacts
 from ..rules.findings import Failure, Finding
 from ..rules.versions import Version
-from . import facts, images, journal, system
-from .installation import Installation, version_of
+from . import backup, facts, images, journal, system
+from .installation import Installation
 
 LARGEST_UNPACKED = 2 << 30
 REFETCH = "fetch that release's files again."
@@ -111,7 +110,7 @@ class Staging:
         except OSError:
             shutil.copyfile(staged, draft)
         draft.replace(live)
-        system.sync_folder(live.parent)
+        system.sync(live.parent)
         return True
 
     def tidy(self) -> None:
@@ -126,8 +125,9 @@ class Staging:
             if path not in current and artifacts.image_set_of(path.name) in renewed:
                 aside = kept / "replaced" / path.relative_to("/")
                 aside.parent.mkdir(parents=True, exist_ok=True)
+                aside.unlink(missing_ok=True)
                 shutil.move(str(path), aside)
-        for folder in self._installed.store.iterdir():
+        for folder in set(self._installed.store.iterdir()) - {self._installed.store / backup.FOLDER}:
             shutil.rmtree(folder / "staged" if folder == kept else folder, ignore_errors=True)
 
 
@@ -136,14 +136,3 @@ def require_writable(installed: Installation) -> None:
         if not os.access(folder, os.W_OK):
             remedy = "mount it writable, or let Ansible become root on this host."
             raise Failure(Finding("not-writable", str(folder), f"{folder} is not writable.", remedy))
-
-
-def keep_replaced(installed: Installation, paths: list[Path], target: Version) -> None:
-    """Copy the files that a swap is about to replace. The binary is replaced last, so it tells whose they are."""
-    previous = Version.find(version_of(installed.program))
-    if previous is None or previous == target:
-        return
-    for path in filter(Path.is_file, paths):
-        copy = installed.store / previous.tag / "replaced" / path.relative_to("/")
-        if not copy.exists():
-            system.replace(copy, path.read_bytes(), path.stat().st_mode & 0o777)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..rules.versions import Version
-from . import system
+from . import previous, system
 from .installation import Installation
-from .staging import Staging, keep_replaced
+from .staging import Staging
 
 DEFAULT_PREFIX = "/usr/local"
 ADMIN_UNITS = Path("/etc/systemd/system")
@@ -30,7 +30,7 @@ class Swap:
         self._files = {new: old for new, old in places.items() if not (old.suffix == ".env" and old.exists())}
 
     def keep_old_files(self) -> None:
-        keep_replaced(self._installed, list(self._files.values()), self._target)
+        previous.keep(self._installed, self._files.values(), self._target)
 
     def install(self) -> None:
         for source, destination in self._files.items():
@@ -39,4 +39,3 @@ class Swap:
                 content = content.replace(DEFAULT_PREFIX.encode(), bytes(self._installed.prefix))
             system.replace(destination, content, source.stat().st_mode & 0o777)
         system.attempt(["restorecon", "-i", *self._files.values()])
-        system.run(["systemctl", "daemon-reload"])

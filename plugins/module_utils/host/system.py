@@ -57,6 +57,7 @@ def attempt(command: Sequence[str | Path], timeout: float = 60, stdin: str = "")
 
 def unit(name: str) -> dict[str, str]:
     keys = "LoadState,ActiveState,UnitFileState,MainPID,ExecStart,FragmentPath,Environment,EnvironmentFiles"
+    keys += ",ExecMainStartTimestampMonotonic"
     properties = dict.fromkeys(keys.split(","), "")
     for line in run(["systemctl", "show", f"--property={keys}", name]).splitlines():
         key, _, value = line.partition("=")
@@ -64,12 +65,14 @@ def unit(name: str) -> dict[str, str]:
     return properties
 
 
-def log_tail(name: str, lines: int) -> str:
-    return (attempt(["journalctl", f"--unit={name}", f"--lines={lines}", "--no-pager", "--output=cat"]) or "").strip()
+def start_unit(name: str) -> None:
+    attempt(["systemctl", "reset-failed", name])
+    # RKE2's units have no start time-out, so a blocking start could hang for ever.
+    run(["systemctl", "start", "--no-block", name])
 
 
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
@@ -86,7 +89,7 @@ def replace(path: Path, content: bytes, mode: int = 0o600) -> None:
         os.fchmod(file.fileno(), mode)
         os.fsync(file.fileno())
     draft.replace(path)
-    sync_folder(path.parent)
+    sync(path.parent)
 
 
 def sha256(path: Path) -> str:

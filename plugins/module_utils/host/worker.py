@@ -1,60 +1,43 @@
-"""The restart itself. It runs as a transient systemd unit, so it goes on when SSH or the controller dies."""
+"""Runs the work that stops RKE2 as a transient systemd unit, so that it goes on when SSH or the controller dies."""
 
 from __future__ import annotations
 
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any, Callable
 
-from ..rules.findings import Failure, Finding
-from ..rules.versions import Version
-from . import etcd, installation, journal, killall, system
-from .swap import Swap
+from ..rules.findings import RERUN, Failure, Finding, NotYet
+from . import journal, logs, system
+from .installation import Installation
 
 UNIT = "evenkeel-restart.service"
 
 
-def is_running() -> bool:
+def require_idle() -> None:
     # Asking systemd about a transient unit that has ended writes an error to the journal each time.
-    return Path("/run/systemd/transient", UNIT).exists() and system.unit(UNIT)["ActiveState"] in (
-        "active",
-        "activating",
-        "deactivating",
-    )
+    exists = Path("/run/systemd/transient", UNIT).exists()
+    if exists and system.unit(UNIT)["ActiveState"] in ("active", "activating", "deactivating"):
+        records = [each for each in (journal.rollback(), journal.last_restart()) if each and each.state != journal.DONE]
+        problem = f"The restart is under way ({records[0].state if records else 'unknown state'})."
+        raise NotYet(Finding("restart-running", UNIT, problem, f"read `journalctl -u {UNIT}`."))
 
 
-def launch() -> None:
+def launch(main: Callable[[], None]) -> None:
     """Ansible deletes the module's code when the call ends, so the unit gets a copy."""
     code = journal.FOLDER / "restart.zip"
     system.replace(code, Path(__loader__.archive).read_bytes())  # type: ignore[name-defined]
-    start = f"import sys; sys.path.insert(0, '{code}'); from {__name__} import main; main()"
+    start = f"import sys; sys.path.insert(0, '{code}'); from {main.__module__} import main; main()"
     system.run(["systemd-run", f"--unit={UNIT}", "--collect", "--quiet", sys.executable, "-I", "-c", start])
 
 
-def _restart(restart: journal.Restart) -> None:
-    installed = installation.find()
-    swap = Swap(installed, Version.parse(restart.target))
-    swap.keep_old_files()
-    if installed.role == "server":
-        etcd.hand_over_leadership(installed.data)
-    restart.enter(journal.STOPPING)
-    restart.findings += map(asdict, killall.run(installed))
-    restart.enter(journal.KILLED)
-    swap.install()
-    restart.enter(journal.SWAPPED)
-    system.attempt(["systemctl", "reset-failed", installed.unit])
-    # The unit has no start time-out, so a blocking start could hang for ever.
-    system.run(["systemctl", "start", "--no-block", installed.unit])
-    restart.enter(journal.STARTED)
+def findings_of(error: Failure | OSError, state: str) -> list[dict[str, Any]]:
+    stopped = Finding("restart-failed", UNIT, f"The restart stopped after the state '{state}': {error}")
+    return error.as_data() if isinstance(error, Failure) else [asdict(stopped)]
 
 
-def main() -> None:
-    restart = journal.last_restart()
-    if restart is None:
-        return
-    try:
-        _restart(restart)
-    except (Failure, OSError) as error:
-        stopped = Finding("restart-failed", UNIT, f"The restart stopped after the state '{restart.state}': {error}")
-        restart.findings += error.as_data() if isinstance(error, Failure) else [asdict(stopped)]
-        restart.enter(journal.FAILED)
+def broke_off(installed: Installation, findings: list[dict[str, Any]]) -> Failure:
+    """Why the unit ended early. After a power cut it has left no finding."""
+    problem = f"The restart broke off, as it does when the host reboots.\n{logs.tail(installed, UNIT)}".strip()
+    found = [Finding(**each) for each in findings if Finding(**each).blocks]
+    return Failure(*found or [Finding("restart-failed", UNIT, problem, f"{RERUN}.")])

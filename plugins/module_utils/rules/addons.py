@@ -95,6 +95,14 @@ def shortfall(chart: Chart, release: Release | None, job_hash: str) -> str:
     return "its release was made from other values than its Job's" if stale else ""
 
 
+def broken(name: str, evidence: str, waivers: Collection[str]) -> Finding:
+    """Whoever has waived an add-on's proof does not mind its state beforehand either."""
+    waived = any(f"{each}:{name}" in waivers for each in ("addon-not-deployed", "addon-not-rolled-out"))
+    problem = f"The add-on {name} is broken already: {evidence}."
+    remedy = f"mend it, then {RERUN}. If the new release is the cure, waive this."
+    return Finding("addon-broken", name, problem, remedy, "waived" if waived else "blocker", waivable=True)
+
+
 def reinstall_risk(chart: Chart, release: Release | None) -> Finding | None:
     if chart.policy != "reinstall" or release is None or not release.crds:
         return None

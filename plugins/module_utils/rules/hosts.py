@@ -9,7 +9,28 @@ from typing import Any, Mapping
 from . import artifacts
 from .etcd import Member
 from .findings import Finding
+from .inspections import Inspection
 from .versions import Version, check_step
+
+
+@dataclass
+class Rollback:
+    """A host's journal of a rollback. `restorer` is the Node that restores the backup."""
+
+    BEGUN, STOPPED, RESTORING, RESTORED, STARTED, DONE = "begun", "stopped", "restoring", "restored", "started", "done"
+
+    id: str
+    backup: str
+    restorer: str
+    release: str
+    role: str
+    state: str = BEGUN
+    attempt: str = ""
+    findings: list[dict[str, Any]] = field(default_factory=list)
+
+    def has_reached(self, state: str) -> bool:
+        order = [self.BEGUN, self.STOPPED, self.RESTORING, self.RESTORED, self.STARTED, self.DONE]
+        return order.index(self.state) >= order.index(state)
 
 
 @dataclass(frozen=True)
@@ -31,10 +52,21 @@ class Host:
     last_restart: str = ""
     restart_unfinished: bool = False
     untidy: bool = False
+    restart_target: str = ""
+    restart_previous: str = ""
+    restart_state: str = ""
+    datastore: str = ""
+    rollback: Rollback | None = None
+    inspection: Inspection = field(default_factory=Inspection)
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Host:
-        return cls(**{**data, "etcd": Member(**data["etcd"]) if data["etcd"] else None})
+        parts = {
+            "etcd": Member(**data["etcd"]) if data["etcd"] else None,
+            "rollback": Rollback(**data["rollback"]) if data["rollback"] else None,
+            "inspection": Inspection.from_data(data["inspection"]),
+        }
+        return cls(**{**data, **parts})
 
     @property
     def is_server(self) -> bool:
@@ -43,6 +75,27 @@ class Host:
     @property
     def pulls_images(self) -> bool:
         return not set(self.image_sets) & set(artifacts.RUNTIME_SETS)
+
+    @property
+    def settled(self) -> str:
+        """The release that it last ran well. The binary on disk may have been swapped since."""
+        if self.restart_unfinished and not (self.service_state == "active" and self.running):
+            return self.restart_previous
+        return self.running or self.on_disk
+
+    @property
+    def serves_api(self) -> bool:
+        return bool(self.control_plane.get("kube-apiserver")) and not (self.etcd and self.etcd.problem)
+
+    @property
+    def rolls_back(self) -> bool:
+        return self.rollback is not None and self.rollback.state != Rollback.DONE
+
+    def rollback_in_the_way(self) -> Finding | None:
+        if not self.rolls_back:
+            return None
+        remedy = "finish it: run the playbook evenkeel.cluster.rollback again."
+        return Finding("rollback-unfinished", self.node, f"A rollback has begun on {self.node}.", remedy)
 
     def stale_pins(self, target: Version) -> list[Finding]:
         remedy = f"remove the setting, or point it at {target.tag}. The collection never edits configuration."
@@ -55,7 +108,7 @@ class Host:
     def obstacles(self, target: Version) -> list[Finding]:
         """Why a restart would not bring this host to the target."""
         step = check_step(self.node, [self.on_disk, self.running], target, server=self.is_server)
-        return [*filter(None, [step]), *self.stale_pins(target)]
+        return [*filter(None, [self.rollback_in_the_way(), step]), *self.stale_pins(target)]
 
     def shortfalls(self, target: Version) -> list[str]:
         """Every way in which the host does not cleanly run the target."""

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Collection, Sequence
 
+from . import durations
 from . import nodes as node_rules
 from .findings import Failure, Finding, hold
 
@@ -24,6 +26,15 @@ class Lock:
     def pulse(self) -> str:
         """Changes whenever a holder shows life. It is only ever compared, so no clock needs to be right."""
         return f"{self.holder} {self.renewed}" if self.holder else ""
+
+
+def age(lock: Lock, now: str) -> str:
+    """How long ago the holder showed life. It rests on two clocks, so it is only ever shown."""
+    try:
+        then, current = (datetime.fromisoformat(moment[:19]) for moment in (lock.renewed, now))
+    except ValueError:
+        return "an unknown time"
+    return durations.show(max(0, (current - then).total_seconds()))
 
 
 def held(lock: Lock) -> Finding:

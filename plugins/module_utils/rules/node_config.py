@@ -1,17 +1,17 @@
-"""Reads the few scalar settings that matter from a node's configuration, without a YAML library."""
+"""Reads the few settings that matter from a node's configuration, without a YAML library."""
 
 from __future__ import annotations
 
-import base64
 import json
 import re
-from typing import Sequence
+from typing import Iterable, Mapping, Sequence
 
 from . import texts
 
 _VALUE = r"""(?:"((?:[^"\\]|\\.)*)"|'((?:[^']|'')*)'|(.*?))"""
 _PAIR = re.compile(rf"""["']?([\w+-]+)["']?\s*:(?:\s+{_VALUE})??\s*(?:(?<=\s)#.*)?""")
-_FLOW_PAIR = re.compile(rf"""[{{,]\s*["']?([\w+-]+)["']?\s*:\s*{_VALUE}\s*(?=[,}}])""")
+_FLOW_VALUE = _VALUE.replace("(.*?)", r"(\[.*?\]|.*?)")
+_FLOW_PAIR = re.compile(rf"""[{{,]\s*["']?([\w+-]+)["']?\s*:\s*{_FLOW_VALUE}\s*(?=[,}}])""")
 
 
 def _value(match: re.Match[str]) -> str:
@@ -22,12 +22,16 @@ def _value(match: re.Match[str]) -> str:
 
 
 def _json(text: str) -> dict[str, str]:
-    scalars = {key: value for key, value in json.loads(text).items() if isinstance(value, (str, int))}
-    return {key: value if isinstance(value, str) else json.dumps(value) for key, value in scalars.items()}
+    def plain(value: object) -> str:
+        if isinstance(value, list):
+            return ",".join(map(plain, value))
+        return value if isinstance(value, str) else json.dumps(value)
+
+    return {key: plain(value) for key, value in json.loads(text).items() if isinstance(value, (str, int, list))}
 
 
 def read_file(content: bytes) -> dict[str, str]:
-    """The top-level keys of a YAML or JSON file. Lists and nested values are not read."""
+    """The top-level keys of a YAML or JSON file. A list's items come between commas; nested values are not read."""
     text = texts.decode(content)
     lines = [line.rstrip() for line in text.splitlines() if line.strip() and not re.match(r"\s*#|---|%", line)]
     if not lines:
@@ -39,13 +43,18 @@ def read_file(content: bytes) -> dict[str, str]:
             return {match.group(1): _value(match) for match in _FLOW_PAIR.finditer(" ".join(lines))}
     margin = len(lines[0]) - len(lines[0].lstrip())
     joined: list[str] = []
+    lists: dict[int, list[str]] = {}
     for line in (line[margin:] for line in lines):
+        item = _PAIR.fullmatch(f"item:{line.lstrip()[1:]}") if line.lstrip().startswith("- ") else None
+        if item:
+            lists.setdefault(len(joined) - 1, []).append(_value(item))
         # A value may stand on the line after its key, bare or as a block scalar.
-        if line[:1].isspace() and joined and re.fullmatch(r"[^:]+:\s*([|>][+-]?)?", joined[-1]):
+        elif line[:1].isspace() and joined and re.fullmatch(r"[^:]+:\s*([|>][+-]?)?", joined[-1]):
             joined[-1] = f"{joined[-1].partition(':')[0]}: {line.strip()}"
         else:
             joined.append(line)
-    return {match.group(1): _value(match) for match in map(_PAIR.fullmatch, joined) if match}
+    pairs = enumerate(map(_PAIR.fullmatch, joined))
+    return {match.group(1): ",".join(lists.get(number, [_value(match)])) for number, match in pairs if match}
 
 
 def read_environment(text: str) -> dict[str, str]:
@@ -53,18 +62,24 @@ def read_environment(text: str) -> dict[str, str]:
     return {pair.group(1): pair.group(3) for pair in pairs if pair}
 
 
-def name_in_certificate(pem: str) -> str:
-    """A kubelet's client certificate is made out to system:node:NAME, and in DER a length precedes that."""
-    encoded = re.search(r"-----BEGIN CERTIFICATE-----(.*?)-----END", pem, re.DOTALL)
-    der, prefix = base64.b64decode(encoded.group(1)) if encoded else b"", b"system:node:"
-    start = der.find(prefix)
-    return der[start + len(prefix) : start + der[start - 1]].decode() if start > 0 else ""
+def merge(files: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """The last value wins, and `key+` adds to the earlier ones."""
+    merged: dict[str, str] = {}
+    for key, value in (pair for file in files for pair in file.items()):
+        name = key.rstrip("+")
+        merged[name] = f"{merged[name]},{value}" if name != key and merged.get(name) else value
+    return merged
 
 
-def read_flags(words: Sequence[str]) -> dict[str, str]:
+def words(value: str) -> list[str]:
+    """The items of a list, however it was written."""
+    return [word for word in re.split(r"""[][\s,"']+""", value) if word]
+
+
+def read_flags(arguments: Sequence[str]) -> dict[str, str]:
     flags: dict[str, str] = {}
     waiting = ""
-    for word in words:
+    for word in arguments:
         if word.startswith("-"):
             key, equals, value = word.lstrip("-").partition("=")
             key = {"c": "config", "d": "data-dir"}.get(key, key)

@@ -23,6 +23,8 @@ class Node:
     machine_id: str = ""
     taints: Sequence[Mapping[str, str]] = field(default_factory=list)
     labels: Mapping[str, str] = field(default_factory=dict)
+    allocatable: Mapping[str, float] = field(default_factory=dict)
+    boot_id: str = ""
 
     @property
     def ready(self) -> bool:

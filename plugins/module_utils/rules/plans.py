@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Mapping, Sequence
+from typing import Any, Mapping, Sequence
 
+from . import backups
 from .attachments import Attachment
 from .budgets import Budget
 from .hosts import Host
@@ -16,7 +17,7 @@ from .storage import Storage
 from .versions import Version
 from .vms import Vm
 
-UPGRADE, FINISH, DONE, LEAVE = "upgrade", "finish", "done", "leave"
+UPGRADE, FINISH, ROLL_BACK, DONE, LEAVE = "upgrade", "finish", "roll back", "done", "leave"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Survey:
     attachments: Sequence[Attachment] = ()
     storage: Storage = field(default_factory=Storage)
     vms: Sequence[Vm] = ()
+    upgrade_plans: Sequence[Mapping[str, Any]] = ()
+    daemon_sets: Sequence[Mapping[str, Any]] = ()
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Entry:
 
     @property
     def due(self) -> bool:
-        return self.action in (UPGRADE, FINISH)
+        return self.action in (UPGRADE, FINISH, ROLL_BACK)
 
 
 def shortfalls(node: Node, host: Host | None, target: Version) -> list[str]:
@@ -89,6 +92,41 @@ def make(survey: Survey) -> list[Entry]:
     def order(entry: Entry) -> tuple[int, ...]:
         place = position.get(entry.node, len(position))
         urgency = (not entry.due, entry.node not in out, not entry.unfinished)
-        return *urgency, entry.role != "server", leaders.count(entry.node), place
+        return *urgency, entry.role != "server", entry.node not in survey.lock.out, leaders.count(entry.node), place
 
     return sorted((_entry(survey, node, hosts.get(node.name), out) for node in survey.nodes), key=order)
+
+
+def has_begun(survey: Survey) -> bool:
+    """Whether a server runs the target, or may have: the datastore is then no longer the old release's."""
+    target = survey.settings.target
+    servers = [host for host in survey.hosts if host.is_server]
+    return any(node.is_server and node.version == target.on_node for node in survey.nodes) or any(
+        host.running == str(target) or (host.restart_unfinished and host.on_disk == str(target)) for host in servers
+    )
+
+
+def to_back_up(survey: Survey, plan: Sequence[Entry]) -> list[str]:
+    """Each server with the data takes a copy, so that the loss of one does not take the backup with it."""
+    if has_begun(survey) or not any(entry.role == "server" and entry.action == UPGRADE for entry in plan):
+        return []
+    staged = {entry.host for entry in plan if entry.staged}
+    holders = [host for host in survey.hosts if host.name in staged and host.datastore not in ("", backups.REMOTE)]
+    well = [host for host in holders if not (host.etcd and host.etcd.problem)]
+    return [host.name for host in well or holders]
+
+
+def stranded(hosts: Sequence[Host], target: str) -> list[Host]:
+    """The servers whose unfinished restart has to be finished without the API, as none serves it.
+
+    A restart to another release may be a live run's, which cannot show that it is alive while the API is down.
+    """
+    if any(host.serves_api or host.rolls_back for host in hosts):
+        return []
+    return [
+        host
+        for host in hosts
+        if host.is_server
+        and host.restart_unfinished
+        and (host.restart_state == "failed" or host.restart_target in (target, host.restart_previous))
+    ]

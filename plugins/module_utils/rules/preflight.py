@@ -5,9 +5,26 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Iterable, Iterator, Sequence
 
-from . import attachments, budgets, etcd, matching, nodes, plans, pods, storage_drains, storage_health, vms
-from .findings import RERUN, Finding, waive, warning
+from . import (
+    attachments,
+    backups,
+    budgets,
+    capacity,
+    etcd,
+    host_checks,
+    managers,
+    matching,
+    nodes,
+    plans,
+    pods,
+    storage_drains,
+    storage_health,
+    vms,
+)
+from .findings import RERUN, Finding, blockers, waive, warning
+from .hosts import Host
 from .plans import Entry, Survey
+from .settings import Settings
 from .versions import check_step
 
 
@@ -44,7 +61,7 @@ def _health(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
             remedy = f"read `journalctl -u rke2-{host.role}` there, mend it, then {RERUN}."
             yield Finding("service-not-running", host.node, problem, remedy)
         if host.etcd:
-            yield etcd.unhealthy(host.node, host.etcd)
+            yield from etcd.troubles(host.node, host.etcd)
 
 
 def _quorum(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
@@ -69,13 +86,16 @@ def _quorum(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
 
 def _drains(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     spares = [nodes.lasting(node, survey.settings.waivers) for node in survey.nodes]
+    free = capacity.free_room(spares, survey.pods)
     for entry in plan:
         if entry.action == plans.UPGRADE:
             wishes = survey.selected[entry.host]
             sorting = pods.sort(survey.pods.get(entry.node, ()), spares, wishes)
             yield from sorting.findings
             yield pods.downtime(entry.node, sorting, spares, wishes)
-            yield from budgets.foresee(survey.budgets, sorting.evict)
+            yield from _excused(budgets.foresee(survey.budgets, sorting.evict), plan)
+            moving = [pod for pod in pods.needing_care(sorting.going, wishes) if not pod.is_instance_manager]
+            yield capacity.check(entry.node, moving, spares, free)
             launched = {(pod.namespace, pod.owner_name) for pod in vms.launchers(sorting, wishes)}
             local = [vm for vm in survey.vms if vm.node == entry.node and (vm.namespace, vm.name) in launched]
             yield from (vms.judge(vm, spares, wishes.stop_vms) for vm in local)
@@ -118,9 +138,42 @@ def _images(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
         yield warning("images-from-registry", pulling[0], problem)
 
 
+def _hosts(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
+    restarting = {entry.host for entry in plan if entry.action == plans.UPGRADE}
+    hosts = [host for host in survey.hosts if host.name in restarting]
+    yield from host_checks.check(survey.hosts, hosts, survey.settings.target)
+
+
+def _managers(survey: Survey, _: Sequence[Entry]) -> Iterator[Finding | None]:
+    yield from (managers.upgrade_plan(item, survey.nodes) for item in survey.upgrade_plans)
+    yield from map(managers.kured, survey.daemon_sets)
+
+
+def _backup(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
+    servers, target = [host for host in survey.hosts if host.is_server], survey.settings.version
+    if plans.to_back_up(survey, plan):
+        if any(host.datastore == backups.EXTERNAL for host in servers):
+            problem = "The datastore is external, so only you can back it up."
+            remedy = "take a backup of it now, and confirm that with the waiver."
+            yield Finding("backup-yours", "datastore", problem, remedy, waivable=True)
+    elif any(entry.due for entry in plan) and not any(
+        host.inspection.backup and host.inspection.backup.target == target for host in servers
+    ):
+        problem = f"No backup from before {target} is on the servers, and it is too late for one: there is no way back."
+        yield warning("backup-missing", "datastore", problem)
+
+
+def without_api(settings: Settings, hosts: Sequence[Host]) -> list[Finding]:
+    """What the hosts alone say. It may be why the API does not answer."""
+    found = list(host_checks.check(hosts, hosts, settings.target))
+    found += [each for host in hosts if host.etcd for each in etcd.troubles(host.node, host.etcd)]
+    found += [nodes.unfinished(host.node) for host in hosts if host.restart_unfinished]
+    return blockers(waive(dict.fromkeys(found), settings.waivers))
+
+
 def check(survey: Survey, plan: Sequence[Entry]) -> list[Finding]:
     found = matching.check(survey.hosts, survey.nodes, survey.settings.exclude_nodes)
-    for rule in (_versions, _health, _quorum, _drains, _volumes, _images):
+    for rule in (_versions, _health, _hosts, _quorum, _managers, _backup, _drains, _volumes, _images):
         found += filter(None, rule(survey, plan))
     found = waive(dict.fromkeys(found), survey.settings.waivers)
     return sorted(found, key=lambda each: not each.blocks)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field, fields
 from typing import Any, Callable, Mapping
 
-from . import durations, gates
+from . import durations, gates, node_config
 from .findings import Failure, Finding
 from .versions import EXAMPLE, Version
 
@@ -15,6 +15,8 @@ RUN_WIDE = (
     "addon_timeout",
     "version",
     "artifacts",
+    "backup_dir",
+    "confirm_rollback",
     "kubeconfig",
     "context",
     "allow_downtime",
@@ -30,6 +32,8 @@ class Settings:
     version: str = ""
     artifacts: str = ""
     report_dir: str = "evenkeel-report"
+    backup_dir: str = ""
+    confirm_rollback: str = ""
     kubeconfig: str = ""
     context: str = ""
     allow_downtime: bool = False
@@ -72,7 +76,7 @@ def names(value: object) -> list[str]:
     items = value if isinstance(value, (list, tuple)) else [value]
     if not all(isinstance(item, (str, int)) for item in items):
         raise ValueError(f"{value!r} is not a list of names")
-    return [word for item in items for word in re.split(r"""[][\s,"']+""", str(item)) if word]
+    return [word for item in items for word in node_config.words(str(item))]
 
 
 def _shaped(pattern: str, shape: str) -> Callable[[object], list[str]]:
@@ -95,6 +99,7 @@ waiver_keys = _shaped(r"[a-z-]+:.+", "ID:OBJECT, such as node-cordoned:agent-1")
 NAMES = tuple(each.name for each in fields(Settings))
 READERS: dict[str, Callable[[object], Any]] = {
     "version": release,
+    "confirm_rollback": lambda value: str(value).strip(),
     "allow_downtime": flag,
     "exclude_nodes": names,
     "waivers": waiver_keys,
@@ -121,9 +126,9 @@ def read_values(given: Mapping[str, object], prefix: str = "") -> tuple[dict[str
     return values, findings
 
 
-def read(given: Mapping[str, object]) -> Settings:
-    values, findings = read_values(given, PREFIX)
-    if "version" not in values and not any(each.object == "evenkeel_version" for each in findings):
+def read(given: Mapping[str, object], *, with_version: bool = True) -> Settings:
+    values, findings = read_values({name: given[name] for name in given if with_version or name != "version"}, PREFIX)
+    if with_version and "version" not in values and not any(each.object == "evenkeel_version" for each in findings):
         problem = "evenkeel_version is not set, and it has no default."
         findings.append(Finding("bad-input", "evenkeel_version", problem, f"add -e evenkeel_version={EXAMPLE}."))
     if findings:

@@ -17,7 +17,7 @@ from ...module_utils.rules.nodes import servers_behind
 from ..actions import Result
 from ..task import Task, structure_of
 from ..waiting import Timeout, say
-from .planning import lock_cluster
+from .locking import lock_cluster
 
 T = TypeVar("T")
 NAMESPACE = "kube-system"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ...module_utils.cluster import nodes, stopped_vms
 from ...module_utils.rules.findings import warning
 from ...module_utils.rules.nodes import FOREIGN
@@ -11,7 +13,8 @@ from ..task import Task
 
 
 def set_cordon(task: Task, name: str, *, cordoned: bool) -> bool:
-    change = nodes.cordon if cordoned else nodes.uncordon
+    checked = partial(nodes.cordon, check=task.change_lock) if task.owner_of(name) else nodes.cordon
+    change = checked if cordoned else nodes.uncordon
     doing = "cordoning" if cordoned else "uncordoning"
     return task.waiter.until(doing, lambda: change(task.api, name, task.owner_of(name), dry=task.check_mode))
 
@@ -34,7 +37,7 @@ def restore_vms(task: Task, name: str, timeout: float) -> list[str]:
 def cordon(task: Task) -> Result:
     name = task.waiter.subject = task.options["name"]
     wanted = task.options["state"] == "cordoned"
-    task.keep_lock(check_now=True)
+    task.keep_lock(check_now=not wanted)
     task.changed = set_cordon(task, name, cordoned=wanted)
     started = [] if wanted else restore_vms(task, name, (task.settings if task.run else Settings()).workload_timeout)
     if task.changed:

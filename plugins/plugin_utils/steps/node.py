@@ -1,24 +1,20 @@
-"""The gates around one node's turn, and what is undone when it fails."""
+"""The gates around one node's turn."""
 
 from __future__ import annotations
 
-import contextlib
 from functools import partial
-from typing import Any
 
 from ...module_utils.cluster import nodes, stopped_vms, workloads
 from ...module_utils.rules import locks, plans
 from ...module_utils.rules import nodes as node_rules
-from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet, Trouble, hold, refuse, waive
+from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse, waive
 from ...module_utils.rules.gates import AFTER, BEFORE
 from ...module_utils.rules.plans import Entry
-from ..actions import Result, record_failure
+from ...module_utils.rules.versions import Version
+from ..actions import Result
 from ..task import Task
 from ..waiting import say
 from . import gates, volumes
-from .cordon import restore_vms
-
-UNDO_SECONDS = 30
 
 
 def _entry(task: Task) -> Entry:
@@ -69,33 +65,39 @@ def recheck(task: Task) -> Result:
     return {}
 
 
+def await_ready(task: Task, entry: Entry, release: Version) -> None:
+    timeout = task.settings.start_timeout
+    # A Node stays Ready for a while after its kubelet dies. Where a new version cannot vouch for it, a heartbeat must.
+    heartbeat, stale = partial(nodes.heartbeat, task.api, entry.node), None
+    if entry.before == release.on_node:
+        stale = task.waiter.until("reading the Node", heartbeat, timeout)
+
+    def look() -> None:
+        node = nodes.read(nodes.fetch(task.api, entry.node))
+        lacking = plans.shortfalls(node, None, release) + ([node.problem.rstrip(".")] if node.problem else [])
+        if not lacking and stale is not None and heartbeat() == stale:
+            lacking = ["its kubelet has not reported since the restart"]
+        if lacking:
+            problem = f"{entry.node} is not Ready on {release}: {'; '.join(lacking)}."
+            remedy = f"see `kubectl describe node {entry.node}` and the kubelet's log, then {RERUN}."
+            raise NotYet(Finding("not-started", entry.node, problem, remedy))
+
+    task.waiter.until("waiting for the Node", look, timeout)
+
+
 def ready(task: Task) -> Result:
     entry, settings = _entry(task), task.settings
     task.keep_lock(check_now=False)
     if entry.action == plans.FINISH:
         settle = partial(task.remote.call, "settle", version=settings.version)
         task.waiter.until("checking the host", settle, settings.start_timeout)
-    # A Node stays Ready for a while after its kubelet dies. Where a new version cannot vouch for it, a heartbeat must.
-    heartbeat, stale = partial(nodes.heartbeat, task.api, entry.node), None
-    if entry.before == settings.target.on_node:
-        stale = task.waiter.until("reading the Node", heartbeat, settings.start_timeout)
-
-    def look() -> None:
-        node = nodes.read(nodes.fetch(task.api, entry.node))
-        lacking = plans.shortfalls(node, None, settings.target) + ([node.problem.rstrip(".")] if node.problem else [])
-        if not lacking and stale is not None and heartbeat() == stale:
-            lacking = ["its kubelet has not reported since the restart"]
-        if lacking:
-            problem = f"{entry.node} is not Ready on {settings.version}: {'; '.join(lacking)}."
-            remedy = f"see `kubectl describe node {entry.node}` and the kubelet's log, then {RERUN}."
-            raise NotYet(Finding("not-started", entry.node, problem, remedy))
-
-    task.waiter.until("waiting for the Node", look, settings.start_timeout)
+    await_ready(task, entry, settings.target)
     return {}
 
 
-def _give_back(task: Task, name: str, timeout: float) -> None:
+def give_back(task: Task, name: str, timeout: float) -> None:
     def look() -> None:
+        task.change_lock()
         stopped_vms.forget(task.api, name, task.upgrade.id)
         workloads.forget(task.api, name)
         task.change_lock(lambda held: locks.give_back(held, name))
@@ -104,58 +106,29 @@ def _give_back(task: Task, name: str, timeout: float) -> None:
     task.upgrade.save("claimed", None)
 
 
-def release(task: Task) -> Result:
-    entry, settings = _entry(task), task.settings
-    task.keep_lock(check_now=False)
+def recover(task: Task, entry: Entry, release: Version) -> None:
+    """Wait until the node no longer counts as out, and take it off the lock's list."""
+    settings = task.settings
 
     def look() -> None:
-        hold([node_rules.not_ready(nodes.read(nodes.fetch(task.api, entry.node)))])
+        node = nodes.read(nodes.fetch(task.api, entry.node))
+        hold([node_rules.not_ready(node)])
         found = workloads.not_back(task.api, entry.node, task.upgrade.host(entry.host).last_restart)
         hold(waive(found + stopped_vms.not_running(task.api, entry.node, task.upgrade.id), settings.waivers))
+        # After a power cut the API goes on calling the node and its pods Ready for most of a minute.
+        if task.remote.call("settle", version=str(release))["boot_id"] != node.boot_id:
+            problem = f"{entry.node} has rebooted, and its kubelet has not reported since."
+            raise NotYet(Finding("not-started", entry.node, problem, f"read the kubelet's log, then {RERUN}."))
 
     task.waiter.until("waiting for its workloads", look, settings.workload_timeout)
     volumes.await_recovery(task, entry.node)
     gates.pass_gates(task, entry.node, AFTER)
-    _give_back(task, entry.node, settings.gate_timeout)
+    give_back(task, entry.node, settings.gate_timeout)
+
+
+def release(task: Task) -> Result:
+    entry = _entry(task)
+    task.keep_lock(check_now=False)
+    recover(task, entry, task.settings.target)
     task.upgrade.append("finished", entry.node)
-    return {}
-
-
-def _undo(task: Task, entry: Entry) -> str:
-    """Only a node on which no restart began is put back into service. Return its state, in words."""
-    run = task.upgrade
-    if run.load("touched"):
-        return f"{entry.node} counts as out, and the next run takes it first. No other node was started after it."
-
-    def uncordon() -> bool:
-        task.change_lock()
-        return nodes.uncordon(task.api, entry.node, run.id)
-
-    with contextlib.suppress(Trouble):
-        lifted = task.waiter.until("uncordoning", uncordon, UNDO_SECONDS)
-        vms = restore_vms(task, entry.node, task.settings.workload_timeout)
-        _give_back(task, entry.node, UNDO_SECONDS)
-        state = f"{entry.node} is unchanged on {entry.before}{' and has been uncordoned' if lifted else ''}."
-        return f"{state} Check that its VMs have started again: {', '.join(vms)}." if vms else state
-    left = "may have left it cordoned, or its VMs stopped"
-    return f"This run did not restart {entry.node}, and {left}. The next run takes it first."
-
-
-def _foreign_failure(task: Task, result: dict[str, Any]) -> Failure:
-    messages = [each.get("msg") for each in result.get("results", [result]) if each.get("failed")]
-    problem = "; ".join(filter(None, map(str, messages))) or "A task failed; see the output above."
-    return Failure(Finding("task-failed", task.remote.name, problem))
-
-
-def halt(task: Task) -> Result:
-    """The rescue of every phase. It must not fail, or the playbook would end without a report."""
-    run = task.upgrade
-    if not run.entries("failures"):
-        step, task.step = task.step, "a task"
-        record_failure(task, _foreign_failure(task, task.variables.get("ansible_failed_result") or {}))
-        task.step = step
-    entry = run.entry_of(task.remote.name)
-    if entry and run.load("claimed") == entry.node:
-        task.waiter.subject = entry.node
-        run.save("state", _undo(task, entry))
     return {}

@@ -1,22 +1,24 @@
-"""Preflight, the plan and the lock."""
+"""Preflight and the plan."""
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from ...module_utils.cluster import attachments, budgets, charts, lock, longhorn, nodes, pods, vms
-from ...module_utils.cluster.api import Refused, now
-from ...module_utils.rules import addons, locks, plans, preflight, reports
-from ...module_utils.rules.findings import Failure, Finding, NotYet, blockers, refuse, waive
+from ...module_utils.cluster.addons import breakage
+from ...module_utils.cluster.api import Refused
+from ...module_utils.rules import addons, disks, locks, plans, preflight, reports
+from ...module_utils.rules.findings import Failure, Finding, Trouble, blockers, hold, refuse, waive
 from ...module_utils.rules.plans import Entry, Survey
 from ...module_utils.rules.pods import Wishes
 from ..actions import Result
 from ..sources import Source
 from ..task import Task
-from ..waiting import API_PATIENCE, say
-from . import gates, report
+from ..waiting import Timeout, say
+from . import gates, locking
+
+ADDON_SETTLING_SECONDS = 30
 
 
 def survey(task: Task) -> Survey:
@@ -25,32 +27,8 @@ def survey(task: Task) -> Survey:
     return Survey(run.settings, run.hosts(), nodes.every(task.api), selected, lock.read(task.api))
 
 
-def _watch_lock(task: Task) -> None:
-    """Refuse if the holder shows life within one lease period. Otherwise remember the pulse that stood still."""
-    first = task.waiter.until("reading the lock", lambda: lock.read(task.api))
-    if not first.pulse:
-        return
-    since = time.monotonic()
-
-    def look() -> None:
-        nonlocal since
-        try:
-            held = lock.read(task.api)
-        except NotYet:
-            # The holder cannot renew either while the API is away.
-            since = time.monotonic()
-            raise
-        if held.pulse not in ("", first.pulse):
-            raise Failure(locks.held(held))
-        if held.pulse and time.monotonic() < since + locks.LEASE_SECONDS:
-            raise NotYet(locks.held(held))
-
-    task.waiter.until("watching whether the lock's holder is alive", look, locks.LEASE_SECONDS + API_PATIENCE)
-    task.upgrade.save("silent pulse", first.pulse)
-
-
 def _fetch(task: Task, seen: Survey, plan: Sequence[Entry], *, glance: bool) -> list[Finding]:
-    """One download and one check for each architecture."""
+    """One download and one check for each architecture. Then, whether it fits."""
     run, findings = task.upgrade, []
     staged = {entry.host for entry in plan if entry.staged}
     hosts = [host for host in seen.hosts if host.name in staged]
@@ -61,6 +39,13 @@ def _fetch(task: Task, seen: Survey, plan: Sequence[Entry], *, glance: bool) -> 
             run.save(f"release {architecture}", source.obtain(architecture, alike, glance=glance))
         except Failure as failure:
             findings += failure.findings
+    backing_up, ready = plans.to_back_up(seen, plan), {node.name for node in seen.nodes if node.ready}
+    task.waiter.doing("checking the disks")
+    for host in hosts:
+        wanted = disks.needs(host, run.settings.target, source.sizes, backs_up=host.name in backing_up)
+        asks = host.node in ready and not disks.is_roomy(host, wanted)
+        thresholds = nodes.eviction_thresholds(task.api, host.node) if asks else disks.RKE2_THRESHOLDS
+        findings += waive(disks.check(host, wanted, thresholds), run.settings.waivers)
     return findings
 
 
@@ -70,14 +55,16 @@ def _workloads(task: Task, seen: Survey, names: Sequence[str]) -> Survey:
     task.upgrade.save("longhorn", base)
     if not names:
         return seen
-    found = {name: pods.on_node(api, name) for name in names}
+    found = pods.by_node(api)
     return replace(
         seen,
         pods=found,
         budgets=budgets.spent(api),
         attachments=attachments.on_nodes(api, names),
         storage=longhorn.read(api, base) if base else seen.storage,
-        vms=vms.behind(api, (pod for local in found.values() for pod in local if pod.is_launcher)),
+        vms=vms.behind(api, (pod for name in names for pod in found.get(name, ()) if pod.is_launcher)),
+        upgrade_plans=api.items_if_defined("upgrade.cattle.io/v1", "plans"),
+        daemon_sets=list(api.items("/apis/apps/v1/daemonsets")),
     )
 
 
@@ -94,49 +81,64 @@ def _chart_risks(task: Task) -> list[Finding]:
     return waive((replace(each, severity="warning") for each in found), task.settings.waivers)
 
 
-def plan(task: Task) -> Result:
-    run = task.upgrade
-    task.waiter.subject = "cluster"
-    _watch_lock(task)
+def _broken_addons(task: Task, seen: Survey) -> list[Finding]:
+    names = sorted({name for host in seen.hosts for name in host.inspection.charts})
+    waivers, found = seen.settings.waivers, list[Finding]()
 
+    def look() -> None:
+        found.clear()
+        for chart in filter(None, (charts.find(task.api, "kube-system", name) for name in names)):
+            try:
+                evidence = breakage(task.api, chart, waivers) if chart.managed else ""
+            except Refused:
+                raise
+            except Failure as unreadable:
+                evidence = unreadable.findings[0].problem.rstrip(".")
+            found.extend(waive([addons.broken(chart.name, evidence, waivers)] if evidence else [], waivers))
+        hold(found)
+
+    try:
+        task.waiter.until("checking the add-ons", look, ADDON_SETTLING_SECONDS)
+    except Timeout as late:
+        return list(dict.fromkeys(found + late.findings))
+    return found
+
+
+def _read_cluster(task: Task) -> tuple[Survey, list[Entry]]:
     def look() -> tuple[Survey, list[Entry]]:
         seen = replace(survey(task), leaders=nodes.leaders(task.api))
         entries = plans.make(seen)
         return _workloads(task, seen, [entry.node for entry in entries if entry.action == plans.UPGRADE]), entries
 
-    seen, entries = task.waiter.until("reading the cluster", look)
+    try:
+        locking.watch(task)
+        return task.waiter.until("reading the cluster", look)
+    except Trouble as trouble:
+        if trouble.findings[0].id.startswith("api-"):
+            trouble.findings += preflight.without_api(task.upgrade.settings, task.upgrade.hosts())
+        raise
+
+
+def plan(task: Task) -> Result:
+    run = task.upgrade
+    task.waiter.subject = "cluster"
+    refuse(host.rollback_in_the_way() for host in run.hosts())
+    seen, entries = _read_cluster(task)
+    plan_only = task.check_mode or run.playbook == reports.PREFLIGHT
     findings = preflight.check(seen, entries) + gates.foresee(task, entries)
     if any(entry.action == plans.UPGRADE and entry.role == "server" for entry in entries):
         findings += task.waiter.until("reading the charts", lambda: _chart_risks(task))
+        # Charts fail by design while the servers are mixed, and a node that is out takes its pods with it.
+        if not plans.has_begun(seen) and not any(entry.unfinished for entry in entries):
+            findings += _broken_addons(task, seen)
     if not any(each.id in ("downgrade", "skipped-minor") for each in findings):
-        findings += _fetch(task, seen, entries, glance=task.check_mode or bool(blockers(findings)))
+        findings += _fetch(task, seen, entries, glance=plan_only or bool(blockers(findings)))
     run.save("plan", list(map(asdict, entries)))
+    run.save("to back up", plans.to_back_up(seen, entries))
     run.note(each for each in findings if not each.blocks)
     say(reports.plan_text(run.settings.version, entries, findings))
     refuse(findings)
-    run.save("plan only", task.check_mode)
+    run.save("plan only", plan_only)
     leftovers = seen.lock != locks.Lock() or any(host.untidy for host in seen.hosts)
     run.save("needs lock", leftovers or any(entry.due or entry.staged for entry in entries))
     return {"changed": task.check_mode and any(entry.due for entry in entries)}
-
-
-def lock_cluster(task: Task) -> None:
-    run = task.upgrade
-    silent = run.load("silent pulse", "")
-
-    def take(held: locks.Lock) -> locks.Lock:
-        if held.holder and held.pulse == silent:
-            say(f"Taking over from {held.holder}, which has shown no life since {held.renewed}.")
-        return locks.take(held, run.id, run.settings.version, now(), silent)
-
-    task.waiter.until("taking the lock", lambda: lock.update(task.api, take))
-    run.save("locked", value=True)
-    # If this run is killed, an earlier run's report must not be taken for its own.
-    report.write(run, report.compose(run, reports.RUNNING, []))
-
-
-def take_lock(task: Task) -> Result:
-    task.waiter.subject = "cluster"
-    if not task.check_mode and task.upgrade.load("needs lock"):
-        lock_cluster(task)
-    return {}

@@ -20,7 +20,7 @@ def _copy(task: Task, host: Host, target: Version, release: Release) -> bool:
     """Copy only what the host lacks."""
     own = [name for name in release if artifacts.image_set_of(name) in host.image_sets]
     sums = {name: release[name][1] for name in [artifacts.tarball(host.architecture), *own]}
-    arguments = {"version": str(target), "run": task.run.id if task.run else "", "files": sums}
+    arguments = {"version": str(target), "run": task.run.id if task.run and task.run.locked else "", "files": sums}
     task.waiter.doing("checking the staged files")
     answer = task.remote.call("stage", STAGING_SECONDS, **arguments)
     if answer["missing"]:

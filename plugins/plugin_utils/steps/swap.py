@@ -18,7 +18,8 @@ from ..actions import Result
 from ..remote import CALL_SECONDS
 from ..sources import Source
 from ..task import Task
-from ..waiting import Timeout
+from ..waiting import Timeout, say
+from . import report_files
 from .node import look_at_gate
 from .staging import stage_host
 
@@ -26,17 +27,17 @@ from .staging import stage_host
 REFUSALS = ("etcd-quorum", "etcd-unhealthy", "not-staged", "downgrade", "skipped-minor", "component-pinned")
 
 
-def _stage_alone(task: Task, host: Host, target: Version, waivers: list[str]) -> None:
+def _stage_alone(task: Task, host: Host, target: Version, waivers: list[str], location: str) -> None:
     refuse(host.obstacles(target))
     with tempfile.TemporaryDirectory(dir=constants.DEFAULT_LOCAL_TMP) as downloads:
-        source = Source(task.options["artifacts"] or "", target, Path(downloads), task.waiter.doing)
+        source = Source(location, target, Path(downloads), task.waiter.doing)
         release = source.obtain(host.architecture, [host], glance=task.check_mode)
         if not task.check_mode:
             stage_host(task, host, target, release, waivers)
 
 
 def _order(task: Task, target: Version, timeout: float) -> bool:
-    run, tries = task.run, itertools.count()
+    run, tries = task.run if task.run and task.run.locked else None, itertools.count()
     arguments = {"version": str(target), "attempt": uuid.uuid4().hex, "run": run.id if run else ""}
 
     def order() -> bool:
@@ -59,7 +60,7 @@ def _order(task: Task, target: Version, timeout: float) -> bool:
     return task.waiter.until("waiting until the host can restart", order_in_run if run else order, timeout)
 
 
-def _await(task: Task, host: Host, target: Version, timeout: float) -> None:
+def await_restart(task: Task, host: Host, target: Version, timeout: float) -> None:
     try:
         done = task.waiter.until("restarting", lambda: task.remote.call("await_restart", version=str(target)), timeout)
     except Timeout as late:
@@ -79,11 +80,25 @@ def swap(task: Task) -> Result:
     task.waiter.subject = host.node
     result = {"node": host.node, "role": host.role, "previous": host.running or host.on_disk, "version": str(target)}
     if not task.run and host.shortfalls(target):
-        _stage_alone(task, host, target, values["waivers"])
+        _stage_alone(task, host, target, values["waivers"], task.options["artifacts"] or "")
     if task.check_mode:
         return {"changed": bool(host.shortfalls(target)), **result}
     task.keep_lock(check_now=True)
     if _order(task, target, values["timeout"]):
         task.changed = True
-        _await(task, host, target, values["timeout"])
+        await_restart(task, host, target, values["timeout"])
     return {"changed": task.changed, **result}
+
+
+def resume(task: Task) -> Result:
+    """Finish the restart of a server that the API is waiting for. Its journal shows that it is the node that is out."""
+    run, settings = task.upgrade, task.settings
+    host = run.host(task.remote.name)
+    task.waiter.subject = host.node
+    say(f"{host.node}: no server serves the API, so its unfinished restart is finished first.")
+    report_files.write_running(run)
+    _stage_alone(task, host, settings.target, settings.waivers, settings.artifacts)
+    if _order(task, settings.target, settings.start_timeout):
+        task.changed = True
+        await_restart(task, host, settings.target, settings.start_timeout)
+    return {"changed": task.changed}

@@ -3,6 +3,8 @@ evenkeel_artifacts: ""
 evenkeel_hosts: all
 evenkeel_exclude_nodes: []
 evenkeel_report_dir: evenkeel-report
+evenkeel_backup_dir: ""
+evenkeel_confirm_rollback: ""
 evenkeel_kubeconfig: ""
 evenkeel_context: ""
 evenkeel_allow_downtime: false

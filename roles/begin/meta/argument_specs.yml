@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Checks the variables and chooses the hosts
-    description: A phase of the playbook C(evenkeel.cluster.upgrade). It is private, and does not work alone.
+    description: A phase of the collection's playbooks. It is private, and does not work alone.
     options:
       evenkeel_version:
         description: The release to run, such as V(v1.33.4+rke2r1).
@@ -25,6 +25,14 @@ argument_specs:
         description: The folder on the controller for C(report.json) and C(report.md).
         type: str
         default: evenkeel-report
+      evenkeel_backup_dir:
+        description: A folder on the controller for a copy of the backup. Empty means no copy.
+        type: str
+        default: ""
+      evenkeel_confirm_rollback:
+        description: The id of the backup that C(evenkeel.cluster.rollback) may restore.
+        type: str
+        default: ""
       evenkeel_kubeconfig:
         description: A kubeconfig on the controller. Empty means the admin kubeconfig of a server.
         type: str

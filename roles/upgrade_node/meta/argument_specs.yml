@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Takes one node through gate, drain, restart and recovery
-    description: A phase of the playbook C(evenkeel.cluster.upgrade). It is private, and does not work alone.
+    description: A phase of the collection's playbooks. It is private, and does not work alone.
     options:
       evenkeel_version:
         description: The release to run, such as V(v1.33.4+rke2r1).

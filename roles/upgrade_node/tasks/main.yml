@@ -38,7 +38,7 @@
     - name: Wait for the evicted workloads, the volumes and the gates
       evenkeel.cluster.internal_step: {step: recovery}
   rescue:
-    - name: Stop the run
-      evenkeel.cluster.internal_step: {step: halt}
+    - name: Stop the run, and put the node back if that is safe
+      evenkeel.cluster.internal_step: {step: undo}
     - name: Start no further node
       ansible.builtin.meta: end_play

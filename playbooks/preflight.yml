@@ -1,0 +1,35 @@
+---
+# The checks and the plan of upgrade.yml, with a report. It changes nothing on the hosts or in the cluster.
+
+- name: Begin
+  hosts: all,localhost
+  strategy: ansible.builtin.linear
+  gather_facts: false
+  tasks:
+    - name: Begin
+      ansible.builtin.import_role: {name: evenkeel.cluster.begin, rolespec_validate: false}
+      vars: {evenkeel_internal_playbook: preflight}
+
+- name: Discover the hosts
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'all') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Discover
+      ansible.builtin.import_role: {name: evenkeel.cluster.discover, rolespec_validate: false}
+
+- name: Plan
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Plan
+      ansible.builtin.import_role: {name: evenkeel.cluster.plan, rolespec_validate: false}
+
+- name: Report
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'reporter') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Report
+      ansible.builtin.import_role: {name: evenkeel.cluster.report, rolespec_validate: false}

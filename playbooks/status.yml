@@ -1,0 +1,35 @@
+---
+# It changes nothing, and needs no version.
+
+- name: Begin
+  hosts: all,localhost
+  strategy: ansible.builtin.linear
+  gather_facts: false
+  tasks:
+    - name: Begin
+      ansible.builtin.import_role: {name: evenkeel.cluster.begin, rolespec_validate: false}
+      vars: {evenkeel_internal_playbook: status}
+
+- name: Discover the hosts
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'all') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Discover
+      ansible.builtin.import_role: {name: evenkeel.cluster.discover, rolespec_validate: false}
+
+- name: Status
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Status
+      ansible.builtin.import_role: {name: evenkeel.cluster.status, rolespec_validate: false}
+
+- name: Report
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'reporter') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Report
+      ansible.builtin.import_role: {name: evenkeel.cluster.report, rolespec_validate: false}

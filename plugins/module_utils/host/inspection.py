@@ -1,0 +1,96 @@
+"""Reads what the preflight wants to know of this host. It changes nothing."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from ..rules import backups, certificates, disks, inspections
+from ..rules.findings import Failure
+from ..rules.hosts import Host
+from ..rules.inspections import Disk, Inspection
+from . import backup, charts, etcd, facts, previous, system
+from .installation import Installation
+
+CERTIFICATES = ("server/tls/*.crt", "server/tls/etcd/*.crt", "server/tls/kube-*/*.crt", "agent/*.crt")
+DATASTORES = {backups.ETCD: "etcd/member/snap/db", backups.SQLITE: "state.db*"}
+DAY = 86400
+_DEPRECATED = re.compile(r"^apiserver_requested_deprecated_apis\{(.*)\} 1$", re.MULTILINE)
+
+
+def _disks(installed: Installation) -> dict[str, Disk]:
+    found = {}
+    for use, path in {
+        disks.STORE: installed.store,
+        disks.IMAGES: installed.data / "agent/containerd",
+        disks.PROGRAMS: installed.program.parent,
+        disks.KUBELET: Path("/var/lib/kubelet"),
+    }.items():
+        folder = next(each for each in (path, *path.parents) if each.exists())
+        space = os.statvfs(folder)
+        size, free = space.f_blocks * space.f_frsize, space.f_bavail * space.f_frsize
+        found[use] = Disk(str(folder), folder.stat().st_dev, size, free)
+    return found
+
+
+def _certificates(installed: Installation) -> dict[str, float]:
+    paths = [path for pattern in CERTIFICATES for path in installed.data.glob(pattern)]
+    ends = {str(path): certificates.expiry(system.text_of(path)) for path in paths}
+    left = {path: (end - time.time()) / DAY for path, end in ends.items() if end is not None}
+    return {path: days for path, days in left.items() if days < inspections.NEAR_EXPIRY_DAYS}
+
+
+def _newer_config(installed: Installation) -> list[str]:
+    unit = system.unit(installed.unit)
+    started = time.time() - time.monotonic() + int(unit["ExecMainStartTimestampMonotonic"] or 0) / 1e6
+    files = [*installed.config_files, *Path("/etc/rancher/rke2").glob("registries.yaml")]
+    return [str(path) for path in files if unit["MainPID"] != "0" and path.stat().st_mtime > started]
+
+
+def _manager(installed: Installation) -> str:
+    if Path("/etc/harvester-release.yaml").exists():
+        return "Harvester"
+    provisioned = any(path.name == "50-rancher.yaml" for path in installed.config_files)
+    # A cluster that has left Rancher keeps that file, but not the agent that would rewrite it.
+    agent = system.unit("rancher-system-agent.service")
+    at_work = agent["ActiveState"] in ("active", "activating") or agent["UnitFileState"] == "enabled"
+    return "Rancher" if at_work or (provisioned and Path("/etc/rancher/agent").exists()) else ""
+
+
+def deprecated_apis(metrics: str) -> dict[str, str]:
+    found = {}
+    for line in _DEPRECATED.findall(metrics):
+        labels = dict(re.findall(r'(\w+)="([^"]*)"', line))
+        if re.fullmatch(r"\d+\.\d+", labels.get("removed_release", "")):
+            name = "/".join(filter(None, map(labels.get, ("group", "version", "resource"))))
+            found[name] = labels["removed_release"]
+    return found
+
+
+def read(installed: Installation) -> Host:
+    host, deprecated, bundled = facts.read(installed), {}, []
+    if host.serves_api:
+        with contextlib.suppress(OSError, Failure):
+            bundled = [each.name for each in charts.enabled(installed)]
+        with contextlib.suppress(OSError):
+            deprecated = deprecated_apis(facts.ask_apiserver(installed, "/metrics"))
+    held = installed.db.glob(DATASTORES[host.datastore]) if host.datastore in DATASTORES else ()
+    inspection = Inspection(
+        disks=_disks(installed),
+        datastore_size=sum(path.stat().st_size for path in held),
+        certificates=_certificates(installed),
+        settings={key: installed.settings[key] for key in inspections.TOLD if installed.settings.get(key)},
+        newer_config=_newer_config(installed),
+        manager=_manager(installed),
+        deprecated=deprecated,
+        charts=bundled,
+        staged=[path.parts[-3] for path in installed.store.glob("*/staged/tried")],
+        kept=previous.releases(installed),
+        backup=backup.latest(installed),
+    )
+    member = etcd.with_troubles(installed.data, host.etcd) if host.etcd and host.etcd.voters else host.etcd
+    return replace(host, etcd=member, inspection=inspection)

@@ -1,0 +1,97 @@
+"""Keeps the release that an upgrade replaces, in DATA/evenkeel/TAG/replaced under the original paths."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+from typing import Iterable
+
+from ..rules import backups
+from ..rules.versions import Version
+from . import facts, system
+from .installation import Installation, version_of
+
+
+def place(installed: Installation, release: Version, path: Path) -> Path:
+    return installed.store / release.tag / "replaced" / path.relative_to("/")
+
+
+def releases(installed: Installation) -> list[str]:
+    """Those whose kept binary runs."""
+    programs = (folder / installed.program.relative_to("/") for folder in installed.store.glob("*/replaced"))
+    return sorted(filter(None, map(version_of, programs)))
+
+
+def _copy(source: Path, destination: Path) -> None:
+    system.replace(destination, source.read_bytes(), source.stat().st_mode & 0o777)
+
+
+def _link_tree(source: Path, destination: Path) -> None:
+    """Links cost no space. The folder appears whole or not at all."""
+
+    def link(old: str, new: str) -> None:
+        try:
+            os.link(old, new)
+        except OSError:
+            _copy(Path(old), Path(new))
+
+    if not destination.exists():
+        draft = destination.with_name(".evenkeel-draft")
+        shutil.rmtree(draft, ignore_errors=True)
+        shutil.copytree(source, draft, symlinks=True, copy_function=link)
+        draft.rename(destination)
+
+
+def keep(installed: Installation, paths: Iterable[Path], target: Version) -> None:
+    """`paths` are the files that a swap replaces. The binary is replaced last, so it tells whose they are."""
+    live = Path(f"/proc/{system.unit(installed.unit)['MainPID']}/exe")
+    # Of a release that was swapped away by hand, only the running binary is left.
+    for program, files in ((installed.program, list(paths)), (live, [])):
+        release = Version.find(version_of(program))
+        if release is None or release == target:
+            continue
+        for path, source in [*zip(files, files), (installed.program, program)]:
+            if source.is_file() and not place(installed, release, path).exists():
+                _copy(source, place(installed, release, path))
+        # The unpacked runtime image. A newer RKE2 deletes it, and a registry may have dropped the image.
+        for folder in installed.data.glob(f"data/{release.tag}-*"):
+            _link_tree(folder, place(installed, release, folder))
+
+
+def put_back(installed: Installation, release: Version) -> None:
+    root, runtimes = place(installed, release, Path("/")), place(installed, release, installed.data / "data")
+    for folder in runtimes.glob(f"{release.tag}-*"):
+        _link_tree(folder, installed.data / "data" / folder.name)
+    files = [path for path in root.rglob("*") if path.is_file() and runtimes not in path.parents]
+    pairs = [(path, "/" / path.relative_to(root)) for path in files if not path.name.startswith(".")]
+    for kept, original in sorted(pairs, key=lambda pair: pair[1] == installed.program):
+        if installed.images in original.parents:
+            shutil.move(str(kept), original)
+        else:
+            _copy(kept, original)
+    system.attempt(["restorecon", "-i", *(original for _, original in pairs)])
+
+
+def drop_newer(installed: Installation, release: Version) -> None:
+    """After a rollback: the archives that staging added, and the charts that only a newer release has."""
+    for path in facts.archives(installed):
+        named = Version.find(path.name)
+        if named and named > release and f".{named.tag}." in path.name:
+            path.unlink()
+    for folder in installed.store.glob("*/staged"):
+        shutil.rmtree(folder)
+    own = {path.name for path in installed.data.glob(f"data/{release.tag}-*/charts/*.yaml")}
+    for path in (installed.data / "bin").resolve().parent.glob("charts/*.yaml"):
+        if own and path.name not in own:
+            (installed.data / "server/manifests" / path.name).unlink(missing_ok=True)
+
+
+def fingerprint(installed: Installation) -> str:
+    """Changes whenever the datastore is written to. Empty where this host cannot see it."""
+    if installed.datastore in (backups.EXTERNAL, backups.REMOTE):
+        return ""
+    stats = [(str(path), path.stat()) for path in sorted(installed.db.rglob("*")) if path.is_file()]
+    marks = [(path, stat.st_ino, stat.st_size, stat.st_mtime_ns) for path, stat in stats if installed.datastore]
+    return hashlib.sha256(repr(marks).encode()).hexdigest()

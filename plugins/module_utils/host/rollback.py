@@ -1,0 +1,61 @@
+"""Takes this host through a rollback. Its journal lets any later call go on, and never repeats a step."""
+
+from __future__ import annotations
+
+import os
+
+from ..rules import backups
+from ..rules.findings import RERUN, Failure, Finding, NotYet
+from ..rules.hosts import Rollback
+from ..rules.versions import Version
+from . import backup, journal, restart, rollback_worker, system, worker
+from .installation import Installation
+
+
+def check_restorer(installed: Installation, name: str) -> None:
+    backup.restorable(installed, name)
+    if installed.datastore == backups.ETCD and os.path.ismount(installed.db / "etcd"):
+        problem = f"{installed.db / 'etcd'} is a mount point, and RKE2's restore has to rename it."
+        remedy = f"mount that disk at {installed.db} instead, then {RERUN}."
+        raise Failure(Finding("rollback-no-way", installed.node_name, problem, remedy))
+
+
+def begin(wanted: Rollback, run: str) -> bool:
+    """From here on, no upgrade restarts this host. Return whether that is new."""
+    with journal.alone("order"):
+        journal.admit(run)
+        record = journal.rollback()
+        if record and record.id == wanted.id:
+            return False
+        journal.advance(wanted, Rollback.BEGUN)
+        return True
+
+
+def _record(run: str) -> Rollback:
+    journal.require_admitted(run)
+    record = journal.rollback()
+    if record is None:
+        raise Failure(Finding("not-planned", str(journal.ROLLBACK), "No rollback has begun on this host."))
+    return record
+
+
+def reach(installed: Installation, state: str, attempt: str, run: str) -> Rollback:
+    """Have the worker get to STOPPED or STARTED, once for each `attempt`."""
+    with journal.alone("order"):
+        worker.require_idle()
+        record = _record(run)
+        is_down = system.unit(installed.unit)["ActiveState"] not in ("active", "activating")
+        if record.has_reached(state) and not (state == Rollback.STARTED and is_down and record.attempt != attempt):
+            return record
+        if record.attempt == attempt:
+            raise worker.broke_off(installed, record.findings)
+        record.attempt, record.findings = attempt, []
+        journal.advance(record, record.state)
+        worker.launch(rollback_worker.main)
+        raise NotYet(Finding("restart-running", worker.UNIT, "The restart is under way."))
+
+
+def close(installed: Installation, run: str) -> None:
+    record = _record(run)
+    restart.require_running(installed, Version.parse(record.release))
+    journal.advance(record, Rollback.DONE)

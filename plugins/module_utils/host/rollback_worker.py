@@ -1,0 +1,94 @@
+"""This host's part in upstream's way back: stop and reinstall; then restore or rejoin, and start."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from ..rules import backups
+from ..rules.findings import RERUN, Failure, Finding
+from ..rules.hosts import Rollback
+from ..rules.versions import Version
+from . import backup, installation, journal, killall, logs, previous, system, worker
+from .installation import Installation
+
+RESET_SECONDS = 3600
+RESET_LOG = journal.FOLDER / "reset.log"
+
+
+def _set_aside(installed: Installation, pattern: str) -> None:
+    """Upstream's manual deletes server/db. That would take the user's own snapshots, and the only newer data."""
+    aside = installed.db / f"{installed.datastore}-old-{int(time.time())}"
+    for path in sorted(installed.db.glob(pattern)):
+        aside.mkdir(mode=0o700, exist_ok=True)
+        shutil.move(str(path), aside)
+
+
+def _reset_etcd(installed: Installation, snapshot: Path) -> None:
+    flag = installed.db / "reset-flag"
+    # A reset that was cut off leaves the flag, which bars the next, and may have moved the member's folder.
+    flag.unlink(missing_ok=True)
+    (installed.db / "etcd").mkdir(mode=0o700, exist_ok=True)
+    # Flags outrank the configuration, where `server` would bar a reset and S3 would hide the local file.
+    options = ["--cluster-reset", f"--cluster-reset-restore-path={snapshot}", "--etcd-s3=false", "--server="]
+    command = [str(installed.program), "server", *installed.arguments, *options]
+    # Not a pipe: the containerd and kubelet that it leaves behind would hold that open.
+    with RESET_LOG.open("wb") as log:
+        reset = system.start(command, (subprocess.DEVNULL, log, log), **installed.variables)
+    try:
+        reset.wait(RESET_SECONDS)
+    except subprocess.TimeoutExpired:
+        reset.kill()
+    killall.run(installed)
+    if reset.returncode != 0 or not flag.exists():
+        problem = f"The restore failed. Its log ends:\n{logs.file_tail(installed, RESET_LOG, logs.QUOTED_LINES)}"
+        raise Failure(Finding("restore-failed", str(snapshot), problem, f"mend the cause, then {RERUN}."))
+
+
+def _restore(installed: Installation, record: Rollback) -> None:
+    if record.restorer != installed.node_name:
+        if installed.datastore == backups.ETCD:
+            _set_aside(installed, "etcd/*")
+    elif installed.datastore in backups.FILES:
+        file = Path(backup.restorable(installed, record.backup).folder, backups.FILES[installed.datastore])
+        if installed.datastore == backups.ETCD:
+            _reset_etcd(installed, file)
+        else:
+            _set_aside(installed, "state.db*")
+            shutil.copy(file, installed.db)
+            system.sync(installed.db / file.name)
+
+
+def _stop(installed: Installation, record: Rollback) -> None:
+    release = Version.parse(record.release)
+    record.findings += map(asdict, killall.run(installed))
+    previous.put_back(installed, release)
+    previous.drop_newer(installed, release)
+    system.run(["systemctl", "daemon-reload"])
+    journal.close()
+    journal.advance(record, Rollback.STOPPED)
+
+
+def _start(installed: Installation, record: Rollback) -> None:
+    if not record.has_reached(Rollback.RESTORED):
+        # A reboot since the stop has started the service on the data that is to go.
+        killall.run(installed)
+        journal.advance(record, Rollback.RESTORING)
+        _restore(installed, record)
+        journal.advance(record, Rollback.RESTORED)
+    system.start_unit(installed.unit)
+    journal.advance(record, Rollback.STARTED)
+
+
+def main() -> None:
+    record = journal.rollback()
+    if record is None:
+        return
+    try:
+        (_start if record.has_reached(Rollback.STOPPED) else _stop)(installation.find(), record)
+    except (Failure, OSError) as error:
+        record.findings += worker.findings_of(error, record.state)
+        journal.advance(record, record.state)

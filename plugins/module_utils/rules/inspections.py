@@ -1,0 +1,57 @@
+"""What a host tells once, for the preflight, beyond its versions and health."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Mapping
+
+from .backups import Backup
+
+# The settings that RKE2 compares when a server starts, with their defaults.
+MUST_MATCH = {
+    "cluster-cidr": "10.42.0.0/16",
+    "service-cidr": "10.43.0.0/16",
+    "cluster-dns": "",
+    "cluster-domain": "cluster.local",
+    "disable-cloud-controller": "false",
+    "enable-servicelb": "false",
+    "egress-selector-mode": "agent",
+    "embedded-registry": "false",
+    "secrets-encryption-provider": "aescbc",
+    "supervisor-metrics": "false",
+}
+# No other setting leaves the host, so no secret does.
+TOLD = (*MUST_MATCH, "profile", "server")
+NEAR_EXPIRY_DAYS = 90
+
+
+@dataclass(frozen=True)
+class Disk:
+    """The file system of a folder, in bytes."""
+
+    folder: str
+    device: int
+    size: int
+    free: int
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """`certificates` are those near their end, with the days left. `deprecated` gives the minor that drops each API."""
+
+    disks: dict[str, Disk] = field(default_factory=dict)
+    datastore_size: int = 0
+    certificates: dict[str, float] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)
+    newer_config: list[str] = field(default_factory=list)
+    manager: str = ""
+    deprecated: dict[str, str] = field(default_factory=dict)
+    charts: list[str] = field(default_factory=list)
+    staged: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    backup: Backup | None = None
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> Inspection:
+        disks = {use: Disk(**disk) for use, disk in data["disks"].items()}
+        return cls(**{**data, "disks": disks, "backup": Backup(**data["backup"]) if data["backup"] else None})

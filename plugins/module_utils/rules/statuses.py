@@ -1,0 +1,57 @@
+"""Puts a cluster's state into words."""
+
+from __future__ import annotations
+
+from typing import Iterator, Sequence
+
+from . import locks, reports
+from .hosts import Host
+from .locks import Lock
+from .nodes import FOREIGN, MODULE, UPGRADE, Node, still_out
+
+UNKNOWN = "unknown"
+
+
+def _state(host: Host | None, node: Node | None) -> str:
+    words = [("Ready" if node.ready else "NotReady") if node else UNKNOWN]
+    if node and node.cordon:
+        words.append(
+            {UPGRADE: "cordoned by a run", MODULE: "cordoned by node_cordon", FOREIGN: "cordoned"}[node.cordon]
+        )
+    if host and host.service_state != "active":
+        words.append(f"rke2-{host.role} is {host.service_state}")
+    return ", ".join(words)
+
+
+def _unfinished(hosts: Sequence[Host], nodes: Sequence[Node], lock: Lock | None) -> Iterator[str]:
+    out = (still_out(lock.out, nodes) if lock else []) + [node.name for node in nodes if node.marked]
+    yield from (f"{name} is out" for name in sorted(set(out)))
+    for host in hosts:
+        if host.rollback and host.rolls_back:
+            yield f"{host.node}: the rollback to {host.rollback.release} is at '{host.rollback.state}'"
+        elif host.restart_unfinished:
+            yield f"{host.node}: the restart into {host.restart_target} is at '{host.restart_state}'"
+        elif host.running and host.running != host.on_disk:
+            yield f"{host.node}: the binary was swapped, and the service was not restarted"
+
+
+def _lock(lock: Lock | None, now: str) -> str:
+    if lock is None or not lock.holder:
+        return "free" if lock else UNKNOWN
+    return f"held by {lock.holder} for {lock.target} since {lock.acquired[:19]}Z; renewed {locks.age(lock, now)} ago"
+
+
+def text(hosts: Sequence[Host], nodes: Sequence[Node], lock: Lock | None, now: str) -> str:
+    """`lock` is None if the API does not answer."""
+    by_node, by_name = {host.node: host for host in hosts}, {node.name: node for node in nodes}
+    rows = [["NODE", "ROLE", "ON DISK", "RUNNING", "ON THE NODE", "STATE"]]
+    for name in {**by_node, **by_name}:
+        host, node = by_node.get(name), by_name.get(name)
+        own = [host.role, host.on_disk or "unusable", host.running or "none"] if host else [UNKNOWN] * 3
+        rows.append([name, *own, node.version if node else UNKNOWN, _state(host, node)])
+    unfinished = "".join(f"\n  {each}" for each in _unfinished(hosts, nodes, lock))
+    lines = ["Status:", *reports.columns(rows), f"Lock: {_lock(lock, now)}"]
+    lines.append(f"Unfinished:{unfinished or (' nothing' if lock else ' nothing on the hosts')}")
+    kept = [(host.node, host.inspection.backup) for host in hosts]
+    backups = [f"\n  {name}:{each.folder}, from before {each.target}" for name, each in kept if each]
+    return "\n".join([*lines, f"Backups:{''.join(backups) or ' none'}"])

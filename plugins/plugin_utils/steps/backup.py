@@ -1,0 +1,103 @@
+"""The backup before the first server, and its copy on the controller."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+import re
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from ...module_utils.cluster import nodes
+from ...module_utils.cluster.api import now
+from ...module_utils.rules import quantities, reports
+from ...module_utils.rules.backups import Backup
+from ...module_utils.rules.findings import RERUN, Failure, Finding
+from ..actions import Result
+from ..remote import STAGING_SECONDS, refuse_debugging
+from ..run import Run
+from ..task import Task
+from ..waiting import say
+from . import report_files
+
+VARIABLE = "evenkeel_backup_dir"
+
+
+def choose_folder(task: Task, given: str) -> None:
+    if given and task.upgrade.playbook == reports.UPGRADE and not task.check_mode:
+        refuse_debugging("the backup and the token", f"leave {VARIABLE} unset")
+        task.upgrade.save("backup dir", report_files.writable_folder(VARIABLE, given, 0o700))
+
+
+def holders(run: Run) -> list[str]:
+    """The servers that take a backup now, or else those that hold one from when this upgrade began."""
+    if run.load("to back up") or not any(entry.due for entry in run.plan):
+        return list(run.load("to back up", []))
+    kept = [(host.name, host.inspection.backup) for host in run.hosts()]
+    return [name for name, backup in kept if backup and backup.target == run.settings.version]
+
+
+def _take(task: Task) -> Backup:
+    run, target = task.upgrade, task.upgrade.settings.target
+    live = task.waiter.until("reading the Nodes", lambda: nodes.every(task.api))
+    # The plan is from before the lock. If another run has been at work since, this is no longer the old datastore.
+    if any(node.is_server and node.version == target.on_node for node in live):
+        problem = "Another run has upgraded a server since this one made its plan."
+        raise Failure(Finding("lock-lost", "cluster", problem, f"{RERUN}."))
+    releases = {node.name: node.version for node in live} | {x.node: x.settled for x in run.hosts() if x.settled}
+    name = re.sub("[-:]", "", run.load("started")[:19]) + "Z"
+    wanted = Backup(name, f"{now()[:19]}Z", str(target), releases, longhorn=bool(run.load("longhorn")))
+    take = partial(task.remote.call, "back_up", STAGING_SECONDS, record=asdict(wanted), run=run.id)
+    return Backup(**task.waiter.until("backing up", take, task.settings.gate_timeout)["backup"])
+
+
+def _fetch_file(task: Task, backup: Backup, path: Path) -> None:
+    draft, digest, ends = path.with_name(f".{path.name}"), hashlib.sha256(), False
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file, task.remote.unlogged():
+        while not ends:
+            read = partial(task.remote.call, "read_backup", name=f"{backup.id}/{path.name}", offset=file.tell())
+            answer = task.waiter.until(f"fetching {path.name}", read)
+            piece, ends = base64.b64decode(answer["piece"]), answer["ends"]
+            file.write(piece)
+            digest.update(piece)
+        file.flush()
+        os.fsync(file.fileno())
+    if backup.sums.get(path.name) not in (None, digest.hexdigest()):
+        draft.unlink()
+        problem = f"The copy of {path.name} differs from what was saved in {backup.folder}."
+        raise Failure(Finding("backup-damaged", str(path), problem, f"check that disk, then {RERUN}."))
+    draft.replace(path)
+
+
+def _fetch(task: Task, backup: Backup) -> None:
+    folder = Path(task.upgrade.load("backup dir"), backup.id)
+    try:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        # Each server's snapshot differs, and the files of a copy that was cut off may be another's.
+        if not (folder / backup.files[-1]).exists():
+            for name in backup.files:
+                _fetch_file(task, backup, folder / name)
+            task.changed = True
+    except OSError as error:
+        raise report_files.unwritable(VARIABLE, folder, error) from error
+    task.upgrade.append(
+        "backups", {"id": backup.id, "host": "controller", "folder": str(folder), "taken": backup.taken}
+    )
+    say(f"The backup is also in {folder}")
+
+
+def back_up(task: Task) -> Result:
+    run, host = task.upgrade, task.upgrade.host(task.remote.name)
+    task.waiter.subject = host.node
+    task.keep_lock(check_now=False)
+    task.changed = host.name in run.load("to back up")
+    backup = _take(task) if task.changed else host.inspection.backup
+    if backup:
+        run.append("backups", {"id": backup.id, "host": host.name, "folder": backup.folder, "taken": backup.taken})
+        age = f"{quantities.show(backup.size)}, checked" if task.changed else "from when this upgrade began"
+        say(f"{host.node}: the backup is in {backup.folder} ({age})")
+        if run.load("backup dir") and host.name == holders(run)[0]:
+            _fetch(task, backup)
+    return {"changed": task.changed}

@@ -1,0 +1,97 @@
+"""The rescue of every phase, and what is undone. Nothing here may fail, or the playbook would end without a report."""
+
+from __future__ import annotations
+
+import contextlib
+import uuid
+from functools import partial
+from typing import Any
+
+from ...module_utils.cluster import nodes
+from ...module_utils.rules.findings import Failure, Finding, Trouble
+from ...module_utils.rules.plans import Entry
+from ...module_utils.rules.versions import Version
+from ..actions import Result, record_failure
+from ..task import Task
+from ..waiting import say
+from . import diagnostics, node
+from .cordon import restore_vms
+from .swap import await_restart
+
+UNDO_SECONDS = 30
+STILL_OUT = "counts as out, and the next run takes it first. No other node was started after it."
+
+
+def _uncordon(task: Task, name: str) -> tuple[bool, list[str]]:
+    def lift() -> bool:
+        task.change_lock()
+        return nodes.uncordon(task.api, name, task.upgrade.id)
+
+    return task.waiter.until("uncordoning", lift, UNDO_SECONDS), restore_vms(task, name, task.settings.workload_timeout)
+
+
+def _return_untouched(task: Task, entry: Entry) -> str:
+    with contextlib.suppress(Trouble):
+        lifted, vms = _uncordon(task, entry.node)
+        node.give_back(task, entry.node, UNDO_SECONDS)
+        state = f"{entry.node} is unchanged on {entry.before}{' and has been uncordoned' if lifted else ''}."
+        return f"{state} Check that its VMs have started again: {', '.join(vms)}." if vms else state
+    left = "may have left it cordoned, or its VMs stopped"
+    return f"This run did not restart {entry.node}, and {left}. The next run takes it first."
+
+
+def _put_back(task: Task, entry: Entry | None) -> str:
+    """The host decides whether that is safe."""
+    run, name = task.upgrade, task.waiter.subject
+    diagnostics.save_logs(task)
+    try:
+        order = partial(task.remote.call, "put_back", attempt=uuid.uuid4().hex, run=run.id if run.locked else "")
+        release = Version.parse(task.waiter.until("putting it back", order, UNDO_SECONDS)["release"])
+        say(f"{name} did not come up, and is being put back on {release}.")
+        task.changed = True
+        await_restart(task, run.host(task.remote.name), release, task.settings.start_timeout)
+    except Trouble as trouble:
+        why = trouble.findings[0]
+        said = why.problem if why.id == "not-put-back" else f"Putting it back failed: {why.problem}"
+        return f"{name} {STILL_OUT} {said}" + (f" Next: {why.remedy}" if why.id == "not-put-back" else "")
+    try:
+        if entry:
+            node.await_ready(task, entry, release)
+            _uncordon(task, name)
+            node.recover(task, entry, release)
+            return f"{name} was put back on {release}, and is in service again."
+    except Trouble as trouble:
+        return f"{name} was put back on {release}, but it {STILL_OUT} {trouble.findings[0].problem}"
+    return f"{name} was put back on {release}. It {STILL_OUT}"
+
+
+def _foreign_failure(task: Task, result: dict[str, Any]) -> Failure:
+    messages = [each.get("msg") for each in result.get("results", [result]) if each.get("failed")]
+    problem = "; ".join(filter(None, map(str, messages))) or "A task failed; see the output above."
+    return Failure(Finding("task-failed", task.remote.name, problem))
+
+
+def halt(task: Task) -> Result:
+    if not task.upgrade.entries("failures"):
+        step, task.step = task.step, "a task"
+        record_failure(task, _foreign_failure(task, task.variables.get("ansible_failed_result") or {}))
+        task.step = step
+    return {}
+
+
+def undo(task: Task) -> Result:
+    """Halt, and put the node back into service if no restart began, or if it can safely run its old release."""
+    halt(task)
+    run, entry = task.upgrade, task.upgrade.entry_of(task.remote.name)
+    failure = run.entries("failures")[0]
+    did_not_start = failure["step"] in ("restart", "resume", "start") and failure["findings"][0]["id"] == "not-started"
+    if not (run.load("claimed") if entry else did_not_start):
+        return {}
+    task.waiter.subject = run.host(task.remote.name).node
+    task.renew_lock()
+    diagnostics.save_cluster(task)
+    if did_not_start:
+        run.save("state", _put_back(task, entry))
+    elif entry:
+        run.save("state", f"{entry.node} {STILL_OUT}" if run.load("touched") else _return_untouched(task, entry))
+    return {"changed": task.changed}

@@ -1,0 +1,80 @@
+"""Takes the lock, from a holder that shows no life too, and releases it."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+from functools import partial
+
+from ...module_utils.cluster import lock, nodes
+from ...module_utils.cluster.api import now
+from ...module_utils.rules import locks
+from ...module_utils.rules.findings import Failure, NotYet, Trouble, warning
+from ..actions import Result
+from ..task import Task
+from ..waiting import API_PATIENCE, say
+from . import report_files
+
+UNLOCK_SECONDS = 15
+
+
+def watch(task: Task) -> None:
+    """Refuse if the holder shows life within one lease period. Otherwise remember the pulse that stood still."""
+    first = task.waiter.until("reading the lock", lambda: lock.read(task.api))
+    if not first.pulse:
+        return
+    since = time.monotonic()
+
+    def look() -> None:
+        nonlocal since
+        try:
+            held = lock.read(task.api)
+        except NotYet:
+            # The holder cannot renew either while the API is away.
+            since = time.monotonic()
+            raise
+        if held.pulse not in ("", first.pulse):
+            raise Failure(locks.held(held))
+        if held.pulse and time.monotonic() < since + locks.LEASE_SECONDS:
+            raise NotYet(locks.held(held))
+
+    task.waiter.until("watching whether the lock's holder is alive", look, locks.LEASE_SECONDS + API_PATIENCE)
+    task.upgrade.save("silent pulse", first.pulse)
+
+
+def lock_cluster(task: Task) -> None:
+    run = task.upgrade
+    silent = run.load("silent pulse", "")
+
+    def take(held: locks.Lock) -> locks.Lock:
+        if held.holder and held.pulse == silent:
+            say(f"Taking over from {held.holder}, which last showed life {locks.age(held, now())} ago.")
+        return locks.take(held, run.id, run.settings.version, now(), silent)
+
+    taken = task.waiter.until("taking the lock", lambda: lock.update(task.api, take))
+    run.save("locked", value=True)
+    for name in taken.out:
+        task.waiter.until("taking the lock", partial(nodes.shut_out, task.api, name, run.id))
+    report_files.write_running(run)
+
+
+def take_lock(task: Task) -> Result:
+    task.waiter.subject = "cluster"
+    if not task.upgrade.halted and task.upgrade.load("needs lock"):
+        lock_cluster(task)
+    return {}
+
+
+def unlock(task: Task) -> None:
+    """Clear the holder. After a failure the list of nodes that are out stays for the next run."""
+    run = task.upgrade
+
+    def leave(held: locks.Lock) -> locks.Lock:
+        mine = locks.renew(held, run.id, now())
+        return replace(mine, holder="", out=[] if run.load("verified") else mine.out)
+
+    try:
+        task.waiter.until("releasing the lock", lambda: lock.update(task.api, leave), UNLOCK_SECONDS)
+    except Trouble as trouble:
+        if trouble.findings[0].id != "lock-lost":
+            run.note([warning("lock-left", locks.NAME, "The lock could not be released; the next run takes it over.")])

@@ -1,0 +1,3 @@
+---
+- name: Check the cluster
+  ansible.builtin.import_playbook: evenkeel.cluster.preflight

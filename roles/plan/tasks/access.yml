@@ -1,0 +1,7 @@
+---
+- name: Get access to the API
+  evenkeel.cluster.internal_step: {step: credentials}
+  delegate_to: "{{ lookup('evenkeel.cluster.internal_hosts', 'api source') }}"
+  delegate_facts: true
+  register: evenkeel_internal_admin
+  no_log: true

@@ -1,0 +1,3 @@
+---
+- name: Roll the cluster back
+  ansible.builtin.import_playbook: evenkeel.cluster.rollback
