@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/playbooks/collections
 BIN := .venv/bin
 
-.PHONY: check test test-all demo lint dist tools
+.PHONY: check test test-all faults demo lint dist tools
 .NOTPARALLEL:
 
 check: lint
@@ -15,7 +15,10 @@ test: lint
 
 test-all: lint
 	$(BIN)/molecule test --all
-	$(BIN)/pytest tests/unit tests/integration tests/scenarios
+	$(BIN)/pytest tests/unit tests/integration tests/scenarios tests/faults
+
+faults: tools
+	$(BIN)/pytest tests/faults --capture=no
 
 demo:
 	@tests/lab/lab demo

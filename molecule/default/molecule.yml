@@ -1,5 +1,5 @@
 ---
-# Three servers and an agent go up one minor version while the observer watches.
+# Three servers and an agent go up one minor version while the observer watches, through a kill and a power cut.
 prerun: false
 ansible:
   env:

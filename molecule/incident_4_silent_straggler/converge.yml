@@ -4,12 +4,17 @@
   gather_facts: false
   vars_files: [../shared/vars/main.yml]
   tasks:
-    - name: Name the node, the step, the blocking object, the evidence and the next command
+    - name: Refuse before any node is touched
       ansible.builtin.import_tasks: ../shared/tasks/upgrade.yml
       vars:
-        options: -e evenkeel_drain_timeout=45s
+        stops_with: ["[pdb-never-allows] PodDisruptionBudget default/ledger", Failed before anything was changed]
+
+    - name: With a waiver, name the node, the step, the blocking object, the evidence and the next command
+      ansible.builtin.import_tasks: ../shared/tasks/upgrade.yml
+      vars:
+        options: -e evenkeel_drain_timeout=45s -e evenkeel_waivers=pdb-never-allows:default/ledger
         stops_with:
-          - "Warning: [pdb-allows-none] PodDisruptionBudget default/ledger"
+          - "Waived: [pdb-never-allows] PodDisruptionBudget default/ledger"
           - "agent-2: drain timed out after"
           - PodDisruptionBudget default/ledger allows 0 disruptions (1 healthy, 1 needed)
           - agent-2 is unchanged on {{ origin }} and has been uncordoned

@@ -5,6 +5,7 @@ from dataclasses import replace
 from plugins.module_utils.rules import plans, preflight
 from plugins.module_utils.rules.etcd import Member
 from plugins.module_utils.rules.hosts import Host
+from plugins.module_utils.rules.inspections import Inspection
 from plugins.module_utils.rules.nodes import Node
 from plugins.module_utils.rules.pods import Wishes
 from plugins.module_utils.rules.settings import Settings
@@ -21,7 +22,7 @@ def survey(servers=3, agents=2, running=OLD, **settings):
         host = Host(name, role, name, on_disk=running, running=running, image_sets=["rke2-images"])
         if role == "server":
             control_plane = {"kube-apiserver": running.partition("+")[0]}
-            host = replace(host, etcd=Member("", servers, servers - 1), control_plane=control_plane)
+            host = replace(host, etcd=Member("", servers, servers - 1), control_plane=control_plane, datastore="etcd")
         hosts.append(host)
         nodes.append(Node(name, running, role == "server"))
     wishes = Wishes(chosen.leave_pods, chosen.delete_pods, chosen.waivers, chosen.allow_downtime, chosen.stop_vms)
@@ -34,6 +35,10 @@ def with_node(seen, which, **changes):
 
 def with_host(seen, which, **changes):
     return replace(seen, hosts=[replace(host, **changes) if host.name == which else host for host in seen.hosts])
+
+
+def inspected(seen, which, **told):
+    return with_host(seen, which, inspection=Inspection(**told))
 
 
 def limited(seen, *names):

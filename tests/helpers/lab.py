@@ -33,6 +33,12 @@ def images(name):
     return ssh(name, "/var/lib/rancher/rke2/bin/ctr -a /run/k3s/containerd/containerd.sock -n k8s.io images ls -q")
 
 
+def etcd(name, path, **body):
+    tls = "/var/lib/rancher/rke2/server/tls/etcd"
+    options = f"--cacert {tls}/server-ca.crt --cert {tls}/client.crt --key {tls}/client.key"
+    return json.loads(ssh(name, f"curl -sSf {options} -d @- https://127.0.0.1:2382/v3/{path}", json.dumps(body)))
+
+
 def nodes():
     return {item["metadata"]["name"]: item for item in kube.get("/api/v1/nodes")["items"]}
 
@@ -79,9 +85,9 @@ class Namespace:
         until(f"{count} of {app}", lambda: sum(map(kube.is_ready, self.pods(app).values())) == count)
 
     @staticmethod
-    def _pod(node, command=IDLE, **more):
+    def _pod(node, command=IDLE, requests=None, **more):
         """A pod that prefers the node, and goes elsewhere when that is cordoned."""
-        container = {"name": "main", "image": WORKLOAD_IMAGE, "command": command}
+        container = {"name": "main", "image": WORKLOAD_IMAGE, "command": command, "resources": {"requests": requests}}
         return {"containers": [container], "affinity": sample_data.preferring(node), **more}
 
     def bare_pod(self, name, node):

@@ -11,13 +11,19 @@ from labkit.support import until
 from .lab import NEW
 
 
-def words(*flags, inventory=INVENTORY, name="evenkeel.cluster.upgrade", **variables):
+def words(*flags, inventory=INVENTORY, name="upgrade", **variables):
     """Variables are given without their prefix; None leaves one out."""
     variables = {"version": NEW, **variables}
     if "artifacts" not in variables:
         variables["artifacts"] = release.folder_of(NEW)
     settings = [f"--extra-vars=evenkeel_{key}={value}" for key, value in variables.items() if value is not None]
-    return ["ansible-playbook", f"--inventory={inventory}", *settings, *flags, name]
+    return [
+        "ansible-playbook",
+        f"--inventory={inventory}",
+        *settings,
+        *flags,
+        name if "." in name else f"evenkeel.cluster.{name}",
+    ]
 
 
 class Playbook(Command):
@@ -32,6 +38,12 @@ class Playbook(Command):
     @property
     def plan(self):
         return re.findall(r"^  \d+ +(\S+)", self.output, re.MULTILINE)
+
+    def blockers(self):
+        return {f"{each['id']}:{each['object']}" for each in self.report["failures"][0]["findings"]}
+
+    def warnings(self):
+        return {f"{each['id']}:{each['object']}" for each in self.report["findings"]}
 
     def results(self):
         return {node["name"]: node["result"] for node in self.report["nodes"]}

@@ -1,4 +1,6 @@
-"""Five nodes meet a release that cannot start, and then a good one."""
+"""Five nodes meet releases that cannot start, and then a good one."""
+
+import shutil
 
 import pytest
 
@@ -7,8 +9,10 @@ from helpers.lab import NEW, OLD
 from helpers.playbook import Playbook
 from labkit import kube, release, sample_app
 from labkit.observer import Observer
+from labkit.places import Node
 
 SERVERS, AGENTS = 3, 2
+DROP_INS = "/etc/rancher/rke2/config.yaml.d"
 
 
 @pytest.fixture(scope="module")
@@ -17,10 +21,29 @@ def story():
     return {}
 
 
-def test_the_run_stops_at_the_first_server_and_the_others_are_untouched(tmp_path, story):
+def test_servers_that_disagree_on_a_setting_are_refused(tmp_path):
+    lab.ssh("server-2", f"mkdir {DROP_INS}; printf 'cluster-cidr:\\n- 10.44.0.0/16' >{DROP_INS}/net.yaml")
+    assert Playbook(tmp_path).fails("server-2 has 10.44.0.0/16").blockers() == {"config-mismatch:cluster-cidr"}
+    lab.ssh("server-2", f"rm -r {DROP_INS}")
+
+
+@pytest.mark.usefixtures("story")
+def test_a_server_that_wrote_nothing_is_put_back_and_the_run_fails(tmp_path):
     with Observer() as observer:
-        run = Playbook(tmp_path, artifacts=release.folder_of(NEW, "exits-at-start"), start_timeout=20)
-        run.fails("restart timed out after 20s", "this release cannot start")
+        run = Playbook(tmp_path, artifacts=release.folder_of(NEW, "exits-at-start"), start_timeout=90)
+        run.fails("this release cannot start", f"was put back on {OLD}, and is in service again")
+    assert observer.verdict.safe, observer.verdict
+    assert observer.verdict.restarted == run.plan[:1]
+    assert (set(lab.versions().values()), lab.traces()) == ({OLD}, [])
+    assert NEW not in lab.ssh(run.plan[0], "rke2 --version; systemctl cat rke2-server")
+    assert f"A copy is on {run.plan[0]}" not in run.output
+    assert "Node " + run.plan[0] in (tmp_path / "evenkeel-report/diagnostics/events.txt").read_text()
+
+
+def test_a_server_that_wrote_to_its_datastore_stays_out_and_the_others_are_untouched(tmp_path, story):
+    with Observer() as observer:
+        run = Playbook(tmp_path, artifacts=release.folder_of(NEW, "fails-in-migration"), start_timeout=20)
+        run.fails("restart timed out after 20s", "cannot migrate", "the new release has written to server/db")
     first = story["first"] = run.plan[0]
     assert first.startswith("server")
     assert observer.verdict.safe, observer.verdict
@@ -51,13 +74,37 @@ def test_the_module_alone_will_not_cost_etcd_its_quorum(tmp_path, story):
     assert other not in observer.verdict.restarted
 
 
-def test_a_good_release_finishes_the_job_even_through_a_kubeconfig_whose_server_goes_down(tmp_path, story):
+def test_a_good_release_finishes_the_servers_even_through_a_kubeconfig_whose_server_goes_down(tmp_path, story):
     other = min({"server-1", "server-2"} - {story["first"]})
     with Observer() as observer:
-        run = Playbook(tmp_path, kubeconfig=kube.KUBECONFIG, context=other).succeeds()
+        run = Playbook(tmp_path, "--limit=servers", kubeconfig=kube.KUBECONFIG, context=other).succeeds()
     assert observer.verdict.safe, observer.verdict
     assert observer.verdict.order_out == run.plan
     assert run.plan[0] == story["first"]
+
+
+def test_an_agent_whose_binary_was_swapped_by_hand_is_put_back_on_what_it_ran(tmp_path):
+    broken = release.folder_of(NEW, "exits-at-start")
+    shutil.copy(broken / release.TARBALL, Node("agent-1").folder / "rancher")
+    kept = "/var/lib/rancher/rke2/evenkeel/v1.32.3-rke2r1"
+    lab.ssh(
+        "agent-1", f"rm -r {kept}; tar --unlink-first -xf /var/lib/rancher/{release.TARBALL} -C /usr/local bin/rke2"
+    )
+    assert "agent-1: the binary was swapped" in Playbook(tmp_path, name="status").succeeds().output
+    with Observer() as observer:
+        run = Playbook(tmp_path, artifacts=broken, start_timeout=45)
+        run.fails(f"agent-1 was put back on {OLD}, and is in service again")
+    assert observer.verdict.safe, observer.verdict
+    assert (observer.verdict.restarted, lab.traces()) == (["agent-1"], [])
+
+
+def test_the_good_release_finishes_the_job_on_an_agent_that_has_it_on_disk_already(tmp_path):
+    shutil.copy(release.folder_of(NEW) / release.TARBALL, Node("agent-2").folder / "rancher")
+    lab.ssh("agent-2", f"tar --unlink-first -xf /var/lib/rancher/{release.TARBALL} -C /usr/local bin/rke2")
+    with Observer() as observer:
+        run = Playbook(tmp_path).succeeds()
+    assert observer.verdict.safe, observer.verdict
+    assert observer.verdict.restarted == ["agent-1", "agent-2"]
     assert set(lab.versions().values()) == {NEW}
     assert (run.report["status"], lab.traces()) == ("complete", [])
     assert lab.ssh("agent-1", "ls /var/lib/rancher/rke2/agent/images").split() == [

@@ -13,6 +13,7 @@ from labkit.observer import Observer
 from labkit.support import until
 
 SERVERS, AGENTS = 1, 2
+WAIVED = "--extra-vars=evenkeel_waivers=pdb-never-allows:store/db"
 FILES = [release.IMAGES, release.TARBALL, release.CHECKSUMS]
 
 
@@ -47,15 +48,16 @@ def test_a_limit_restarts_only_its_hosts_but_stages_on_all_from_one_download(tmp
 
 def test_a_budget_that_never_allows_it_fails_each_run_and_no_cordons_pile_up(tmp_path, shop):
     before = set(shop.pods("db"))
+    Playbook(tmp_path).fails("[pdb-never-allows] PodDisruptionBudget store/db")
     for _ in range(3):
-        run = Playbook(tmp_path, drain_timeout=3)
+        run = Playbook(tmp_path, WAIVED, drain_timeout=3)
         run.fails("PodDisruptionBudget store/db allows 0", f"agent-1 is unchanged on {OLD} and has been uncordoned")
         assert lab.traces() == []
     assert set(shop.pods("db")) == before
 
 
 def test_a_run_whose_lock_is_taken_stops_and_undoes_nothing(tmp_path):
-    run = Playbook(tmp_path, "--limit=agent-1")
+    run = Playbook(tmp_path, WAIVED, "--limit=agent-1")
     run.says("cannot be evicted")
     kube.kubectl(
         "patch", "lease/evenkeel", "-n", "kube-system", "--type=merge", '-p={"spec":{"holderIdentity":"other"}}'
@@ -65,7 +67,7 @@ def test_a_run_whose_lock_is_taken_stops_and_undoes_nothing(tmp_path):
 
 
 def test_a_live_lock_refuses_a_second_run_and_a_killed_run_leaves_no_worker(tmp_path):
-    first = Playbook(tmp_path, "--limit=agent-1")
+    first = Playbook(tmp_path, WAIVED, "--limit=agent-1")
     first.says("cannot be evicted")
     (tmp_path / "second").mkdir()
     Playbook(tmp_path / "second").fails(f"[lock-held] {lab.lease()['spec']['holderIdentity']} has been upgrading")
@@ -76,7 +78,7 @@ def test_a_live_lock_refuses_a_second_run_and_a_killed_run_leaves_no_worker(tmp_
 
 def test_a_budget_that_refuses_for_90_seconds_is_waited_for_aloud(tmp_path, shop):
     with Observer() as observer:
-        run = Playbook(tmp_path, "--limit=agent-1")
+        run = Playbook(tmp_path, WAIVED, "--limit=agent-1")
         run.says("cannot be evicted")
         since = time.monotonic()
         run.says("draining (1m3")

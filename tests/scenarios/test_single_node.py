@@ -1,25 +1,81 @@
-"""One server and nothing else, with releases that start badly."""
+"""One server and nothing else, with releases that start badly. When it is down, there is no API."""
+
+import pytest
+import yaml
 
 from helpers import lab
-from helpers.lab import NEW
+from helpers.lab import NEW, OLD
 from helpers.playbook import Playbook
-from labkit import kube, release, sample_app
+from labkit import kube, machine, release, sample_app, traps
+from labkit.places import Node
+from labkit.support import until
 
 SERVERS, AGENTS = 1, 0
+DATA = "/var/lib/rancher/rke2"
 
 
-def upgrade(folder, fault, **variables):
-    return Playbook(folder, artifacts=release.folder_of(NEW, fault), allow_downtime="yes", **variables)
+def upgrade(folder, fault, *flags, **variables):
+    return Playbook(folder, *flags, artifacts=release.folder_of(NEW, fault), allow_downtime="yes", **variables)
+
+
+@pytest.fixture
+def watched(tmp_path):
+    """Options for a run that says all it can. Afterwards no secret may be in anything that it has left."""
+    admin = yaml.safe_load(lab.ssh("server-1", "cat /etc/rancher/rke2/rke2.yaml"))["users"][0]["user"]
+    files = lab.ssh(
+        "server-1", f"for f in {DATA}/server/token /etc/rancher/rke2/rke2.yaml; do base64 -w0 $f; echo; done"
+    )
+    key, token = lab.ssh("server-1", f"sed -n 2p {DATA}/server/tls/client-admin.key; cat {DATA}/server/token").split()
+    secrets = [key, token, admin["client-key-data"][60:100], files.split()[0][:40], files.split()[1][-200:-160]]
+    lab.ssh("server-1", f"(echo joining with {token}; cat {DATA}/server/tls/client-admin.key) >/root/leak")
+    (tmp_path / "temporary").mkdir()
+    places = dict.fromkeys(["ANSIBLE_LOCAL_TEMP", "TMPDIR"], tmp_path / "temporary")
+    yield {"env": {**places, "ANSIBLE_LOG_PATH": tmp_path / "log"}, "backup_dir": tmp_path / "backups"}
+    left = [path for path in tmp_path.rglob("*") if path.is_file() and tmp_path / "backups" not in path.parents]
+    assert "internal_host" in (tmp_path / "log").read_text()
+    assert [path for path in left if any(each.encode() in path.read_bytes() for each in secrets)] == []
+    assert token not in lab.ssh("server-1", "journalctl; find /var/lib/evenkeel/reports -type f -exec cat {} +")
 
 
 def test_workloads_with_nowhere_to_go_need_consent(tmp_path):
     sample_app.deploy()
+    traps.install()
     Playbook(tmp_path).fails("[no-spare-node]", "evenkeel_allow_downtime=true")
     assert lab.traces() == []
 
 
+def test_a_killed_run_has_fetched_the_backup_and_leaves_no_secret(tmp_path, watched):
+    traps.arm("server", "killed")
+    run = upgrade(tmp_path, "exits-at-start", "-vvvv", **watched)
+    until("the killall", lambda: traps.victim("server", "killed"), 600)
+    run.kill()
+    traps.disarm()
+    (folder,) = (tmp_path / "backups").iterdir()
+    modes = {path.name: path.stat().st_mode & 0o777 for path in folder.iterdir()}
+    assert modes == {"etcd.snapshot": 0o600, "token": 0o600, "backup.json": 0o600}
+    assert (folder / "token").read_text().strip() == lab.ssh("server-1", f"cat {DATA}/server/token")
+    assert list((tmp_path / "temporary").rglob("evenkeel/*"))
+
+
+def test_without_an_api_the_status_still_tells_of_the_restart(tmp_path):
+    Playbook(tmp_path, name="status").fails("[api-unreachable]", f"server-1: the restart into {NEW} is at 'started'")
+
+
+def test_a_server_that_left_its_datastore_alone_is_put_back_without_the_api(tmp_path, watched):
+    lab.ssh("server-1", f"cat /root/leak >>{DATA}/agent/logs/kubelet.log")
+    run = upgrade(tmp_path, "exits-at-start", "-vvvv", start_timeout=90, **watched)
+    run.fails("this release cannot start", f"server-1 was put back on {OLD}")
+    assert (kube.get("/version")["gitVersion"], lab.cordoned()) == (OLD, ["server-1"])
+    saved = tmp_path / "evenkeel-report/diagnostics/server-1"
+    assert "joining with ********" in (saved / "kubelet.log").read_text()
+    assert "this release cannot start" in (saved / "rke2-server.log").read_text()
+    assert (saved / "containerd.log").exists()
+    assert "server-1/kubelet.log" in lab.ssh("server-1", "ls /var/lib/evenkeel/reports/*/diagnostics/*/*")
+
+
 def test_a_new_kubelet_over_old_static_pods_is_not_done(tmp_path):
-    run = upgrade(tmp_path, "old-control-plane", start_timeout=75).fails("kube-apiserver is v1.32.3")
+    run = upgrade(tmp_path, "old-control-plane", start_timeout=75)
+    run.fails("kube-apiserver is v1.32.3", "not put back: the new release has written to server/db")
     assert lab.versions() == {"server-1": NEW}
     assert run.results() == {"server-1": "failed"}
 
@@ -29,8 +85,25 @@ def test_a_unit_that_never_signals_ready_meets_a_deadline_and_shows_its_log(tmp_
     run.fails("restart timed out after 1m", "rke2-server is activating", "no current running pod found")
 
 
-def test_one_failed_start_is_not_final_and_the_api_gap_is_ridden_out(tmp_path):
+def test_a_power_cut_and_one_failed_start_later_the_job_is_finished_without_an_api(tmp_path):
+    backups = lab.ssh("server-1", f"ls {DATA}/evenkeel/backups")
+    machine.cut_power(Node("server-1"))
+    until("the service", lambda: lab.ssh("server-1", "systemctl stop rke2-server && echo stopped"))
     run = upgrade(tmp_path, "fails-once").succeeds()
+    assert "no server serves the API" in run.output
     assert "failed to reconcile with local datastore" in lab.ssh("server-1", "journalctl -u rke2-server")
     assert (run.report["status"], lab.traces()) == ("complete", [])
     assert sum(map(kube.is_ready, sample_app.pods())) == sample_app.REPLICAS
+    assert lab.ssh("server-1", f"ls {DATA}/evenkeel/backups") == backups
+
+
+def test_a_step_that_is_known_to_harm_etcd_names_the_release_to_take_first(tmp_path):
+    run = Playbook(tmp_path, name="preflight", version="v1.34.3+rke2r1", artifacts=tmp_path, allow_downtime="yes")
+    run.fails("[known-bad-step]", "upgrade to v1.33.7+rke2r3 first")
+
+
+def test_a_rollback_needs_no_api_and_keeps_no_cordon_of_the_backup(tmp_path):
+    newest = lab.ssh("server-1", f"ls {DATA}/evenkeel/backups").split()[-1]
+    lab.ssh("server-1", "rke2-killall.sh")
+    assert "[drain-skipped]" in Playbook(tmp_path, name="rollback", confirm_rollback=newest).succeeds().output
+    assert (kube.get("/version")["gitVersion"], lab.traces()) == (OLD, [])

@@ -1,9 +1,6 @@
-import contextlib
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from plugins.module_utils.rules import locks
 from plugins.module_utils.rules.findings import Failure, NotYet
@@ -53,19 +50,3 @@ def test_two_of_our_cordons_do_not_wait_for_each_other():
     assert locks.claim(HELD, "a", live, []).out == ["a"]
     with pytest.raises(NotYet):
         locks.claim(HELD, "b", live, [])
-
-
-@given(st.lists(st.tuples(st.sampled_from(["take out", "go down", "come up", "finish"]), st.sampled_from("abc"))))
-def test_no_order_of_events_has_two_nodes_out(events):
-    lock, nodes = Lock(), {name: Node(name) for name in "abc"}
-    for event, name in events:
-        node = nodes[name]
-        if event == "take out":
-            with contextlib.suppress(NotYet):
-                lock = locks.claim(lock, name, list(nodes.values()), [])
-                nodes[name] = replace(node, cordon="upgrade")
-        elif event in ("go down", "come up") and node.cordon:
-            nodes[name] = replace(node, problem="down" if event == "go down" else "")
-        elif event == "finish" and node.ready:
-            nodes[name], lock = Node(name), locks.give_back(lock, name)
-        assert sum(not each.recovered for each in nodes.values()) <= 1

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labkit import authority
-from plugins.module_utils.rules import node_config
+from plugins.module_utils.rules import certificates, node_config
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_what_a_yaml_library_writes_reads_back(values, dump):
 
 def test_the_node_name_can_be_read_from_the_kubelets_certificate(tmp_path):
     authority.certify(tmp_path / "kubelet", "system:node:ip-10-0-0-1.ec2.internal")
-    assert node_config.name_in_certificate((tmp_path / "kubelet.crt").read_text()) == "ip-10-0-0-1.ec2.internal"
+    assert certificates.node_name((tmp_path / "kubelet.crt").read_text()) == "ip-10-0-0-1.ec2.internal"
 
 
 def test_flags_are_read_in_both_forms():
@@ -49,3 +49,20 @@ def test_flags_are_read_in_both_forms():
 def test_an_environment_file_may_have_quotes_and_comments():
     text = '# RKE2_NODE_NAME=no\r\nRKE2_NODE_NAME="one"\r\nHOME=/root\r\n'
     assert node_config.read_environment(text) == {"RKE2_NODE_NAME": "one", "HOME": "/root"}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        ["cluster-cidr: a/16,b/56"],
+        ["cluster-cidr:\n  - a/16  # four\n  - 'b/56'\ncni: none"],
+        ['cluster-cidr:\r\n- "a/16"\r\n- b/56\r\n'],
+        ["cluster-cidr: [a/16, 'b/56']"],
+        ["{cluster-cidr: [a/16, b/56], cni: none}"],
+        ['{"cluster-cidr": ["a/16", "b/56"]}'],
+        ["cluster-cidr: c/8", "cluster-cidr: a/16", "cluster-cidr+:\n  - b/56"],
+    ],
+)
+def test_each_way_to_write_a_list_reads_the_same(files):
+    merged = node_config.merge(node_config.read_file(text.encode()) for text in files)
+    assert node_config.words(merged["cluster-cidr"]) == ["a/16", "b/56"]

@@ -42,6 +42,12 @@ def test_the_node_on_the_locks_list_goes_before_one_that_is_only_cordoned():
     assert order(replace(seen, lock=Lock(out=["server-2"])))[:2] == ["server-2", "server-1"]
 
 
+def test_a_node_that_was_only_claimed_goes_first_among_its_kind_and_skips_no_gate():
+    seen = replace(survey(), lock=Lock(out=["agent-2"]))
+    assert order(seen)[3:] == ["agent-2", "agent-1"]
+    assert not any(entry.unfinished for entry in plans.make(seen))
+
+
 def test_an_unfinished_node_outside_the_limit_blocks():
     seen = limited(with_node(survey(), "server-3", cordon="upgrade"), "server-1")
     assert found(seen) == ["node-unfinished:server-3"]

@@ -3,7 +3,8 @@
 # With `stops_with` the run must fail, and say each of those texts.
 - name: Upgrade while the observer watches
   ansible.builtin.command: >-
-    {{ lab }} observe ansible-playbook --inventory={{ own_inventory | default(inventory) }} evenkeel.cluster.upgrade
+    {{ lab }} {{ watch | default('observe') }}
+    ansible-playbook --inventory={{ own_inventory | default(inventory) }} evenkeel.cluster.upgrade
     -e evenkeel_version={{ target }} -e evenkeel_artifacts={{ release }} -e evenkeel_report_dir={{ scratch }}/report
     {{ options | default('') }}
   environment: {ANSIBLE_FORCE_COLOR: "0"}

@@ -22,7 +22,9 @@ def _write_key(path: Path) -> ec.EllipticCurvePrivateKey:
     return key
 
 
-def certify(stem: Path, name: str, *, signer: Path | None = None, group: str = "", hosts: Sequence[str] = ()) -> None:
+def certify(
+    stem: Path, name: str, *, signer: Path | None = None, group: str = "", hosts: Sequence[str] = (), days: int = 3650
+) -> None:
     """Write STEM.key and STEM.crt. Without a signer the certificate is an authority."""
     key = _write_key(stem.with_suffix(".key"))
     parts = [(NameOID.COMMON_NAME, name), (NameOID.ORGANIZATION_NAME, group)]
@@ -36,8 +38,8 @@ def certify(stem: Path, name: str, *, signer: Path | None = None, group: str = "
     now = datetime.now(UTC)
     draft = (
         x509.CertificateBuilder(issuer, subject, key.public_key(), x509.random_serial_number())
-        .not_valid_before(now - timedelta(hours=1))
-        .not_valid_after(now + timedelta(days=3650))
+        .not_valid_before(now - timedelta(days=30))
+        .not_valid_after(now + timedelta(days=days))
         .add_extension(x509.BasicConstraints(ca=not signer, path_length=None), critical=True)
         .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signing_key.public_key()), critical=False)

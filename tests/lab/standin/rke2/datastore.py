@@ -20,6 +20,13 @@ def _peer(address: str) -> str:
     return f"https://{address}:2380"
 
 
+def _name(config: Config) -> str:
+    file = config.etcd / "name"
+    if not file.exists():
+        write(file, f"{config.name}-{secrets.token_hex(4)}")
+    return file.read_text()
+
+
 def answer(config: Config, action: str, name: str, address: str) -> dict[str, Any]:
     """What a running server does for one that joins."""
     tls = tls_client(config.tls / "etcd/server-ca.crt", config.tls / "etcd/client")
@@ -39,21 +46,20 @@ def answer(config: Config, action: str, name: str, address: str) -> dict[str, An
 
 
 def _ask(config: Config, action: str) -> Any:
-    body = {"token": config.values["token"], "name": (config.etcd / "name").read_text()}
+    body = {"token": config.values["token"], "name": _name(config)}
     return request(f"{config.values['server']}/db/{action}", ssl._create_unverified_context(), body)
 
 
 def membership(config: Config) -> tuple[dict[str, str], bool]:
     """The members to start with, and whether they were there before this one."""
     founders, joined = config.etcd / "founders.json", config.etcd / "joined.json"
-    if not (config.etcd / "name").exists():
-        write(config.etcd / "name", f"{config.name}-{secrets.token_hex(4)}")
+    name = _name(config)
     if not founders.exists() and not joined.exists():
         if config.values.get("server"):
             write(joined, json.dumps(until("a place in etcd", lambda: _ask(config, "join"))))
         else:
             # As upstream's, a server that has neither data nor a server to join founds an empty cluster.
-            write(founders, json.dumps({(config.etcd / "name").read_text(): config.address}))
+            write(founders, json.dumps({name: config.address}))
     return json.loads((joined if joined.exists() else founders).read_text()), joined.exists()
 
 
@@ -64,7 +70,7 @@ def await_promotion(config: Config) -> None:
 
 
 def restore(config: Config) -> None:
-    flag, name = config.etcd.with_name("reset-flag"), (config.etcd / "name").read_text()
+    flag, name = config.etcd.with_name("reset-flag"), _name(config)
     if config.values.get("server"):
         fatal("cannot perform cluster-reset while server URL is set")
     if flag.exists():

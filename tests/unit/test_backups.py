@@ -1,0 +1,140 @@
+"""When a backup is due, and what a host does with the datastores that the lab does not run."""
+
+import json
+import sqlite3
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from helpers.clusters import NEW, OLD, found, limited, survey, with_host, with_node
+from plugins.module_utils.host import backup, journal, previous, restart_worker, rollback_worker
+from plugins.module_utils.host.installation import Installation
+from plugins.module_utils.rules import plans
+from plugins.module_utils.rules.backups import Backup
+from plugins.module_utils.rules.etcd import Member
+from plugins.module_utils.rules.findings import Failure
+from plugins.module_utils.rules.hosts import Rollback
+
+SERVERS = ["server-1", "server-2", "server-3"]
+DOWN = {"restart_unfinished": True, "running": "", "service_state": "activating", "etcd": Member("down", runs=False)}
+
+
+def backing_up(seen):
+    return plans.to_back_up(seen, plans.make(seen))
+
+
+def test_every_server_backs_up_whatever_the_limit():
+    assert backing_up(limited(survey(), "server-2")) == SERVERS
+    assert backing_up(with_host(survey(), "server-1", on_disk=NEW)) == SERVERS
+    assert backing_up(with_host(survey(), "server-1", **DOWN)) == SERVERS[1:]
+
+
+@pytest.mark.parametrize(
+    "seen",
+    [
+        with_node(survey(), "server-1", version=NEW),
+        with_host(survey(), "server-1", running=NEW),
+        with_host(survey(), "server-1", on_disk=NEW, **DOWN),
+    ],
+)
+def test_no_backup_replaces_the_old_one_once_a_server_may_have_run_the_target(seen):
+    assert backing_up(seen) == []
+    assert "backup-missing:datastore" in found(seen, "warning")
+
+
+def test_an_external_datastore_needs_the_users_word():
+    def external(**settings):
+        return with_host(survey(1, 0, **settings), "server-1", datastore="external", etcd=None)
+
+    assert found(external()) == ["backup-yours:datastore"]
+    assert found(external(waivers=["backup-yours:datastore"])) == []
+
+
+@pytest.mark.parametrize(
+    ("servers", "journal_says", "resumes"),
+    [
+        (1, (NEW, "killed"), True),
+        (1, ("v1.33.5+rke2r1", "failed"), True),
+        (1, ("v1.33.5+rke2r1", "started"), False),
+        (3, (NEW, "killed"), False),
+    ],
+)
+def test_a_restart_is_finished_without_the_lock_only_when_no_api_can_be_had(servers, journal_says, resumes):
+    target, state = journal_says
+    seen = with_host(survey(servers), "server-1", restart_target=target, restart_state=state, **DOWN)
+    assert bool(plans.stranded(seen.hosts, NEW)) == resumes
+
+
+@pytest.fixture
+def server(tmp_path):
+    settings = {"data-dir": str(tmp_path), "disable-etcd": "true", "node-name": "one"}
+    installed = Installation("server", tmp_path / "bin/rke2", tmp_path / "unit", settings)
+    installed.db.mkdir(parents=True)
+    (tmp_path / "server/token").write_text("hunter2\n")
+    return installed
+
+
+def rows(path):
+    with sqlite3.connect(path) as database:
+        return database.execute("SELECT name FROM kine").fetchall()
+
+
+def take(server, name="1"):
+    return backup.take(server, Backup(name, "noon", NEW, {"one": OLD}))
+
+
+def test_sqlite_is_copied_whole_while_it_is_written_to_and_restored_without_what_came_later(server):
+    live = sqlite3.connect(server.db / "state.db")
+    live.executescript("PRAGMA journal_mode=WAL; CREATE TABLE kine(name); INSERT INTO kine VALUES ('before');")
+    live.execute("INSERT INTO kine VALUES ('after')")
+    made = take(server)
+    live.commit()
+    assert {path.stat().st_mode & 0o777 for path in Path(made.folder).iterdir()} == {0o600}
+    assert sorted(path.name for path in Path(made.folder).iterdir()) == sorted(made.files)
+
+    rollback_worker._restore(server, Rollback("r", made.id, "one", OLD, "server"))
+    assert rows(server.db / "state.db") == [("before",)]
+    assert rows(next(server.db.glob("sqlite-old-*/state.db"))) == [("before",), ("after",)]
+    live.close()
+
+
+def test_a_failed_backup_prunes_nothing_and_a_good_one_leaves_two(server):
+    sqlite3.connect(server.db / "state.db").executescript("CREATE TABLE kine(name)").connection.close()
+    for name in "321":
+        take(server, name)
+    (server.db / "state.db").write_text("not a database" * 100)
+    with pytest.raises(Failure, match="backup-damaged"):
+        take(server, "0")
+    assert sorted(path.name for path in (server.store / "backups").iterdir()) == ["1", "2"]
+    assert backup.latest(server).id == "1"
+
+
+def test_a_backup_is_not_restored_under_another_token(server):
+    external = replace(server, settings={**server.settings, "datastore-endpoint": "postgres://db"})
+    take(external)
+    (server.data / "server/token").write_text("rotated")
+    with pytest.raises(Failure, match="token is no longer"):
+        backup.restorable(external, "1")
+
+
+def test_a_snapshot_that_is_cut_off_or_changed_is_not_whole(tmp_path):
+    for content in (b"", bytes(4096), bytes(4096 + 32)):
+        (tmp_path / "snapshot").write_bytes(content)
+        with pytest.raises(Failure, match="backup-damaged"):
+            backup._check_snapshot(tmp_path / "snapshot")
+
+
+@pytest.mark.parametrize("setting", [{"datastore-endpoint": "postgres://db"}, {"server": "https://two:9345"}])
+def test_a_server_whose_datastore_is_elsewhere_is_never_put_back(server, setting):
+    elsewhere = replace(server, settings={**server.settings, **setting})
+    restart = journal.Restart(NEW, OLD, "server", "a", "t", baseline=previous.fingerprint(server))
+    assert "its datastore is on other hosts" in restart_worker.no_way_back(elsewhere, restart).problem
+
+
+def test_a_journal_of_format_1_opens_whole_and_offers_no_way_back(server, tmp_path, monkeypatch):
+    stored = {"target": NEW, "previous": OLD, "role": "server", "attempt": "a", "tarball": "t", "state": "killed"}
+    monkeypatch.setattr(journal, "RESTART", tmp_path / "restart.json")
+    journal.RESTART.write_text(json.dumps({"format": 1, **stored, "findings": []}))
+    assert journal.last_restart() == journal.Restart(**stored)
+    assert restart_worker.no_way_back(server, journal.last_restart())

@@ -1,0 +1,116 @@
+"""The preflight's rules for disks, certificates, configuration and known bad steps."""
+
+from dataclasses import replace
+
+import pytest
+from cryptography import x509
+
+from helpers.clusters import NEW, found, inspected, survey, with_host
+from labkit import authority
+from plugins.module_utils.host.inspection import deprecated_apis
+from plugins.module_utils.rules import certificates, disks, plans, preflight
+from plugins.module_utils.rules.etcd import Member
+from plugins.module_utils.rules.inspections import Disk
+from plugins.module_utils.rules.versions import Version
+
+GIB = 1 << 30
+SIZES = {"rke2.linux-amd64.tar.gz": 0, "rke2-images.linux-amd64.tar.zst": GIB, "rke2-images-cilium.linux.tar.zst": GIB}
+
+
+def text(seen):
+    return "\n".join(map(str, preflight.check(seen, plans.make(seen))))
+
+
+def short_of_space(free, thresholds, *, backs_up=False, apart=False, **told):
+    one, other = Disk("/data", 1, 100 * GIB, int(free * GIB)), Disk("/", 2, 100 * GIB, 90 * GIB)
+    places = {disks.STORE: one, disks.IMAGES: one, disks.PROGRAMS: other, disks.KUBELET: other if apart else one}
+    host = inspected(survey(1, 0), "server-1", disks=places, datastore_size=2 * GIB, **told).hosts[0]
+    return bool(list(disks.check(host, disks.needs(host, Version.parse(NEW), SIZES, backs_up=backs_up), thresholds)))
+
+
+def test_archive_unpacked_images_and_backup_all_count():
+    assert [short_of_space(free, {}) for free in (6.9, 7.1)] == [True, False]
+    assert [short_of_space(free, {}, backs_up=True) for free in (8.9, 9.1)] == [True, False]
+    assert not short_of_space(1, {}, staged=["v1.33.4-rke2r1"])
+
+
+@pytest.mark.parametrize("limit", ["10%", "10Gi", "10737418240"])
+def test_the_kubelets_threshold_must_stay_free_on_the_disk_that_it_watches(limit):
+    assert [short_of_space(free, {"nodefs.available": limit}) for free in (16.9, 17.1)] == [True, False]
+    assert not short_of_space(8, {"nodefs.available": limit}, apart=True)
+    assert short_of_space(8, {"imagefs.available": limit}, apart=True)
+
+
+@pytest.mark.parametrize("days", [-3, 3650, 20000])
+def test_a_certificates_end_is_read_as_a_library_reads_it(tmp_path, days):
+    authority.certify(tmp_path / "it", "it", days=days)
+    pem = (tmp_path / "it.crt").read_text()
+    assert certificates.expiry(pem * 2) == x509.load_pem_x509_certificate(pem.encode()).not_valid_after_utc.timestamp()
+    assert [certificates.expiry(broken) for broken in ("", pem[:200], pem[:100] + pem[-40:])] == [None] * 3
+
+
+def test_an_expired_certificate_blocks_and_one_near_its_end_warns():
+    seen = inspected(survey(), "server-2", certificates={"/a.crt": -2, "/b.crt": 30})
+    assert found(seen) == ["certificate-expired:server-2:/a.crt"]
+    assert found(seen, "warning") == ["certificate-expiring:server-2"]
+    assert [each.id for each in preflight.without_api(seen.settings, seen.hosts)] == ["certificate-expired"]
+
+
+def test_an_alarm_is_named_once_by_its_member_and_a_learner_too():
+    seen = survey()
+    for name in ("server-1", "server-2", "server-3"):
+        seen = with_host(seen, name, etcd=Member("503", 3, 2, alarms={"s2-ab": "NOSPACE"}, learners=["s4-cd"]))
+    assert found(seen) == ["etcd-alarm:s2-ab", "etcd-learner:s4-cd"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "keys"),
+    [
+        ({"cluster-cidr": "10.44.0.0/16"}, ["cluster-cidr"]),
+        ({"service-cidr": "10.45.0.0/16"}, ["service-cidr"]),
+        ({"disable-cloud-controller": "True"}, ["disable-cloud-controller"]),
+        ({"cluster-cidr": "['10.42.0.0/16']", "cluster-dns": "10.43.0.10", "embedded-registry": "no"}, []),
+    ],
+)
+def test_servers_must_agree_and_a_default_that_is_spelt_out_agrees(settings, keys):
+    assert found(inspected(survey(), "server-2", settings=settings)) == [f"config-mismatch:{key}" for key in keys]
+
+
+@pytest.mark.parametrize(
+    ("now", "target", "first"),
+    [
+        ("v1.33.4+rke2r1", "v1.34.3+rke2r1", "v1.33.7+rke2r3"),
+        ("v1.33.7+rke2r1", "v1.33.11+rke2r1", "v1.33.7+rke2r3"),
+        ("v1.32.3+rke2r1", "v1.33.13+rke2r2", "v1.32.11+rke2r3"),
+        ("v1.33.4+rke2r1", "v1.33.10+rke2r3", ""),
+        ("v1.33.7+rke2r3", "v1.34.3+rke2r1", ""),
+        ("v1.32.12+rke2r1", "v1.33.12+rke2r1", ""),
+        ("v1.34.1+rke2r1", "v1.35.0+rke2r1", ""),
+    ],
+)
+def test_etcd_reaches_3_6_only_from_3_5_26(now, target, first):
+    seen = survey(1, 1, running=now, version=target)
+    assert found(seen) == ["known-bad-step:server-1"] * bool(first)
+    assert (f"upgrade to {first} first" in text(seen)) == bool(first)
+    assert found(with_host(seen, "server-1", datastore="sqlite")) == []
+
+
+@pytest.mark.parametrize(("target", "blocks"), [("v1.32.5+rke2r1", False), ("v1.32.6+rke2r1", True), (NEW, True)])
+def test_the_old_cis_profile_blocks_where_the_target_rejects_it(target, blocks):
+    seen = inspected(survey(version=target), "agent-1", settings={"profile": "cis-1.23"})
+    assert found(seen) == ["known-bad-setting:agent-1"] * blocks
+
+
+def test_only_apis_that_the_target_drops_are_named():
+    gauge = 'apiserver_requested_deprecated_apis{{group="g",removed_release="{}",resource="{}",version="v1beta3"}} 1\n'
+    metrics = gauge.format("1.33", "gone") + gauge.format("1.100", "later") + gauge.format("", "kept")
+    seen = inspected(survey(), "server-3", deprecated=deprecated_apis(metrics))
+    assert found(seen, "warning") == ["api-removed:g/v1beta3/gone"]
+
+
+def test_a_node_that_is_done_is_not_judged():
+    seen = inspected(survey(running=NEW), "agent-1", manager="Rancher", certificates={"/a.crt": -1})
+    assert found(seen) == []
+    assert "managed-elsewhere:agent-1" in found(
+        replace(seen, settings=replace(seen.settings, version="v1.33.5+rke2r1"))
+    )

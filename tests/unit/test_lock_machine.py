@@ -1,0 +1,115 @@
+"""Runs that race, stall and die, over the lock's real rules.
+
+A run is a generator that yields wherever a real one can be held up: between any two requests. There is no clock, so a
+holder that is merely slow is taken over as readily as a dead one.
+"""
+
+import itertools
+from dataclasses import replace
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from plugins.module_utils.rules import locks
+from plugins.module_utils.rules.findings import Trouble
+from plugins.module_utils.rules.locks import Lock
+from plugins.module_utils.rules.nodes import UPGRADE, Node
+
+NAMES = "abc"
+
+
+class Cluster(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.lock, self.ticks = Lock(), itertools.count()
+        self.nodes = {name: Node(name) for name in NAMES}
+        self.revisions = dict.fromkeys(NAMES, 0)
+        self.admitted, self.down, self.runs = "", set(), []
+
+    def _patch(self, name, **changes):
+        self.nodes[name] = replace(self.nodes[name], **changes)
+        self.revisions[name] += 1
+
+    def _change_lock(self, me, decide=lambda held: held):
+        self.lock = decide(locks.renew(self.lock, me, str(next(self.ticks))))
+
+    def _gate(self, me, name):
+        seen = list(self.nodes.values())
+        yield
+        self._change_lock(me, lambda held: locks.claim(held, name, seen, []))
+        yield
+
+    def _turn(self, me, name):
+        yield from self._gate(me, name)
+        revision = self.revisions[name]
+        self._change_lock(me)
+        yield
+        if revision != self.revisions[name]:
+            return
+        self._patch(name, cordon=UPGRADE, awaits_workloads=True)
+        yield from self._gate(me, name)
+        if self.admitted != me:
+            return
+        # The Node goes on looking Ready.
+        self.down.add(name)
+        while name in self.down or not self.nodes[name].ready:
+            yield
+        for change in ({"cordon": ""}, {"awaits_workloads": False}):
+            revision = self.revisions[name]
+            self._change_lock(me)
+            yield
+            if revision != self.revisions[name] or name in self.down:
+                return
+            self._patch(name, **change)
+        self._change_lock(me, lambda held: locks.give_back(held, name))
+
+    def _run(self, me, order):
+        silent = self.lock.pulse
+        yield
+        self.lock = taken = locks.take(self.lock, me, "v", str(next(self.ticks)), silent)
+        yield
+        for name in taken.out:
+            self._patch(name)
+        yield
+        self.admitted = me
+        for name in order:
+            yield from self._turn(me, name)
+
+    @precondition(lambda self: len(self.runs) < 3)
+    @rule(order=st.permutations(NAMES), steps=st.integers(0, 12))
+    def start(self, order, steps):
+        self.runs.append(self._run(f"run {next(self.ticks)}", order))
+        self.advance(-1, steps)
+
+    @precondition(lambda self: self.runs)
+    @rule(which=st.integers(0, 2), steps=st.integers(1, 12))
+    def advance(self, which, steps):
+        run = self.runs[which % len(self.runs)]
+        try:
+            for _ in range(steps):
+                next(run)
+                self.at_most_one_node_is_out()
+        except (Trouble, StopIteration):
+            self.runs.remove(run)
+
+    @precondition(lambda self: self.runs)
+    @rule(which=st.integers(0, 2))
+    def die(self, which):
+        self.runs.pop(which % len(self.runs))
+
+    @precondition(lambda self: self.down)
+    @rule(comes_up=st.booleans())
+    def restart_goes_on(self, comes_up):
+        for name in sorted(self.down):
+            self._patch(name, problem="" if comes_up else "down")
+        self.down = set() if comes_up else self.down
+
+    @invariant()
+    def at_most_one_node_is_out(self):
+        assert len(self.down | {name for name, node in self.nodes.items() if not node.recovered}) <= 1
+        assert len(self.lock.out) <= 1
+
+
+TestTheLimitIsNeverExceeded = Cluster.TestCase
+TestTheLimitIsNeverExceeded.settings = settings(max_examples=600, stateful_step_count=25)

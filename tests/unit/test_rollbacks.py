@@ -1,0 +1,78 @@
+from dataclasses import replace
+
+import pytest
+
+from helpers.clusters import NEW, OLD, inspected, survey, with_host
+from plugins.module_utils.rules import rollbacks
+from plugins.module_utils.rules.backups import Backup
+from plugins.module_utils.rules.findings import Failure
+from plugins.module_utils.rules.hosts import Rollback
+
+BACKUP = Backup("b1", "noon", NEW, dict.fromkeys(["server-1", "server-2", "server-3", "agent-1"], OLD))
+JOURNAL = Rollback("r", "b1", "server-3", OLD, "agent", Rollback.STOPPED)
+
+
+def upgraded(*joins, backup=BACKUP, running=NEW, **settings):
+    """`joins` gives each server's `server:` host."""
+    seen = survey(3, 1, running=running, **{"confirm_rollback": "b1", **settings})
+    for number, name in enumerate(joins or ("", "server-1", "server-1"), 1):
+        told = {"server": f"https://{name}:9345"} if name else {}
+        seen = inspected(seen, f"server-{number}", settings=told, backup=backup, kept=[OLD])
+    return inspected(seen, "agent-1", kept=[OLD])
+
+
+def order(seen):
+    return [entry.node for entry in rollbacks.make(rollbacks.choose(seen.hosts), seen.hosts) if entry.due]
+
+
+def blockers(seen, longhorn=False):
+    found = rollbacks.check(rollbacks.choose(seen.hosts), seen.hosts, [], seen.settings, longhorn=longhorn)
+    return [each.key for each in found if each.blocks]
+
+
+@pytest.mark.parametrize(
+    ("joins", "numbers"),
+    [
+        (("server-2", "", "server-2"), "213"),
+        (("", "server-3", "server-1"), "132"),
+        (("server-3.example", "server-3", "server-3"), "312"),
+        (("balancer",) * 3, "123"),
+    ],
+)
+def test_the_server_that_the_others_join_restores_and_starts_first(joins, numbers):
+    assert order(upgraded(*joins)) == [*(f"server-{number}" for number in numbers), "agent-1"]
+
+
+def test_a_resumed_rollback_keeps_its_restorer():
+    assert order(with_host(upgraded(*["balancer"] * 3), "agent-1", rollback=JOURNAL))[0] == "server-3"
+
+
+def test_a_server_that_would_found_an_empty_cluster_is_never_emptied():
+    with pytest.raises(Failure, match="server-1 and server-2 have no `server:`"):
+        order(upgraded("", "", "server-1"))
+    with pytest.raises(Failure, match="no backup to restore on server-1"):
+        order(inspected(upgraded(), "server-1"))
+
+
+def test_nothing_is_restored_twice_or_without_need():
+    starting = with_host(upgraded(running=OLD), "agent-1", running="")
+    assert (order(upgraded(running=OLD)), len(order(starting))) == ([], 4)
+    assert order(with_host(starting, "server-1", rollback=replace(JOURNAL, state=Rollback.DONE))) == []
+
+
+def test_the_confirmation_names_the_backup():
+    assert (blockers(upgraded()), blockers(upgraded(confirm_rollback="true"))) == ([], ["rollback-unconfirmed:b1"])
+
+
+def test_longhorn_needs_a_waiver_even_when_only_the_backup_knows_of_it():
+    key = "rollback-longhorn:longhorn"
+    assert blockers(upgraded(), longhorn=True) == blockers(upgraded(backup=replace(BACKUP, longhorn=True))) == [key]
+    assert blockers(upgraded(waivers=[key]), longhorn=True) == []
+
+
+def test_every_node_of_the_backup_needs_a_host_with_its_old_release():
+    assert blockers(inspected(upgraded(), "agent-1")) == ["rollback-no-way:agent-1"]
+    assert blockers(with_host(upgraded(), "agent-1", node="new")) == [
+        "rollback-no-way:new",
+        "node-not-in-inventory:agent-1",
+    ]
