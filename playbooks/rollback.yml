@@ -75,14 +75,6 @@
     - name: Recover
       ansible.builtin.import_role: {name: evenkeel.cluster.rollback, tasks_from: recover, rolespec_validate: false}
 
-- name: End on every host
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'rolling back') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Close
-      ansible.builtin.import_role: {name: evenkeel.cluster.rollback, tasks_from: close, rolespec_validate: false}
-
 - name: Prove the add-ons
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first rolling back') }}"
   gather_facts: false
@@ -90,6 +82,14 @@
   tasks:
     - name: Add-ons
       ansible.builtin.import_role: {name: evenkeel.cluster.addons, rolespec_validate: false}
+
+- name: End on every host
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'rolling back') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Close
+      ansible.builtin.import_role: {name: evenkeel.cluster.rollback, tasks_from: close, rolespec_validate: false}
 
 - name: Report
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'reporter') }}"

@@ -13,18 +13,18 @@ from ..plugin_utils.steps import (
     node,
     planning,
     report,
+    resuming,
     rollback,
     rollback_plan,
     staging,
     status,
-    swap,
     verification,
 )
 
 STEPS: dict[str, Step] = {
     "begin": discovery.begin,
     "discovery": discovery.discover,
-    "resume": swap.resume,
+    "resume": resuming.resume,
     "status": status.show,
     "credentials": discovery.credentials,
     "preflight": planning.plan,

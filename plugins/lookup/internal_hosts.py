@@ -60,7 +60,7 @@ def _api_source(run: Run) -> list[str]:
 
 
 def _stranded(run: Run) -> list[str]:
-    found = [host.name for host in plans.stranded(run.hosts(), run.settings.version)]
+    found = [host.name for host in plans.stranded(run.hosts())]
     return [name for name in found if name in run.load("selected")][:1]
 
 

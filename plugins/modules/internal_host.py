@@ -39,7 +39,7 @@ options:
     description: The folder that the files were copied to.
     type: path
   name:
-    description: The backup, file, report or state that is meant.
+    description: The backup, file, report, run or state that is meant.
     type: str
   offset:
     description: Where to go on reading a file.

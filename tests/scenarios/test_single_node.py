@@ -64,6 +64,9 @@ def test_without_an_api_the_status_still_tells_of_the_restart(tmp_path):
 def test_a_server_that_left_its_datastore_alone_is_put_back_without_the_api(tmp_path, watched):
     lab.ssh("server-1", f"cat /root/leak >>{DATA}/agent/logs/kubelet.log")
     run = upgrade(tmp_path, "exits-at-start", "-vvvv", start_timeout=90, **watched)
+    run.says("server-1: restarting")
+    (tmp_path / "second").mkdir()
+    upgrade(tmp_path / "second", "").fails("[lock-held]", "Failed before anything was changed")
     run.fails("this release cannot start", f"server-1 was put back on {OLD}")
     assert (kube.get("/version")["gitVersion"], lab.cordoned()) == (OLD, ["server-1"])
     saved = tmp_path / "evenkeel-report/diagnostics/server-1"

@@ -15,9 +15,16 @@ from plugins.module_utils.rules.backups import Backup
 from plugins.module_utils.rules.etcd import Member
 from plugins.module_utils.rules.findings import Failure
 from plugins.module_utils.rules.hosts import Rollback
+from plugins.module_utils.rules.versions import Version
 
 SERVERS = ["server-1", "server-2", "server-3"]
-DOWN = {"restart_unfinished": True, "running": "", "service_state": "activating", "etcd": Member("down", runs=False)}
+DOWN = {
+    "restart_unfinished": True,
+    "restart_previous": OLD,
+    "running": "",
+    "service_state": "activating",
+    "etcd": Member("down", runs=False),
+}
 
 
 def backing_up(seen):
@@ -36,6 +43,7 @@ def test_every_server_backs_up_whatever_the_limit():
         with_node(survey(), "server-1", version=NEW),
         with_host(survey(), "server-1", running=NEW),
         with_host(survey(), "server-1", on_disk=NEW, **DOWN),
+        with_host(survey(version="v1.33.5+rke2r1"), "server-1", on_disk=NEW, **DOWN),
     ],
 )
 def test_no_backup_replaces_the_old_one_once_a_server_may_have_run_the_target(seen):
@@ -51,19 +59,14 @@ def test_an_external_datastore_needs_the_users_word():
     assert found(external(waivers=["backup-yours:datastore"])) == []
 
 
-@pytest.mark.parametrize(
-    ("servers", "journal_says", "resumes"),
-    [
-        (1, (NEW, "killed"), True),
-        (1, ("v1.33.5+rke2r1", "failed"), True),
-        (1, ("v1.33.5+rke2r1", "started"), False),
-        (3, (NEW, "killed"), False),
-    ],
-)
-def test_a_restart_is_finished_without_the_lock_only_when_no_api_can_be_had(servers, journal_says, resumes):
-    target, state = journal_says
-    seen = with_host(survey(servers), "server-1", restart_target=target, restart_state=state, **DOWN)
-    assert bool(plans.stranded(seen.hosts, NEW)) == resumes
+@pytest.mark.parametrize(("servers", "resumes"), [(1, True), (3, False)])
+def test_a_restart_is_finished_without_the_lock_only_when_no_api_can_be_had(servers, resumes):
+    assert bool(plans.stranded(with_host(survey(servers), "server-1", **DOWN).hosts)) == resumes
+
+
+def test_a_release_that_never_started_is_no_stepping_stone():
+    (host,) = with_host(survey(1, 0), "server-1", on_disk=NEW, **DOWN).hosts
+    assert [each.id for each in host.obstacles(Version.parse("v1.34.3+rke2r1"))] == ["skipped-minor"]
 
 
 @pytest.fixture
@@ -80,8 +83,8 @@ def rows(path):
         return database.execute("SELECT name FROM kine").fetchall()
 
 
-def take(server, name="1"):
-    return backup.take(server, Backup(name, "noon", NEW, {"one": OLD}))
+def take(server, name="1", release=OLD):
+    return backup.take(server, Backup(name, "noon", NEW, {"one": release}))
 
 
 def test_sqlite_is_copied_whole_while_it_is_written_to_and_restored_without_what_came_later(server):
@@ -93,7 +96,9 @@ def test_sqlite_is_copied_whole_while_it_is_written_to_and_restored_without_what
     assert {path.stat().st_mode & 0o777 for path in Path(made.folder).iterdir()} == {0o600}
     assert sorted(path.name for path in Path(made.folder).iterdir()) == sorted(made.files)
 
-    rollback_worker._restore(server, Rollback("r", made.id, "one", OLD, "server"))
+    # As after a power cut in the middle of it.
+    for _ in range(2):
+        rollback_worker._restore(server, Rollback("r", made.id, "one", OLD, "server"))
     assert rows(server.db / "state.db") == [("before",)]
     assert rows(next(server.db.glob("sqlite-old-*/state.db"))) == [("before",), ("after",)]
     live.close()
@@ -108,6 +113,13 @@ def test_a_failed_backup_prunes_nothing_and_a_good_one_leaves_two(server):
         take(server, "0")
     assert sorted(path.name for path in (server.store / "backups").iterdir()) == ["1", "2"]
     assert backup.latest(server).id == "1"
+
+
+def test_the_last_backup_of_the_release_before_is_never_pruned(server):
+    external = replace(server, settings={**server.settings, "datastore-endpoint": "postgres://db"})
+    for name, release in zip("12345", [OLD, OLD, NEW, NEW, NEW], strict=True):
+        take(external, name, release)
+    assert sorted(path.name for path in (server.store / "backups").iterdir()) == ["2", "4", "5"]
 
 
 def test_a_backup_is_not_restored_under_another_token(server):

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from plugins.module_utils.rules import locks
 from plugins.module_utils.rules.findings import Trouble
@@ -26,6 +26,11 @@ class Cluster(RuleBasedStateMachine):
         self.nodes = {name: Node(name) for name in NAMES}
         self.revisions = dict.fromkeys(NAMES, 0)
         self.admitted, self.down, self.runs = "", set(), []
+
+    @initialize(quickly=st.booleans())
+    def choose_pace(self, quickly):
+        """Quick restarts let a run get far while another is stalled."""
+        self.restarts_quickly = quickly
 
     def _patch(self, name, **changes):
         self.nodes[name] = replace(self.nodes[name], **changes)
@@ -53,6 +58,9 @@ class Cluster(RuleBasedStateMachine):
             return
         # The Node goes on looking Ready.
         self.down.add(name)
+        if self.restarts_quickly:
+            yield
+            self.restart_goes_on(comes_up=True)
         while name in self.down or not self.nodes[name].ready:
             yield
         for change in ({"cordon": ""}, {"awaits_workloads": False}):
@@ -77,13 +85,13 @@ class Cluster(RuleBasedStateMachine):
             yield from self._turn(me, name)
 
     @precondition(lambda self: len(self.runs) < 3)
-    @rule(order=st.permutations(NAMES), steps=st.integers(0, 12))
+    @rule(order=st.permutations(NAMES), steps=st.integers(0, 20))
     def start(self, order, steps):
         self.runs.append(self._run(f"run {next(self.ticks)}", order))
         self.advance(-1, steps)
 
     @precondition(lambda self: self.runs)
-    @rule(which=st.integers(0, 2), steps=st.integers(1, 12))
+    @rule(which=st.integers(0, 2), steps=st.integers(1, 20))
     def advance(self, which, steps):
         run = self.runs[which % len(self.runs)]
         try:

@@ -8,7 +8,9 @@ from plugins.module_utils.rules.backups import Backup
 from plugins.module_utils.rules.findings import Failure
 from plugins.module_utils.rules.hosts import Rollback
 
-BACKUP = Backup("b1", "noon", NEW, dict.fromkeys(["server-1", "server-2", "server-3", "agent-1"], OLD))
+BACKUP = Backup(
+    "b1", "noon", NEW, dict.fromkeys(["server-1", "server-2", "server-3", "agent-1"], OLD), {"server-1": ["10.0.0.1"]}
+)
 JOURNAL = Rollback("r", "b1", "server-3", OLD, "agent", Rollback.STOPPED)
 
 
@@ -76,3 +78,24 @@ def test_every_node_of_the_backup_needs_a_host_with_its_old_release():
         "rollback-no-way:new",
         "node-not-in-inventory:agent-1",
     ]
+
+
+def without_first(seen):
+    return replace(seen, hosts=seen.hosts[1:], settings=replace(seen.settings, exclude_nodes=["server-1"]))
+
+
+def test_a_node_that_comes_back_on_the_new_release_does_not_cause_a_second_restore():
+    seen = with_host(upgraded(running=OLD), "server-1", rollback=replace(JOURNAL, state=Rollback.DONE))
+    assert blockers(with_host(seen, "agent-1", on_disk=NEW)) == ["restored-already:b1"]
+
+
+def test_a_lost_restorer_is_replaced_unless_a_server_has_joined_it():
+    lost, seen = replace(JOURNAL, restorer="server-1"), without_first(upgraded(*["balancer"] * 3, running=OLD))
+    assert order(with_host(seen, "server-3", rollback=lost))[0] == "server-2"
+    with pytest.raises(Failure, match="server-1 has restored the backup"):
+        order(with_host(seen, "server-3", rollback=replace(lost, state=Rollback.STARTED)))
+
+
+@pytest.mark.parametrize("name", ["server-1", "10.0.0.1"])
+def test_no_server_is_emptied_that_could_rejoin_only_through_one_that_is_gone(name):
+    assert blockers(without_first(upgraded("", name, name))) == ["rollback-no-way:server-3"]

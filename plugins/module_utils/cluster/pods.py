@@ -68,6 +68,9 @@ def read(item: Object) -> Pod:
         runs=any("running" in each.get("state", {}) for each in status.get("containerStatuses") or ()),
         labels=metadata.get("labels") or {},
         claims=_claims(item),
+        is_node_plugin=any(
+            "plugins_registry" in x.get("hostPath", {}).get("path", "") for x in spec.get("volumes") or ()
+        ),
         requests=_requests(spec),
     )
 

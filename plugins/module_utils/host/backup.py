@@ -99,7 +99,9 @@ def take(installed: Installation, wanted: Backup) -> Backup:
         shutil.rmtree(folder, ignore_errors=True)
         raise
     system.sync(folder.parent)
-    for old in set(folder.parent.iterdir()) - {folder, *_folders(installed)[:KEPT]}:
+    # However many runs follow in a mixed cluster, the last backup from before it was mixed stays.
+    earlier = [each for each in _folders(installed) if _read(each).releases != made.releases][:1]
+    for old in set(folder.parent.iterdir()) - {folder, *_folders(installed)[:KEPT], *earlier}:
         shutil.rmtree(old, ignore_errors=True)
     return made
 

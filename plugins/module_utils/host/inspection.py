@@ -17,6 +17,8 @@ from . import backup, charts, etcd, facts, previous, system
 from .installation import Installation
 
 CERTIFICATES = ("server/tls/*.crt", "server/tls/etcd/*.crt", "server/tls/kube-*/*.crt", "agent/*.crt")
+# Only older releases write these on a server, and nothing renews or deletes them afterwards.
+LEFT_OVER = ("client-kube-proxy.crt", "client-rke2-controller.crt")
 DATASTORES = {backups.ETCD: "etcd/member/snap/db", backups.SQLITE: "state.db*"}
 DAY = 86400
 _DEPRECATED = re.compile(r"^apiserver_requested_deprecated_apis\{(.*)\} 1$", re.MULTILINE)
@@ -39,6 +41,7 @@ def _disks(installed: Installation) -> dict[str, Disk]:
 
 def _certificates(installed: Installation) -> dict[str, float]:
     paths = [path for pattern in CERTIFICATES for path in installed.data.glob(pattern)]
+    paths = [path for path in paths if not (path.parent.name == "tls" and path.name in LEFT_OVER)]
     ends = {str(path): certificates.expiry(system.text_of(path)) for path in paths}
     left = {path: (end - time.time()) / DAY for path, end in ends.items() if end is not None}
     return {path: days for path, days in left.items() if days < inspections.NEAR_EXPIRY_DAYS}

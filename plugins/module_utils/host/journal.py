@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Iterator
@@ -17,6 +18,7 @@ FOLDER = Path("/var/lib/evenkeel")
 RESTART = FOLDER / "restart.json"
 ROLLBACK = FOLDER / "rollback.json"
 RUN = FOLDER / "run.json"
+PULSE = Path("/run/evenkeel.pulse")
 # Format 1 lacks `baseline` and `puts_back`, and reads as a restart that cannot be undone.
 RESTART_FORMAT = 2
 
@@ -89,6 +91,11 @@ def require_admitted(run: str) -> None:
     if run and admitted != run:
         problem = f"Another run has taken over this host: {admitted}."
         raise Failure(Finding("lock-lost", str(RUN), problem, "let that run finish."))
+
+
+def show_life(run: str) -> None:
+    """While the API is down, this stands in for the lock's renewals."""
+    system.replace(PULSE, f"{run} {time.monotonic()}".encode())
 
 
 def rollback() -> Rollback | None:

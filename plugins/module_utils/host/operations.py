@@ -107,7 +107,11 @@ def _settle(installed: Installation, arguments: Arguments) -> Answer:
 
 
 def _put_back(installed: Installation, arguments: Arguments) -> Answer:
-    return {"release": restart.put_back(installed, arguments["attempt"], arguments["run"])}
+    return {
+        "release": restart.put_back(
+            installed, Version.parse(arguments["version"]), arguments["attempt"], arguments["run"]
+        )
+    }
 
 
 def _check_restorer(installed: Installation, arguments: Arguments) -> Answer:
@@ -115,8 +119,12 @@ def _check_restorer(installed: Installation, arguments: Arguments) -> Answer:
     return {}
 
 
-def _begin_rollback(_: Installation, arguments: Arguments) -> Answer:
-    return {"changed": rollback.begin(Rollback(**arguments["record"]), arguments["run"])}
+def _begin_rollback(installed: Installation, arguments: Arguments) -> Answer:
+    return {"changed": rollback.begin(installed, Rollback(**arguments["record"]), arguments["name"], arguments["run"])}
+
+
+def _pulse(*_: object) -> Answer:
+    return {"pulse": system.text_of(journal.PULSE)}
 
 
 def _roll_back(installed: Installation, arguments: Arguments) -> Answer:
@@ -166,6 +174,7 @@ OPERATIONS: dict[str, Callable[[Installation, Arguments], Answer]] = {
     "settle": _settle,
     "give_up": _give_up,
     "put_back": _put_back,
+    "pulse": _pulse,
     "charts": _charts,
     "tidy": _tidy,
     "check_restorer": _check_restorer,
@@ -181,6 +190,8 @@ def _patiently(arguments: Arguments) -> Answer:
     if os.geteuid() != 0:
         raise Failure(Finding("not-root", "become", "This needs root.", "set `become: true`, or pass --become."))
     installed, deadline = installation.find(), time.monotonic() + PATIENCE_SECONDS
+    if arguments["operation"] in ("order_restart", "await_restart", "put_back") and arguments["name"]:
+        journal.show_life(arguments["name"])
     while True:
         try:
             return OPERATIONS[arguments["operation"]](installed, arguments)

@@ -54,12 +54,13 @@ def order(installed: Installation, target: Version, attempt: str, run: str) -> b
         return True
 
 
-def put_back(installed: Installation, attempt: str, run: str) -> str:
+def put_back(installed: Installation, target: Version, attempt: str, run: str) -> str:
     """Order a restart into the release from before the last one, and return its name."""
     with journal.alone("order"):
         last = journal.last_restart()
-        if last is None:
-            raise Failure(Finding("not-put-back", installed.node_name, "It was not put back: no restart is recorded."))
+        if last is None or (last.attempt != attempt and last.target != str(target)):
+            problem = f"It was not put back: no run has restarted it into {target}."
+            raise Failure(Finding("not-put-back", installed.node_name, problem, f"mend it, then {RERUN}."))
         if last.attempt != attempt:
             worker.require_idle()
             journal.require_admitted(run)

@@ -20,15 +20,25 @@ def check_restorer(installed: Installation, name: str) -> None:
         raise Failure(Finding("rollback-no-way", installed.node_name, problem, remedy))
 
 
-def begin(wanted: Rollback, run: str) -> bool:
-    """From here on, no upgrade restarts this host. Return whether that is new."""
+def _is_down(installed: Installation) -> bool:
+    return system.unit(installed.unit)["ActiveState"] not in ("active", "activating")
+
+
+def begin(installed: Installation, wanted: Rollback, seen: str, run: str) -> bool:
+    """From here on, no upgrade restarts this host. Return whether that is new. `seen` is the id that the plan saw."""
     with journal.alone("order"):
-        journal.admit(run)
         record = journal.rollback()
-        if record and record.id == wanted.id:
-            return False
-        journal.advance(wanted, Rollback.BEGUN)
-        return True
+        if record and record.id not in (wanted.id, seen):
+            problem = "Another rollback has begun on this host since this one made its plan."
+            raise Failure(Finding("lock-lost", installed.node_name, problem, "let that run finish."))
+        journal.admit(run)
+        if record is None or record.id != wanted.id:
+            journal.advance(wanted, Rollback.BEGUN)
+            return True
+        # A member that has rejoined is part of the quorum, for which the first server will wait.
+        if record.has_reached(Rollback.RESTORED) and _is_down(installed):
+            system.start_unit(installed.unit)
+        return False
 
 
 def _record(run: str) -> Rollback:
@@ -44,8 +54,7 @@ def reach(installed: Installation, state: str, attempt: str, run: str) -> Rollba
     with journal.alone("order"):
         worker.require_idle()
         record = _record(run)
-        is_down = system.unit(installed.unit)["ActiveState"] not in ("active", "activating")
-        if record.has_reached(state) and not (state == Rollback.STARTED and is_down and record.attempt != attempt):
+        if record.has_reached(state):
             return record
         if record.attempt == attempt:
             raise worker.broke_off(installed, record.findings)

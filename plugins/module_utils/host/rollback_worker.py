@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 import subprocess
-import time
 from dataclasses import asdict
 from pathlib import Path
 
@@ -19,12 +18,17 @@ RESET_SECONDS = 3600
 RESET_LOG = journal.FOLDER / "reset.log"
 
 
-def _set_aside(installed: Installation, pattern: str) -> None:
-    """Upstream's manual deletes server/db. That would take the user's own snapshots, and the only newer data."""
-    aside = installed.db / f"{installed.datastore}-old-{int(time.time())}"
-    for path in sorted(installed.db.glob(pattern)):
-        aside.mkdir(mode=0o700, exist_ok=True)
-        shutil.move(str(path), aside)
+def _set_aside(installed: Installation, record: Rollback, paths: list[Path], last: str) -> None:
+    """Upstream's manual deletes server/db. That would take the user's own snapshots, and the only newer data.
+
+    Once `last` is aside, whatever is in its place has come from the restored cluster.
+    """
+    aside = installed.db / f"{installed.datastore}-old-{record.id[:8]}"
+    aside.mkdir(mode=0o700, exist_ok=True)
+    for path in [] if (aside / last).exists() else sorted(paths, key=lambda path: path.name == last):
+        shutil.move(str(path), aside / path.name)
+        system.sync(path.parent)
+    system.sync(aside)
 
 
 def _reset_etcd(installed: Installation, snapshot: Path) -> None:
@@ -51,13 +55,15 @@ def _reset_etcd(installed: Installation, snapshot: Path) -> None:
 def _restore(installed: Installation, record: Rollback) -> None:
     if record.restorer != installed.node_name:
         if installed.datastore == backups.ETCD:
-            _set_aside(installed, "etcd/*")
+            _set_aside(installed, record, list(installed.db.glob("etcd/*")), "member")
     elif installed.datastore in backups.FILES:
         file = Path(backup.restorable(installed, record.backup).folder, backups.FILES[installed.datastore])
         if installed.datastore == backups.ETCD:
             _reset_etcd(installed, file)
         else:
-            _set_aside(installed, "state.db*")
+            _set_aside(installed, record, list(installed.db.glob("state.db*")), file.name)
+            for path in installed.db.glob("state.db*"):
+                path.unlink()
             shutil.copy(file, installed.db)
             system.sync(installed.db / file.name)
 

@@ -12,12 +12,13 @@ TOKEN, RECORD = "token", "backup.json"
 
 @dataclass(frozen=True)
 class Backup:
-    """`releases` is what each node ran then. `sums` holds the SHA-256 of each file but the token."""
+    """`releases` is what each node ran then, and `addresses` are the servers'. `sums` leaves out the token."""
 
     id: str
     taken: str
     target: str
     releases: dict[str, str]
+    addresses: dict[str, list[str]] = field(default_factory=dict)
     longhorn: bool = False
     datastore: str = ETCD
     folder: str = ""

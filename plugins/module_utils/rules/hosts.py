@@ -107,7 +107,7 @@ class Host:
 
     def obstacles(self, target: Version) -> list[Finding]:
         """Why a restart would not bring this host to the target."""
-        step = check_step(self.node, [self.on_disk, self.running], target, server=self.is_server)
+        step = check_step(self.node, [self.on_disk, self.running, self.settled], target, server=self.is_server)
         return [*filter(None, [self.rollback_in_the_way(), step]), *self.stale_pins(target)]
 
     def shortfalls(self, target: Version) -> list[str]:

@@ -97,13 +97,22 @@ def make(survey: Survey) -> list[Entry]:
     return sorted((_entry(survey, node, hosts.get(node.name), out) for node in survey.nodes), key=order)
 
 
+def _has_swapped(hosts: Sequence[Host]) -> bool:
+    """Whether a server has been given another release, whichever, and has not got through the restart."""
+    return any(host.is_server and host.restart_unfinished and host.on_disk != host.restart_previous for host in hosts)
+
+
 def has_begun(survey: Survey) -> bool:
     """Whether a server runs the target, or may have: the datastore is then no longer the old release's."""
     target = survey.settings.target
-    servers = [host for host in survey.hosts if host.is_server]
-    return any(node.is_server and node.version == target.on_node for node in survey.nodes) or any(
-        host.running == str(target) or (host.restart_unfinished and host.on_disk == str(target)) for host in servers
-    )
+    shown = any(node.is_server and node.version == target.on_node for node in survey.nodes)
+    return shown or _has_swapped(survey.hosts) or any(x.is_server and x.running == str(target) for x in survey.hosts)
+
+
+def backed_up(hosts: Sequence[Host], target: str) -> list[str]:
+    """The servers that hold a backup from when this upgrade began."""
+    kept = [(host.name, host.inspection.backup) for host in hosts]
+    return [name for name, backup in kept if backup and (backup.target == target or _has_swapped(hosts))]
 
 
 def to_back_up(survey: Survey, plan: Sequence[Entry]) -> list[str]:
@@ -116,17 +125,8 @@ def to_back_up(survey: Survey, plan: Sequence[Entry]) -> list[str]:
     return [host.name for host in well or holders]
 
 
-def stranded(hosts: Sequence[Host], target: str) -> list[Host]:
-    """The servers whose unfinished restart has to be finished without the API, as none serves it.
-
-    A restart to another release may be a live run's, which cannot show that it is alive while the API is down.
-    """
+def stranded(hosts: Sequence[Host]) -> list[Host]:
+    """The servers whose unfinished restart has to be finished without the API, as none serves it."""
     if any(host.serves_api or host.rolls_back for host in hosts):
         return []
-    return [
-        host
-        for host in hosts
-        if host.is_server
-        and host.restart_unfinished
-        and (host.restart_state == "failed" or host.restart_target in (target, host.restart_previous))
-    ]
+    return [host for host in hosts if host.is_server and host.restart_unfinished]

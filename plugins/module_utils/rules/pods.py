@@ -32,6 +32,7 @@ class Pod:
     runs: bool = True
     labels: Mapping[str, str] = field(default_factory=dict)
     claims: Sequence[str] = ()
+    is_node_plugin: bool = False
     requests: Mapping[str, float] = field(default_factory=dict)
 
     @property

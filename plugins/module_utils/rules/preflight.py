@@ -156,9 +156,7 @@ def _backup(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
             problem = "The datastore is external, so only you can back it up."
             remedy = "take a backup of it now, and confirm that with the waiver."
             yield Finding("backup-yours", "datastore", problem, remedy, waivable=True)
-    elif any(entry.due for entry in plan) and not any(
-        host.inspection.backup and host.inspection.backup.target == target for host in servers
-    ):
+    elif any(entry.due for entry in plan) and not plans.backed_up(servers, target):
         problem = f"No backup from before {target} is on the servers, and it is too late for one: there is no way back."
         yield warning("backup-missing", "datastore", problem)
 

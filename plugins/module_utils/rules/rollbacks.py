@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Iterator, Sequence
+from typing import Iterable, Iterator, Sequence
 from urllib.parse import urlsplit
 
 from . import backups, matching, plans
@@ -12,6 +12,7 @@ from .findings import RERUN, Failure, Finding, waive, warning
 from .hosts import Host, Rollback
 from .nodes import Node
 from .plans import Entry
+from .pods import listing
 from .settings import Settings
 
 
@@ -28,35 +29,58 @@ def _joins(host: Host) -> str:
     return urlsplit(host.inspection.settings.get("server", "")).hostname or ""
 
 
+def _names(other: Host, names: Iterable[str]) -> bool:
+    return bool({_joins(other), _joins(other).partition(".")[0]} & set(names))
+
+
 def _is_joined_by(host: Host, other: Host) -> bool:
-    return bool({_joins(other), _joins(other).partition(".")[0]} & {host.node, host.name, *host.addresses})
+    return _names(other, [host.node, host.name, *host.addresses])
+
+
+def _unfinished(hosts: Sequence[Host]) -> Rollback | None:
+    """If its restorer is lost before any other server has given up its data, the rollback can begin anew."""
+    journals = [host.rollback for host in hosts if host.rollback and host.rolls_back]
+    here = {host.node for host in hosts}
+    bound = [each for each in journals if each.restorer in here or each.has_reached(Rollback.RESTORING)]
+    return bound[0] if bound else None
 
 
 def choose(hosts: Sequence[Host]) -> Way:
     """A server without `server:` would found an empty cluster once its data is gone. So that one restores."""
-    holders = [host for host in hosts if host.datastore not in ("", backups.REMOTE)]
-    journal = next((host.rollback for host in hosts if host.rolls_back), None)
+    holders, journal = [host for host in hosts if host.datastore not in ("", backups.REMOTE)], _unfinished(hosts)
     founders = [host for host in holders if host.datastore == backups.ETCD and not _joins(host)]
     if len(founders) > 1:
         names = " and ".join(host.node for host in founders)
         problem = f"{names} have no `server:` setting, so each would found a cluster of its own."
         raise Failure(Finding("rollback-no-way", names, problem, f"give all but one that setting, then {RERUN}."))
     able = [host for host in holders if host.node == journal.restorer] if journal else founders or holders
+    if journal and not able:
+        problem = f"{journal.restorer} has restored the backup, and is no longer among the hosts."
+        remedy = "bring it back. To restore once more without it, delete /var/lib/evenkeel/rollback.json on every host."
+        raise Failure(Finding("rollback-no-way", journal.restorer, problem, remedy))
     for host in sorted(able, key=lambda host: -sum(_is_joined_by(host, other) for other in holders)):
         backup = host.inspection.backup
         if backup and (journal is None or journal.backup == backup.id):
             return Way(backup, host, journal)
-    where = journal.restorer if journal else founders[0].node if founders else "any server"
+    where = able[0].node if len(able) == 1 else "any server"
     remedy = "if you have one, put its folder in DATA_DIR/evenkeel/backups there. See docs/rollback.md."
     raise Failure(Finding("backup-missing", "datastore", f"There is no backup to restore on {where}.", remedy))
 
 
+def _strays(way: Way, hosts: Sequence[Host]) -> list[str]:
+    return [host.node for host in hosts if host.on_disk != way.backup.releases.get(host.node, host.on_disk)]
+
+
+def _was_restored(way: Way, hosts: Sequence[Host]) -> bool:
+    journals = [host.rollback for host in hosts if host.rollback and host.rollback.backup == way.backup.id]
+    return way.journal is None and any(each.state == Rollback.DONE for each in journals)
+
+
 def _is_due(way: Way, hosts: Sequence[Host]) -> bool:
-    if way.journal or any(host.on_disk != way.backup.releases.get(host.node, host.on_disk) for host in hosts):
+    if _strays(way, hosts) or any(host.rolls_back for host in hosts):
         return True
     # The same command, given once more, must not throw away what has happened since.
-    restored = any(host.rollback and host.rollback.backup == way.backup.id for host in hosts)
-    return not restored and any(host.restart_unfinished or host.running != host.on_disk for host in hosts)
+    return not _was_restored(way, hosts) and any(x.restart_unfinished or x.running != x.on_disk for x in hosts)
 
 
 def make(way: Way, hosts: Sequence[Host]) -> list[Entry]:
@@ -105,11 +129,27 @@ def _nodes(way: Way, hosts: Sequence[Host], settings: Settings) -> Iterator[Find
             yield Finding("node-not-in-inventory", name, f"The backup has the Node {name}, and no host is it.", remedy)
 
 
+def _rejoins(way: Way, hosts: Sequence[Host]) -> Iterator[Finding]:
+    """A server that has given up its data can join only through the one that its `server:` names."""
+    by_node, started = {host.node: host for host in hosts}, {way.restorer.node}
+    for host in [by_node[entry.node] for entry in make(way, hosts)[1:] if by_node[entry.node].etcd]:
+        for name, addresses in way.backup.addresses.items():
+            if name not in started and _names(host, [name, *addresses]):
+                problem = f"{host.node} would have to rejoin through {name}, which will not be running by then."
+                remedy = f"point its `server:` setting at {way.restorer.node}, then {RERUN}."
+                yield Finding("rollback-no-way", host.node, problem, remedy)
+        started.add(host.node)
+
+
 def check(
     way: Way, hosts: Sequence[Host], nodes: Sequence[Node], settings: Settings, *, longhorn: bool
 ) -> list[Finding]:
     """`nodes` is empty if the API does not answer."""
-    found = list(_nodes(way, hosts, settings))
+    found = [*_nodes(way, hosts, settings), *_rejoins(way, hosts)]
+    if _was_restored(way, hosts):
+        problem = f"This backup has been restored before. Only {listing(_strays(way, hosts))} has another release."
+        remedy = "install the old release there by hand: a second restore would lose all that has happened since."
+        found.append(Finding("restored-already", way.backup.id, problem, remedy, waivable=True))
     if nodes and not way.journal:
         told = {each.key for each in found}
         found += [each for each in matching.check(hosts, nodes, settings.exclude_nodes) if each.key not in told]

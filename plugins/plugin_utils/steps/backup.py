@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ...module_utils.cluster import nodes
 from ...module_utils.cluster.api import now
-from ...module_utils.rules import quantities, reports
+from ...module_utils.rules import plans, quantities, reports
 from ...module_utils.rules.backups import Backup
 from ...module_utils.rules.findings import RERUN, Failure, Finding
 from ..actions import Result
@@ -35,8 +35,7 @@ def holders(run: Run) -> list[str]:
     """The servers that take a backup now, or else those that hold one from when this upgrade began."""
     if run.load("to back up") or not any(entry.due for entry in run.plan):
         return list(run.load("to back up", []))
-    kept = [(host.name, host.inspection.backup) for host in run.hosts()]
-    return [name for name, backup in kept if backup and backup.target == run.settings.version]
+    return plans.backed_up(run.hosts(), run.settings.version)
 
 
 def _take(task: Task) -> Backup:
@@ -47,8 +46,9 @@ def _take(task: Task) -> Backup:
         problem = "Another run has upgraded a server since this one made its plan."
         raise Failure(Finding("lock-lost", "cluster", problem, f"{RERUN}."))
     releases = {node.name: node.version for node in live} | {x.node: x.settled for x in run.hosts() if x.settled}
+    addresses = {host.node: [host.name, *host.addresses] for host in run.hosts() if host.is_server}
     name = re.sub("[-:]", "", run.load("started")[:19]) + "Z"
-    wanted = Backup(name, f"{now()[:19]}Z", str(target), releases, longhorn=bool(run.load("longhorn")))
+    wanted = Backup(name, f"{now()[:19]}Z", str(target), releases, addresses, bool(run.load("longhorn")))
     take = partial(task.remote.call, "back_up", STAGING_SECONDS, record=asdict(wanted), run=run.id)
     return Backup(**task.waiter.until("backing up", take, task.settings.gate_timeout)["backup"])
 

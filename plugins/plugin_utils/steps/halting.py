@@ -12,6 +12,7 @@ from ...module_utils.rules.findings import Failure, Finding, Trouble
 from ...module_utils.rules.plans import Entry
 from ...module_utils.rules.versions import Version
 from ..actions import Result, record_failure
+from ..remote import CALL_SECONDS
 from ..task import Task
 from ..waiting import say
 from . import diagnostics, node
@@ -45,7 +46,8 @@ def _put_back(task: Task, entry: Entry | None) -> str:
     run, name = task.upgrade, task.waiter.subject
     diagnostics.save_logs(task)
     try:
-        order = partial(task.remote.call, "put_back", attempt=uuid.uuid4().hex, run=run.id if run.locked else "")
+        arguments = {"version": run.settings.version, "name": run.id, "run": run.id if run.locked else ""}
+        order = partial(task.remote.call, "put_back", CALL_SECONDS, attempt=uuid.uuid4().hex, **arguments)
         release = Version.parse(task.waiter.until("putting it back", order, UNDO_SECONDS)["release"])
         say(f"{name} did not come up, and is being put back on {release}.")
         task.changed = True

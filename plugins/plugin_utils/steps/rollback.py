@@ -26,7 +26,8 @@ def begin(task: Task) -> Result:
     task.renew_lock()
     backup = run.load("backup")
     record = Rollback(run.load("rollback"), backup["id"], run.plan[0].node, backup["releases"][host.node], host.role)
-    return {"changed": task.remote.call("begin_rollback", record=asdict(record), run=run.id)["changed"]}
+    seen = host.rollback.id if host.rollback else ""
+    return {"changed": task.remote.call("begin_rollback", record=asdict(record), name=seen, run=run.id)["changed"]}
 
 
 def stop_workloads(task: Task) -> Result:
@@ -43,7 +44,11 @@ def stop_workloads(task: Task) -> Result:
         if trouble.findings[0].id == "lock-lost":
             raise
         task.warn(
-            [warning("drain-skipped", "cluster", f"Not every pod stopped in time: {trouble.findings[0].problem}")]
+            [
+                warning(
+                    "drain-skipped", "cluster", f"Not every pod or volume let go in time: {trouble.findings[0].problem}"
+                )
+            ]
         )
     # The lock goes with the datastore.
     run.save("locked", value=False)

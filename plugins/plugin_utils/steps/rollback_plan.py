@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import uuid
 from dataclasses import asdict, replace
 
@@ -14,17 +13,20 @@ from ...module_utils.rules.nodes import Node
 from ..actions import Result
 from ..remote import STAGING_SECONDS
 from ..task import Task
-from ..waiting import Timeout, say
+from ..waiting import say
 from . import locking, report_files
 
 API_SECONDS = 10
 
 
 def _look(task: Task) -> tuple[list[Node], bool]:
-    with contextlib.suppress(Timeout):
+    try:
         live = task.waiter.until("reading the Nodes", lambda: nodes.every(task.api), API_SECONDS)
         locking.watch(task)
         return live, bool(task.waiter.until("looking for Longhorn", lambda: longhorn.root(task.api)))
+    except Trouble as trouble:
+        if not trouble.findings[0].id.startswith(("api-", "no-nodes")):
+            raise
     return [], False
 
 

@@ -7,6 +7,7 @@ import itertools
 import tempfile
 import uuid
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ansible import constants
@@ -18,8 +19,7 @@ from ..actions import Result
 from ..remote import CALL_SECONDS
 from ..sources import Source
 from ..task import Task
-from ..waiting import Timeout, say
-from . import report_files
+from ..waiting import Timeout
 from .node import look_at_gate
 from .staging import stage_host
 
@@ -27,7 +27,7 @@ from .staging import stage_host
 REFUSALS = ("etcd-quorum", "etcd-unhealthy", "not-staged", "downgrade", "skipped-minor", "component-pinned")
 
 
-def _stage_alone(task: Task, host: Host, target: Version, waivers: list[str], location: str) -> None:
+def stage_alone(task: Task, host: Host, target: Version, waivers: list[str], location: str) -> None:
     refuse(host.obstacles(target))
     with tempfile.TemporaryDirectory(dir=constants.DEFAULT_LOCAL_TMP) as downloads:
         source = Source(location, target, Path(downloads), task.waiter.doing)
@@ -36,9 +36,10 @@ def _stage_alone(task: Task, host: Host, target: Version, waivers: list[str], lo
             stage_host(task, host, target, release, waivers)
 
 
-def _order(task: Task, target: Version, timeout: float) -> bool:
+def order_restart(task: Task, target: Version, timeout: float) -> bool:
     run, tries = task.run if task.run and task.run.locked else None, itertools.count()
     arguments = {"version": str(target), "attempt": uuid.uuid4().hex, "run": run.id if run else ""}
+    arguments["name"] = task.run.id if task.run else ""
 
     def order() -> bool:
         return bool(task.remote.call("order_restart", CALL_SECONDS, **arguments)["changed"])
@@ -61,8 +62,9 @@ def _order(task: Task, target: Version, timeout: float) -> bool:
 
 
 def await_restart(task: Task, host: Host, target: Version, timeout: float) -> None:
+    ask = partial(task.remote.call, "await_restart", version=str(target), name=task.run.id if task.run else "")
     try:
-        done = task.waiter.until("restarting", lambda: task.remote.call("await_restart", version=str(target)), timeout)
+        done = task.waiter.until("restarting", ask, timeout)
     except Timeout as late:
         with contextlib.suppress(Trouble):
             log = task.remote.call("give_up")["log"].replace("\n", "\n  ")
@@ -80,25 +82,11 @@ def swap(task: Task) -> Result:
     task.waiter.subject = host.node
     result = {"node": host.node, "role": host.role, "previous": host.running or host.on_disk, "version": str(target)}
     if not task.run and host.shortfalls(target):
-        _stage_alone(task, host, target, values["waivers"], task.options["artifacts"] or "")
+        stage_alone(task, host, target, values["waivers"], task.options["artifacts"] or "")
     if task.check_mode:
         return {"changed": bool(host.shortfalls(target)), **result}
     task.keep_lock(check_now=True)
-    if _order(task, target, values["timeout"]):
+    if order_restart(task, target, values["timeout"]):
         task.changed = True
         await_restart(task, host, target, values["timeout"])
     return {"changed": task.changed, **result}
-
-
-def resume(task: Task) -> Result:
-    """Finish the restart of a server that the API is waiting for. Its journal shows that it is the node that is out."""
-    run, settings = task.upgrade, task.settings
-    host = run.host(task.remote.name)
-    task.waiter.subject = host.node
-    say(f"{host.node}: no server serves the API, so its unfinished restart is finished first.")
-    report_files.write_running(run)
-    _stage_alone(task, host, settings.target, settings.waivers, settings.artifacts)
-    if _order(task, settings.target, settings.start_timeout):
-        task.changed = True
-        await_restart(task, host, settings.target, settings.start_timeout)
-    return {"changed": task.changed}
