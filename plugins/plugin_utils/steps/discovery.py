@@ -102,7 +102,7 @@ def _read_host(task: Task) -> None:
             raise NotYet(Finding("not-started", host.node, f"rke2-{host.role} is still starting."))
 
     first = read()
-    if first.restart_unfinished or run.playbook in (reports.STATUS, reports.ROLLBACK):
+    if first.restart_unfinished or first.rolls_back or run.playbook in (reports.STATUS, reports.ROLLBACK):
         return
     looks = itertools.chain([first], iter(read, None))
     patience = BOOTING_SECONDS if first.service_state == "activating" else SETTLING_SECONDS
