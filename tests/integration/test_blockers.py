@@ -9,6 +9,9 @@ from helpers import lab
 from helpers.playbook import Playbook
 from labkit import authority, kube, processes
 from labkit.support import until
+from plugins.module_utils.cluster import nodes
+from plugins.module_utils.cluster.access import Credentials
+from plugins.module_utils.cluster.api import Api
 
 DATA, CONFIG = "/var/lib/rancher/rke2", "/etc/rancher/rke2/config.yaml.d"
 EXPIRED = f"{DATA}/server/tls/client-scheduler.crt"
@@ -131,3 +134,10 @@ def test_a_status_shows_what_it_can_and_fails_for_the_rest(tmp_path):
     (tmp_path / "more.ini").write_text("lost ansible_host=10.77.0.99\n")
     run = Playbook(tmp_path, "--inventory=more.ini", name="status", version=None, artifacts=None)
     run.fails("Cannot reach lost", f"agent-2   agent   {lab.OLD}  {lab.OLD}  {lab.OLD}  Ready", "Lock: free")
+
+
+def test_the_eviction_thresholds_are_the_running_kubelets_own():
+    credentials = Credentials(str(kube.KUBECONFIG))
+    api = Api(credentials, [credentials.own_route()])
+    assert nodes.eviction_thresholds(api, "agent-1") == {"nodefs.available": "0%", "imagefs.available": "0%"}
+    assert nodes.eviction_thresholds(api, "gone") == {"nodefs.available": "5%", "imagefs.available": "5%"}

@@ -34,7 +34,7 @@ def watched(tmp_path):
     left = [path for path in tmp_path.rglob("*") if path.is_file() and tmp_path / "backups" not in path.parents]
     assert "internal_host" in (tmp_path / "log").read_text()
     assert [path for path in left if any(each.encode() in path.read_bytes() for each in secrets)] == []
-    assert token not in lab.ssh("server-1", "journalctl; find /var/lib/evenkeel/reports -type f -exec cat {} +")
+    assert token not in lab.ssh("server-1", "journalctl; find /var/lib/evenkeel -name '*.log' -exec cat {} +")
 
 
 def test_workloads_with_nowhere_to_go_need_consent(tmp_path):

@@ -105,6 +105,10 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
     return ["| " + " | ".join(head) + " |", "|---" * len(head) + "|", *body, ""]
 
 
+def _advice(finding: Mapping[str, Any]) -> str:
+    return f"Next: {finding['remedy']}" if finding["remedy"] and finding["severity"] == "warning" else ""
+
+
 def markdown(report: Report) -> str:
     title = _TITLES[report.get("playbook", UPGRADE)]
     lines = [f"# {title} {_plain(report['target'] or 'an unknown release')}", "", _plain(_outcome(report)), ""]
@@ -124,7 +128,7 @@ def markdown(report: Report) -> str:
         rows = ([each["name"], each["version"]] for each in report["addons"])
         lines += ["## Add-ons", "", *_table(["Chart", "Deployed"], rows)]
     if report["findings"]:
-        rows = ([each["severity"], each["id"], each["problem"]] for each in report["findings"])
+        rows = ([each["severity"], each["id"], f"{each['problem']} {_advice(each)}"] for each in report["findings"])
         lines += ["## Warnings and waivers", "", *_table(["Kind", "Id", "Finding"], rows)]
     if report["steps"]:
         rows = (

@@ -71,7 +71,7 @@ def check_step(node: str, names: Iterable[str], target: Version, *, server: bool
         return None
     if max(known) > target:
         problem = f"{node} is on {max(known)}, so {target} would be a downgrade."
-        remedy = f"choose {max(known)} or later. The only way back is to restore an etcd snapshot from the old release."
+        remedy = f"choose {max(known)} or later. The only way back is the playbook evenkeel.cluster.rollback."
         return Finding("downgrade", node, problem, remedy)
     oldest = min(known)
     # A drained agent keeps no state, so one that lags may catch up with its servers in one step.
