@@ -63,6 +63,9 @@ def test_every_blocker_comes_at_once_and_each_can_be_waived(tmp_path, namespace,
         authority.certify(tmp_path / name, name, days=days)
         pem = (tmp_path / f"{name}.crt").read_text()
         harm("server-1", f"cp {path} /root/{name}; cat >{path}", f"cp /root/{name} {path}", pem)
+    # An older release left this one behind, and nothing reads or renews it.
+    unused = f"{DATA}/server/tls/client-kube-proxy.crt"
+    harm("server-1", f"cp {EXPIRED} {unused}", f"rm {unused}")
     harm("agent-1", f"mkdir {CONFIG}; echo 'profile: cis-1.23' >{CONFIG}/cis.yaml", f"rm -r {CONFIG}")
     harm("agent-1", "touch /etc/harvester-release.yaml", "rm /etc/harvester-release.yaml")
     store = f"{DATA}/evenkeel"

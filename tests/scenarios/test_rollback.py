@@ -113,11 +113,21 @@ def test_a_damaged_backup_is_found_before_anything_stops(tmp_path, story):
     assert (processes.services(), lab.traces()) == (before, [])
 
 
-def test_a_finished_upgrade_is_rolled_back_from_what_the_hosts_kept(tmp_path, story):
+def test_a_finished_upgrade_is_rolled_back_from_what_the_hosts_kept_although_etcd_is_full(tmp_path, story):
     # As newer releases do when they start.
     lab.ssh("agent-1", f"rm -r {DATA}/data/v1.32*")
     # As installers do that give every server the same configuration.
     lab.ssh("server-1", "echo 'server: https://10.77.0.11:9345' >>/etc/rancher/rke2/config.yaml")
+    member = lab.etcd("server-1", "cluster/member/list")["members"][0]
+    lab.etcd("server-1", "maintenance/alarm", action="ACTIVATE", memberID=member["ID"], alarm="NOSPACE")
+    run = roll_back(tmp_path, confirm_rollback=story["backup"])
+    run.says("The API takes no write")
+    until("the third server's turn", lambda: run.output.count("PLAY [Start a server]") == SERVERS, 600)
+    run.kill()
+    # The first server cannot come up again until the member that has rejoined it does.
+    for name in ("server-1", "server-2"):
+        lab.ssh(name, "rke2-killall.sh")
+
     run = roll_back(tmp_path, confirm_rollback=story["backup"]).succeeds()
     assert marks() == {"before", "since-the-restore"}
     assert [each["version"] for each in run.report["addons"]][:2] == ["1.32.300"] * 2
