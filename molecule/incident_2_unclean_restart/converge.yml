@@ -9,7 +9,10 @@
     - name: Refuse to take another server down beside that one
       ansible.builtin.import_tasks: ../shared/tasks/upgrade.yml
       vars:
-        stops_with: ["rke2-server on server-1 is activating", Failed before anything was changed]
+        stops_with:
+          - rke2-server on server-1 is activating
+          - ansible server-1 -b -m evenkeel.cluster.swap_rke2_binary -a version={{ target }}
+          - Failed before anything was changed
 
     - name: Mend it with a clean restart, and leave a file on each volume
       ansible.builtin.command: "{{ lab }} {{ item }}"

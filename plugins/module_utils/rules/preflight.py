@@ -46,6 +46,16 @@ def _versions(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]
         yield from nodes.servers_behind(survey.nodes, target, [entry.node for entry in plan if entry.due])
 
 
+def _not_running(host: Host) -> Finding:
+    problem = f"rke2-{host.role} on {host.name} is {host.service_state}."
+    remedy = f"read `journalctl -u rke2-{host.role}` there, mend it, then {RERUN}."
+    if host.old_processes:
+        problem += " It was started beside the pods of an older release, which can keep it from ever coming up."
+        command = f"ansible {host.name} -b -m evenkeel.cluster.swap_rke2_binary -a version={host.on_disk}"
+        remedy = f"drain it, restart it cleanly with `{command}` (air gap: add artifacts=FOLDER), then {RERUN}."
+    return Finding("service-not-running", host.node, problem, remedy)
+
+
 def _health(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     unfinished = {entry.node for entry in plan if entry.unfinished}
     ready = {node.name for node in survey.nodes if node.ready}
@@ -57,9 +67,7 @@ def _health(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
         if host.node in unfinished or host.node not in ready:
             continue
         if host.service_state != "active":
-            problem = f"rke2-{host.role} on {host.name} is {host.service_state}."
-            remedy = f"read `journalctl -u rke2-{host.role}` there, mend it, then {RERUN}."
-            yield Finding("service-not-running", host.node, problem, remedy)
+            yield _not_running(host)
         if host.etcd:
             yield from etcd.troubles(host.node, host.etcd)
 
