@@ -18,6 +18,14 @@
     - name: Discover
       ansible.builtin.import_role: {name: evenkeel.cluster.discover, rolespec_validate: false}
 
+- name: Make sure that no other run is at work
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'unfinished') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Watch
+      ansible.builtin.import_role: {name: evenkeel.cluster.rollback, tasks_from: watch, rolespec_validate: false}
+
 - name: Plan the rollback
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first') }}"
   gather_facts: false

@@ -40,6 +40,7 @@ STEPS: dict[str, Step] = {
     "add-ons": addons.prove_all,
     "verification": verification.verify,
     "tidying": staging.tidy,
+    "watch": locking.watch_host,
     "rollback plan": rollback_plan.plan,
     "backup check": rollback_plan.check_backup,
     "rollback lock": rollback_plan.take_lock,

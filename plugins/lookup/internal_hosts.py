@@ -94,6 +94,7 @@ PLAYS: dict[str, Callable[[Run], list[str]]] = {
     "agents": lambda run: _turns(run)[1],
     "api source": _api_source,
     "stranded": _stranded,
+    "unfinished": lambda run: [host.name for host in run.hosts() if host.rolls_back or host.restart_unfinished],
     "every server": lambda run: [host.name for host in run.hosts() if host.is_server],
     "restorer": lambda run: [run.plan[0].host],
     "rolling back": lambda run: _rolling_back(run, "server", "agent"),

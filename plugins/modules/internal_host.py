@@ -25,6 +25,9 @@ options:
     description: The id of the run that holds the lock.
     type: str
     default: ""
+  pulse:
+    description: The id of a run that shows life with this call.
+    type: str
   attempt:
     description: An id that makes an order to restart safe to repeat.
     type: str
@@ -39,7 +42,7 @@ options:
     description: The folder that the files were copied to.
     type: path
   name:
-    description: The backup, file, report, run or state that is meant.
+    description: The backup, file, report or state that is meant.
     type: str
   offset:
     description: Where to go on reading a file.
@@ -68,6 +71,7 @@ def main() -> None:
             "operation": {"type": "str", "required": True},
             "version": {"type": "str"},
             "run": {"type": "str", "default": ""},
+            "pulse": {"type": "str"},
             "attempt": {"type": "str"},
             "files": {"type": "dict"},
             "images": {"type": "list", "elements": "str"},
@@ -80,7 +84,7 @@ def main() -> None:
     )
     if sys.version_info < (3, 8):  # noqa: UP036 (ansible-core 2.16 runs modules on older ones)
         module.fail_json(msg="This needs a minimum of Python 3.8.")
-    if module.check_mode and module.params["operation"] not in ("facts", "inspect", "check_restorer"):
+    if module.check_mode and module.params["operation"] not in ("facts", "inspect", "pulse", "check_restorer"):
         module.fail_json(msg="This operation is not for check mode.")
     module.exit_json(**perform(module.params))
 

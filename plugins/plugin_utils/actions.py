@@ -6,7 +6,6 @@ import importlib
 import re
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import yaml
@@ -15,7 +14,7 @@ from ansible.plugins.action import ActionBase
 
 from ..doc_fragments.cluster import ModuleDocFragment
 from ..module_utils.cluster.api import now
-from ..module_utils.rules import durations, redaction, reports
+from ..module_utils.rules import durations, reports
 from ..module_utils.rules.findings import Finding, Trouble, refuse
 from .task import Task
 from .waiting import Timeout
@@ -39,8 +38,6 @@ def _argument_spec(module: str) -> dict[str, Any]:
 
 def record_failure(task: Task, trouble: Trouble) -> dict[str, Any]:
     outcome = f"timed out after {durations.show(trouble.seconds)}" if isinstance(trouble, Timeout) else "failed"
-    # Findings quote logs and messages from the cluster.
-    trouble.findings = [replace(each, problem=redaction.redact(each.problem)) for each in trouble.findings]
     failure = {
         "subject": task.waiter.subject,
         "step": task.step,

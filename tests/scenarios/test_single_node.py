@@ -1,17 +1,20 @@
 """One server and nothing else, with releases that start badly. When it is down, there is no API."""
 
+import json
+
 import pytest
 import yaml
 
-from helpers import lab
+from helpers import lab, playbook
 from helpers.lab import NEW, OLD
 from helpers.playbook import Playbook
 from labkit import kube, machine, release, sample_app, traps
+from labkit.commands import Controller
 from labkit.places import Node
 from labkit.support import until
 
 SERVERS, AGENTS = 1, 0
-DATA = "/var/lib/rancher/rke2"
+DATA, JOURNAL = "/var/lib/rancher/rke2", "/var/lib/evenkeel/restart.json"
 
 
 def upgrade(folder, fault, *flags, **variables):
@@ -42,6 +45,22 @@ def test_workloads_with_nowhere_to_go_need_consent(tmp_path):
     traps.install()
     Playbook(tmp_path).fails("[no-spare-node]", "evenkeel_allow_downtime=true")
     assert lab.traces() == []
+
+
+def test_a_server_that_comes_up_by_itself_meanwhile_is_not_restarted_without_the_preflight(tmp_path):
+    stored = {"target": OLD, "previous": OLD, "role": "server", "attempt": "a", "tarball": "t", "state": "started"}
+    lab.ssh(
+        "server-1", f"rke2-killall.sh; mkdir /var/lib/evenkeel; cat >{JOURNAL}", json.dumps({"format": 1, **stored})
+    )
+    run = Controller(playbook.words(report_dir=tmp_path))
+    while not (run.is_held(60) and "PLAY [Bring the API back]" in run.output):
+        assert not run.is_silent, run.output
+        run.proceed()
+    lab.ssh("server-1", "systemctl start rke2-server")
+    run.set_free()
+    assert (run.wait(), traps.restarts(Node("server-1"))) == (2, 0), run.output
+    assert "[no-spare-node]" in run.output
+    lab.ssh("server-1", f"rm {JOURNAL}")
 
 
 def test_a_killed_run_has_fetched_the_backup_and_leaves_no_secret(tmp_path, watched):
@@ -105,8 +124,16 @@ def test_a_step_that_is_known_to_harm_etcd_names_the_release_to_take_first(tmp_p
     run.fails("[known-bad-step]", "upgrade to v1.33.7+rke2r3 first")
 
 
-def test_a_rollback_needs_no_api_and_keeps_no_cordon_of_the_backup(tmp_path):
+def test_a_rollback_needs_no_api_shuts_a_second_one_out_and_keeps_no_cordon_of_the_backup(tmp_path):
     newest = lab.ssh("server-1", f"ls {DATA}/evenkeel/backups").split()[-1]
     lab.ssh("server-1", "rke2-killall.sh")
-    assert "[drain-skipped]" in Playbook(tmp_path, name="rollback", confirm_rollback=newest).succeeds().output
+    hold = "[Service]\nExecStartPre=sh -c 'until rm /run/go; do sleep 1; done'"
+    drop_ins = "/run/systemd/system/rke2-server.service.d"
+    lab.ssh("server-1", f"mkdir {drop_ins}; cat >{drop_ins}/hold.conf", hold)
+    run = Playbook(tmp_path, name="rollback", confirm_rollback=newest)
+    run.says("restoring the backup, and starting")
+    (tmp_path / "second").mkdir()
+    Playbook(tmp_path / "second", name="rollback", confirm_rollback=newest).fails("[lock-held]", "Failed before")
+    lab.ssh("server-1", "touch /run/go")
+    assert "[drain-skipped]" in run.succeeds().output
     assert (kube.get("/version")["gitVersion"], lab.traces()) == (OLD, [])

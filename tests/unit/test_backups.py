@@ -51,6 +51,11 @@ def test_no_backup_replaces_the_old_one_once_a_server_may_have_run_the_target(se
     assert "backup-missing:datastore" in found(seen, "warning")
 
 
+def test_a_restart_that_came_to_a_good_end_unwatched_does_not_bar_the_next_upgrades_backup():
+    unwatched = {"on_disk": NEW, "running": NEW, "restart_unfinished": True, "restart_previous": OLD}
+    assert backing_up(with_host(survey(version="v1.33.5+rke2r1"), "server-1", **unwatched)) == SERVERS
+
+
 def test_an_external_datastore_needs_the_users_word():
     def external(**settings):
         return with_host(survey(1, 0, **settings), "server-1", datastore="external", etcd=None)
@@ -112,7 +117,7 @@ def test_a_failed_backup_prunes_nothing_and_a_good_one_leaves_two(server):
     with pytest.raises(Failure, match="backup-damaged"):
         take(server, "0")
     assert sorted(path.name for path in (server.store / "backups").iterdir()) == ["1", "2"]
-    assert backup.latest(server).id == "1"
+    assert [each.id for each in backup.kept(server)] == ["1", "2"]
 
 
 def test_the_last_backup_of_the_release_before_is_never_pruned(server):

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from plugins.module_utils.cluster import evidence
+from plugins.module_utils.rules.findings import warning
 from plugins.module_utils.rules.redaction import is_secret, redact
 
 
@@ -54,3 +55,7 @@ def test_a_saved_object_loses_what_users_put_passwords_in():
     item = {"metadata": {"annotations": annotations}, "spec": {"template": {"spec": {"containers": [container]}}}}
     saved = json.dumps(evidence.scrub(item))
     assert ("hunter2" in saved, "evenkeel.cluster/cordon" in saved, "main" in saved) == (False, True, True)
+
+
+def test_no_finding_holds_a_secret_whatever_its_severity():
+    assert "hunter2" not in str(warning("addon-broken", "chart", 'It failed: patch {"password":"hunter2"}'))

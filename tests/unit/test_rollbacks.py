@@ -14,12 +14,12 @@ BACKUP = Backup(
 JOURNAL = Rollback("r", "b1", "server-3", OLD, "agent", Rollback.STOPPED)
 
 
-def upgraded(*joins, backup=BACKUP, running=NEW, **settings):
+def upgraded(*joins, backup=BACKUP, newer=(), running=NEW, **settings):
     """`joins` gives each server's `server:` host."""
     seen = survey(3, 1, running=running, **{"confirm_rollback": "b1", **settings})
     for number, name in enumerate(joins or ("", "server-1", "server-1"), 1):
         told = {"server": f"https://{name}:9345"} if name else {}
-        seen = inspected(seen, f"server-{number}", settings=told, backup=backup, kept=[OLD])
+        seen = inspected(seen, f"server-{number}", settings=told, backups=[*newer, backup], kept=[OLD])
     return inspected(seen, "agent-1", kept=[OLD])
 
 
@@ -28,7 +28,8 @@ def order(seen):
 
 
 def blockers(seen, longhorn=False):
-    found = rollbacks.check(rollbacks.choose(seen.hosts), seen.hosts, [], seen.settings, longhorn=longhorn)
+    way = rollbacks.choose(seen.hosts, seen.settings.confirm_rollback)
+    found = rollbacks.check(way, seen.hosts, [], seen.settings, longhorn=longhorn)
     return [each.key for each in found if each.blocks]
 
 
@@ -99,3 +100,56 @@ def test_a_lost_restorer_is_replaced_unless_a_server_has_joined_it():
 @pytest.mark.parametrize("name", ["server-1", "10.0.0.1"])
 def test_no_server_is_emptied_that_could_rejoin_only_through_one_that_is_gone(name):
     assert blockers(without_first(upgraded("", name, name))) == ["rollback-no-way:server-3"]
+
+
+def journals(seen, journal, *names):
+    for name in names:
+        seen = with_host(seen, name, rollback=journal)
+    return seen
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_lost_restorer_that_comes_back_does_not_restore_again(number):
+    done = replace(JOURNAL, id="second", restorer="server-2", state=Rollback.DONE, number=number)
+    seen = journals(upgraded(*["balancer"] * 3, running=OLD), done, "server-1", "server-2", "agent-1")
+    with pytest.raises(Failure, match=r"server-3 was left out of a rollback(.|\n)*move server/db aside"):
+        order(journals(seen, JOURNAL, "server-3"))
+
+
+def test_a_node_that_was_left_out_is_finished_unless_the_others_have_been_upgraded_since():
+    def straggler(running):
+        seen = upgraded(*["balancer"] * 3, running=running)
+        seen = journals(seen, replace(JOURNAL, state=Rollback.DONE), "server-1", "server-2", "server-3")
+        return journals(seen, JOURNAL, "agent-1")
+
+    assert rollbacks.choose(straggler(OLD).hosts).journal.id == JOURNAL.id
+    with pytest.raises(Failure, match=r"agent-1 was left out(.|\n)*delete /var/lib/evenkeel/rollback.json"):
+        order(straggler(NEW))
+
+
+def test_a_second_rollback_that_has_reached_one_host_is_resumed():
+    seen = journals(upgraded(*["balancer"] * 3), replace(JOURNAL, state=Rollback.DONE), "server-1", "server-2")
+    second = replace(JOURNAL, id="second", state=Rollback.BEGUN, number=rollbacks.next_number(seen.hosts))
+    assert rollbacks.choose(journals(seen, second, "server-3").hosts).journal == second
+
+
+def test_a_founder_that_comes_back_into_anothers_rollback_is_not_emptied():
+    seen = journals(upgraded("", "server-3", "server-3"), JOURNAL, "agent-1")
+    assert blockers(seen) == ["rollback-no-way:server-1"]
+
+
+def test_an_older_backup_can_be_named_and_needs_a_waiver():
+    later = [replace(BACKUP, id="b2", releases=dict.fromkeys(BACKUP.releases, NEW))]
+    assert blockers(upgraded(newer=later)) == ["backup-older:b1"]
+    assert blockers(upgraded(newer=later, waivers=["backup-older:b1"])) == []
+    assert blockers(upgraded(newer=later, confirm_rollback="b0")) == ["backup-missing:datastore"]
+
+
+def test_a_restorer_that_missed_the_last_backup_does_not_pass_its_own_off_as_the_newest():
+    def seen(name):
+        newer = upgraded(newer=[replace(BACKUP, id="b2")], confirm_rollback=name)
+        return inspected(newer, "server-1", backups=[BACKUP], kept=[OLD])
+
+    assert blockers(seen("b1")) == ["backup-older:b1"]
+    with pytest.raises(Failure, match="no backup b2 to restore on server-1"):
+        blockers(seen("b2"))

@@ -72,8 +72,8 @@ def _read(folder: Path) -> Backup:
     return Backup(**{**formats.load(system.text_of(path), str(path)), "folder": str(folder)})
 
 
-def latest(installed: Installation) -> Backup | None:
-    return next(map(_read, _folders(installed)), None)
+def kept(installed: Installation) -> list[Backup]:
+    return list(map(_read, _folders(installed)))
 
 
 def take(installed: Installation, wanted: Backup) -> Backup:

@@ -93,6 +93,7 @@ def read(installed: Installation) -> Host:
         restart_target=restart.target if restart else "",
         restart_previous=restart.previous if restart else "",
         restart_state=restart.state if restart else "",
+        pulse=system.text_of(journal.PULSE),
         datastore=installed.datastore,
         rollback=journal.rollback(),
     )

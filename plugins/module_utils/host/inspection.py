@@ -93,7 +93,7 @@ def read(installed: Installation) -> Host:
         charts=bundled,
         staged=[path.parts[-3] for path in installed.store.glob("*/staged/tried")],
         kept=previous.releases(installed),
-        backup=backup.latest(installed),
+        backups=backup.kept(installed),
     )
     member = etcd.with_troubles(installed.data, host.etcd) if host.etcd and host.etcd.voters else host.etcd
     return replace(host, etcd=member, inspection=inspection)

@@ -19,7 +19,7 @@ RESTART = FOLDER / "restart.json"
 ROLLBACK = FOLDER / "rollback.json"
 RUN = FOLDER / "run.json"
 PULSE = Path("/run/evenkeel.pulse")
-# Format 1 lacks `baseline` and `puts_back`, and reads as a restart that cannot be undone.
+# Format 1 lacks `baseline` and `puts_back`, and reads as a restart that only an agent can undo.
 RESTART_FORMAT = 2
 
 # A restart passes through these in order, unless it ends in FAILED.

@@ -190,8 +190,8 @@ def _patiently(arguments: Arguments) -> Answer:
     if os.geteuid() != 0:
         raise Failure(Finding("not-root", "become", "This needs root.", "set `become: true`, or pass --become."))
     installed, deadline = installation.find(), time.monotonic() + PATIENCE_SECONDS
-    if arguments["operation"] in ("order_restart", "await_restart", "put_back") and arguments["name"]:
-        journal.show_life(arguments["name"])
+    if arguments["pulse"]:
+        journal.show_life(arguments["pulse"])
     while True:
         try:
             return OPERATIONS[arguments["operation"]](installed, arguments)

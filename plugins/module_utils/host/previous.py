@@ -10,7 +10,7 @@ from typing import Iterable
 
 from ..rules import backups
 from ..rules.versions import Version
-from . import facts, system
+from . import facts, journal, system
 from .installation import Installation, version_of
 
 
@@ -22,6 +22,14 @@ def releases(installed: Installation) -> list[str]:
     """Those whose kept binary runs."""
     programs = (folder / installed.program.relative_to("/") for folder in installed.store.glob("*/replaced"))
     return sorted(filter(None, map(version_of, programs)))
+
+
+def last_before(installed: Installation, target: Version) -> Version | None:
+    """The release that the target replaced. No journal names it if a boot or the user made the restart."""
+    restart = journal.last_restart()
+    named = Version.find(restart.previous) if restart and restart.target == str(target) else None
+    older = [release for release in map(Version.parse, releases(installed)) if release < target]
+    return named if named and named < target else max(older, default=None)
 
 
 def _copy(source: Path, destination: Path) -> None:

@@ -24,6 +24,8 @@ def _way_back(host: Host, last: Restart | None, target: str) -> tuple[str, str]:
         return host.settled, restart_worker.TO_TAKE
     if last is None:
         return host.settled, ""
+    if last.state == journal.DONE and last.target != target:
+        return last.target, ""
     carried = host.restart_unfinished and last.baseline != restart_worker.TO_TAKE
     return last.previous, last.baseline if carried else ""
 

@@ -20,9 +20,11 @@ def no_way_back(installed: Installation, restart: journal.Restart) -> Finding | 
     remedy = "mend it and run the same command again, or restore the backup with evenkeel.cluster.rollback."
     if installed.datastore in (backups.EXTERNAL, backups.REMOTE):
         reason = "its datastore is on other hosts, and the new release may have written to it"
-    elif restart.baseline in ("", TO_TAKE) or restart.previous not in previous.releases(installed):
+    elif restart.previous not in previous.releases(installed):
         reason = "the release before was not kept"
-    elif restart.baseline != previous.fingerprint(installed):
+    elif installed.datastore and restart.baseline in ("", TO_TAKE):
+        reason = "the new release has run before, and may have written to server/db"
+    elif installed.datastore and restart.baseline != previous.fingerprint(installed):
         reason = "the new release has written to server/db"
     else:
         return None

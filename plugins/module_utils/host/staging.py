@@ -14,7 +14,7 @@ from typing import Mapping
 from ..rules import artifacts
 from ..rules.findings import Failure, Finding
 from ..rules.versions import Version
-from . import backup, facts, images, journal, system
+from . import backup, facts, images, previous, system
 from .installation import Installation
 
 LARGEST_UNPACKED = 2 << 30
@@ -115,9 +115,8 @@ class Staging:
 
     def tidy(self) -> None:
         """Keep what the last upgrade replaced, its image archives included, and nothing older."""
-        restart = journal.last_restart()
-        previous = Version.find(restart.previous) if restart else None
-        kept = self._installed.store / (previous.tag if previous else "previous")
+        before = previous.last_before(self._installed, self._target)
+        kept = self._installed.store / (before.tag if before else "previous")
         archives = facts.archives(self._installed)
         current = [path for path in archives if f".{self._target.tag}." in path.name]
         renewed = {artifacts.image_set_of(path.name) for path in current}

@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any, Collection, Iterable, Mapping
 
+from .redaction import redact
+
 RERUN = "run the same command again"
 
 
@@ -17,6 +19,10 @@ class Finding:
     remedy: str = ""
     severity: str = "blocker"
     waivable: bool = False
+
+    def __post_init__(self) -> None:
+        # Problems quote logs and messages from the cluster.
+        object.__setattr__(self, "problem", redact(self.problem))
 
     @property
     def key(self) -> str:

@@ -15,9 +15,10 @@ from .versions import Version, check_step
 
 @dataclass
 class Rollback:
-    """A host's journal of a rollback. `restorer` is the Node that restores the backup."""
+    """A host's journal of a rollback. The Node `restorer` restores the backup. A later one has a higher `number`."""
 
     BEGUN, STOPPED, RESTORING, RESTORED, STARTED, DONE = "begun", "stopped", "restoring", "restored", "started", "done"
+    STATES = (BEGUN, STOPPED, RESTORING, RESTORED, STARTED, DONE)
 
     id: str
     backup: str
@@ -27,10 +28,10 @@ class Rollback:
     state: str = BEGUN
     attempt: str = ""
     findings: list[dict[str, Any]] = field(default_factory=list)
+    number: int = 1
 
     def has_reached(self, state: str) -> bool:
-        order = [self.BEGUN, self.STOPPED, self.RESTORING, self.RESTORED, self.STARTED, self.DONE]
-        return order.index(self.state) >= order.index(state)
+        return self.STATES.index(self.state) >= self.STATES.index(state)
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Host:
     restart_target: str = ""
     restart_previous: str = ""
     restart_state: str = ""
+    pulse: str = ""
     datastore: str = ""
     rollback: Rollback | None = None
     inspection: Inspection = field(default_factory=Inspection)

@@ -49,9 +49,14 @@ class Inspection:
     charts: list[str] = field(default_factory=list)
     staged: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
-    backup: Backup | None = None
+    backups: list[Backup] = field(default_factory=list)
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Inspection:
         disks = {use: Disk(**disk) for use, disk in data["disks"].items()}
-        return cls(**{**data, "disks": disks, "backup": Backup(**data["backup"]) if data["backup"] else None})
+        return cls(**{**data, "disks": disks, "backups": [Backup(**each) for each in data["backups"]]})
+
+    @property
+    def backup(self) -> Backup | None:
+        """The newest."""
+        return self.backups[0] if self.backups else None

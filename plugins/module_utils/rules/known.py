@@ -35,6 +35,7 @@ class Rejected:
 
 STOPS = (
     Stop(
+        # etcd 3.5.26 came with the second revision. Upstream recommends the third.
         first={32: "v1.32.11+rke2r2", 33: "v1.33.7+rke2r2"},
         then={33: "v1.33.11+rke2r1"},
         take={32: "v1.32.11+rke2r3", 33: "v1.33.7+rke2r3"},

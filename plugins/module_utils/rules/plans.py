@@ -99,7 +99,7 @@ def make(survey: Survey) -> list[Entry]:
 
 def _has_swapped(hosts: Sequence[Host]) -> bool:
     """Whether a server has been given another release, whichever, and has not got through the restart."""
-    return any(host.is_server and host.restart_unfinished and host.on_disk != host.restart_previous for host in hosts)
+    return any(host.is_server and host.restart_unfinished and host.on_disk != host.settled for host in hosts)
 
 
 def has_begun(survey: Survey) -> bool:

@@ -15,6 +15,8 @@ from .plans import Entry
 from .pods import listing
 from .settings import Settings
 
+JOURNAL = "/var/lib/evenkeel/rollback.json"
+
 
 @dataclass(frozen=True)
 class Way:
@@ -37,16 +39,37 @@ def _is_joined_by(host: Host, other: Host) -> bool:
     return _names(other, [host.node, host.name, *host.addresses])
 
 
+def next_number(hosts: Sequence[Host]) -> int:
+    return 1 + max((host.rollback.number for host in hosts if host.rollback), default=0)
+
+
+def _left_out(host: Host) -> Finding:
+    problem = f"{host.node} was left out of a rollback, and the cluster has gone on without it."
+    rejoin = "stop it, move server/db aside and point `server:` at another server; " if host.etcd else ""
+    remedy = f"{rejoin}delete {JOURNAL} there, and start it on a release that is not newer than the servers'."
+    return Finding("rollback-no-way", host.node, problem, remedy)
+
+
 def _unfinished(hosts: Sequence[Host]) -> Rollback | None:
-    """If its restorer is lost before any other server has given up its data, the rollback can begin anew."""
-    journals = [host.rollback for host in hosts if host.rollback and host.rolls_back]
-    here = {host.node for host in hosts}
-    bound = [each for each in journals if each.restorer in here or each.has_reached(Rollback.RESTORING)]
-    return bound[0] if bound else None
+    """The journal of the rollback to resume. One that a host has kept while it was away must restore nothing."""
+    journals = [(host, host.rollback) for host in hosts if host.rollback]
+    behind = [host for host in hosts if host.rolls_back]
+    if not behind:
+        return None
+    last = max((each for _, each in journals), key=lambda each: (each.number, Rollback.STATES.index(each.state)))
+    ended = [host.on_disk == each.release for host, each in journals if each.id == last.id and not host.rolls_back]
+    if not all(ended) or not any(each.id == last.id and host.rolls_back for host, each in journals):
+        raise Failure(*map(_left_out, behind))
+    # If its restorer is lost before any other server has given up its data, the rollback can begin anew.
+    is_bound = last.has_reached(Rollback.RESTORING) or any(host.node == last.restorer for host in hosts)
+    return last if is_bound else None
 
 
-def choose(hosts: Sequence[Host]) -> Way:
-    """A server without `server:` would found an empty cluster once its data is gone. So that one restores."""
+def choose(hosts: Sequence[Host], named: str = "") -> Way:
+    """A server without `server:` would found an empty cluster once its data is gone. So that one restores.
+
+    Unless `named` is a backup that a server holds, it is the restorer's newest.
+    """
     holders, journal = [host for host in hosts if host.datastore not in ("", backups.REMOTE)], _unfinished(hosts)
     founders = [host for host in holders if host.datastore == backups.ETCD and not _joins(host)]
     if len(founders) > 1:
@@ -56,15 +79,18 @@ def choose(hosts: Sequence[Host]) -> Way:
     able = [host for host in holders if host.node == journal.restorer] if journal else founders or holders
     if journal and not able:
         problem = f"{journal.restorer} has restored the backup, and is no longer among the hosts."
-        remedy = "bring it back. To restore once more without it, delete /var/lib/evenkeel/rollback.json on every host."
+        remedy = f"bring it back. To restore once more without it, delete {JOURNAL} on every host."
         raise Failure(Finding("rollback-no-way", journal.restorer, problem, remedy))
+    is_held = any(each.id == named for host in holders for each in host.inspection.backups)
+    wanted = journal.backup if journal else named * is_held
     for host in sorted(able, key=lambda host: -sum(_is_joined_by(host, other) for other in holders)):
-        backup = host.inspection.backup
-        if backup and (journal is None or journal.backup == backup.id):
-            return Way(backup, host, journal)
+        for backup in host.inspection.backups:
+            if wanted in ("", backup.id):
+                return Way(backup, host, journal)
     where = able[0].node if len(able) == 1 else "any server"
+    problem = f"There is no backup {f'{wanted} ' if wanted else ''}to restore on {where}."
     remedy = "if you have one, put its folder in DATA_DIR/evenkeel/backups there. See docs/rollback.md."
-    raise Failure(Finding("backup-missing", "datastore", f"There is no backup to restore on {where}.", remedy))
+    raise Failure(Finding("backup-missing", "datastore", problem, remedy))
 
 
 def _strays(way: Way, hosts: Sequence[Host]) -> list[str]:
@@ -133,19 +159,35 @@ def _rejoins(way: Way, hosts: Sequence[Host]) -> Iterator[Finding]:
     """A server that has given up its data can join only through the one that its `server:` names."""
     by_node, started = {host.node: host for host in hosts}, {way.restorer.node}
     for host in [by_node[entry.node] for entry in make(way, hosts)[1:] if by_node[entry.node].etcd]:
+        remedy = f"point its `server:` setting at {way.restorer.node}, then {RERUN}."
+        if not _joins(host):
+            problem = f"{host.node} has no `server:` setting, so it would found a cluster of its own."
+            yield Finding("rollback-no-way", host.node, problem, remedy)
         for name, addresses in way.backup.addresses.items():
             if name not in started and _names(host, [name, *addresses]):
                 problem = f"{host.node} would have to rejoin through {name}, which will not be running by then."
-                remedy = f"point its `server:` setting at {way.restorer.node}, then {RERUN}."
                 yield Finding("rollback-no-way", host.node, problem, remedy)
         started.add(host.node)
+
+
+def _newer(way: Way, hosts: Sequence[Host]) -> Iterator[Finding]:
+    """Ids are times. So a confirmation that is left in an inventory cannot confirm a later rollback."""
+    newest, holder = max((each.id, host.node) for host in hosts for each in host.inspection.backups)
+    if newest != way.backup.id and not way.journal:
+        problem = f"{holder} has a newer backup than {way.backup.id}: {newest}."
+        remedy = f"confirm that one, with its folder copied to {way.restorer.node} if it is not there."
+        yield Finding("backup-older", way.backup.id, problem, remedy, waivable=True)
 
 
 def check(
     way: Way, hosts: Sequence[Host], nodes: Sequence[Node], settings: Settings, *, longhorn: bool
 ) -> list[Finding]:
     """`nodes` is empty if the API does not answer."""
-    found = [*_nodes(way, hosts, settings), *_rejoins(way, hosts)]
+    if not _is_due(way, hosts):
+        problem = f"No server has a backup {settings.confirm_rollback}."
+        unknown = Finding("backup-missing", "datastore", problem, "the playbook evenkeel.cluster.status lists them.")
+        return [] if settings.confirm_rollback in ("", way.backup.id) else [unknown]
+    found = [*_nodes(way, hosts, settings), *_rejoins(way, hosts), *_newer(way, hosts)]
     if _was_restored(way, hosts):
         problem = f"This backup has been restored before. Only {listing(_strays(way, hosts))} has another release."
         remedy = "install the old release there by hand: a second restore would lose all that has happened since."

@@ -52,6 +52,6 @@ def text(hosts: Sequence[Host], nodes: Sequence[Node], lock: Lock | None, now: s
     unfinished = "".join(f"\n  {each}" for each in _unfinished(hosts, nodes, lock))
     lines = ["Status:", *reports.columns(rows), f"Lock: {_lock(lock, now)}"]
     lines.append(f"Unfinished:{unfinished or (' nothing' if lock else ' nothing on the hosts')}")
-    kept = [(host.node, host.inspection.backup) for host in hosts]
-    backups = [f"\n  {name}:{each.folder}, from before {each.target}" for name, each in kept if each]
+    kept = [(host.node, each) for host in hosts for each in host.inspection.backups]
+    backups = [f"\n  {name}:{each.folder}, from before {each.target}" for name, each in kept]
     return "\n".join([*lines, f"Backups:{''.join(backups) or ' none'}"])

@@ -46,7 +46,7 @@ def _put_back(task: Task, entry: Entry | None) -> str:
     run, name = task.upgrade, task.waiter.subject
     diagnostics.save_logs(task)
     try:
-        arguments = {"version": run.settings.version, "name": run.id, "run": run.id if run.locked else ""}
+        arguments = {"version": run.settings.version, "pulse": run.id, "run": run.id if run.locked else ""}
         order = partial(task.remote.call, "put_back", CALL_SECONDS, attempt=uuid.uuid4().hex, **arguments)
         release = Version.parse(task.waiter.until("putting it back", order, UNDO_SECONDS)["release"])
         say(f"{name} did not come up, and is being put back on {release}.")

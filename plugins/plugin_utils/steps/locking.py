@@ -9,7 +9,7 @@ from functools import partial
 from ...module_utils.cluster import lock, nodes
 from ...module_utils.cluster.api import now
 from ...module_utils.rules import locks
-from ...module_utils.rules.findings import Failure, NotYet, Trouble, warning
+from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, warning
 from ..actions import Result
 from ..task import Task
 from ..waiting import API_PATIENCE, say
@@ -40,6 +40,30 @@ def watch(task: Task) -> None:
 
     task.waiter.until("watching whether the lock's holder is alive", look, locks.LEASE_SECONDS + API_PATIENCE)
     task.upgrade.save("silent pulse", first.pulse)
+
+
+def watch_host(task: Task) -> Result:
+    """Where the lock cannot be read or trusted: a run that is alive keeps asking some host about its restart.
+
+    All hosts are watched through the same lease period, as that run may go from one to the next.
+    """
+    run, host = task.upgrade, task.upgrade.host(task.remote.name)
+    task.waiter.subject = host.node
+    if run.load("watched since") is None:
+        run.save("watched since", time.monotonic())
+
+    def look() -> None:
+        is_over = time.monotonic() > run.load("watched since") + locks.LEASE_SECONDS
+        pulse = task.remote.call("pulse")["pulse"]
+        problem = f"{pulse.rpartition(' ')[0] or 'A run'} has been restarting {host.node}."
+        finding = Finding("lock-held", locks.NAME, problem, "wait for that run to end, or stop it.")
+        if pulse not in ("", host.pulse):
+            raise Failure(finding)
+        if not is_over:
+            raise NotYet(finding)
+
+    task.waiter.until("watching whether the lock's holder is alive", look, locks.LEASE_SECONDS + API_PATIENCE)
+    return {}
 
 
 def lock_cluster(task: Task) -> None:

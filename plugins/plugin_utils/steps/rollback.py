@@ -24,8 +24,8 @@ RESTORE_SECONDS = 3600
 def begin(task: Task) -> Result:
     run, host = task.upgrade, task.upgrade.host(task.remote.name)
     task.renew_lock()
-    backup = run.load("backup")
-    record = Rollback(run.load("rollback"), backup["id"], run.plan[0].node, backup["releases"][host.node], host.role)
+    backup, (name, number) = run.load("backup"), run.load("rollback")
+    record = Rollback(name, backup["id"], run.plan[0].node, backup["releases"][host.node], host.role, number=number)
     seen = host.rollback.id if host.rollback else ""
     return {"changed": task.remote.call("begin_rollback", record=asdict(record), name=seen, run=run.id)["changed"]}
 
@@ -56,8 +56,9 @@ def stop_workloads(task: Task) -> Result:
 
 
 def _reach(task: Task, state: str, doing: str, timeout: float) -> Result:
-    task.waiter.subject = task.upgrade.host(task.remote.name).node
-    call = partial(task.remote.call, "roll_back", name=state, attempt=uuid.uuid4().hex, run=task.upgrade.id)
+    run = task.upgrade
+    task.waiter.subject = run.host(task.remote.name).node
+    call = partial(task.remote.call, "roll_back", name=state, attempt=uuid.uuid4().hex, run=run.id, pulse=run.id)
     answer = task.waiter.until(doing, call, timeout)
     task.warn([Finding(**each) for each in answer["notes"]])
     return {"changed": answer["changed"]}

@@ -33,10 +33,10 @@ def _look(task: Task) -> tuple[list[Node], bool]:
 def plan(task: Task) -> Result:
     run, hosts = task.upgrade, task.upgrade.hosts()
     task.waiter.subject = "cluster"
-    way = rollbacks.choose(hosts)
+    way = rollbacks.choose(hosts, run.settings.confirm_rollback)
     entries, (live, has_longhorn) = rollbacks.make(way, hosts), _look(task)
     due = any(entry.due for entry in entries)
-    findings = rollbacks.check(way, hosts, live, run.settings, longhorn=has_longhorn) if due else []
+    findings = rollbacks.check(way, hosts, live, run.settings, longhorn=has_longhorn)
     if task.check_mode:
         findings = [replace(x, severity="warning") if x.id == "rollback-unconfirmed" else x for x in findings]
     if due and not live:
@@ -47,7 +47,8 @@ def plan(task: Task) -> Result:
     run.save("settings", asdict(replace(run.settings, version=release)))
     run.save("plan", list(map(asdict, entries)))
     run.save("backup", asdict(way.backup))
-    run.save("rollback", way.journal.id if way.journal else uuid.uuid4().hex)
+    anew = uuid.uuid4().hex, rollbacks.next_number(hosts)
+    run.save("rollback", (way.journal.id, way.journal.number) if way.journal else anew)
     own = [host.rollback for host in hosts if host.rollback and way.journal and host.rollback.id == way.journal.id]
     run.save("stopped before", sum(each.has_reached(Rollback.STOPPED) for each in own))
     run.save("restored before", any(each.has_reached(Rollback.RESTORING) for each in own))

@@ -39,7 +39,7 @@ def stage_alone(task: Task, host: Host, target: Version, waivers: list[str], loc
 def order_restart(task: Task, target: Version, timeout: float) -> bool:
     run, tries = task.run if task.run and task.run.locked else None, itertools.count()
     arguments = {"version": str(target), "attempt": uuid.uuid4().hex, "run": run.id if run else ""}
-    arguments["name"] = task.run.id if task.run else ""
+    arguments["pulse"] = task.run.id if task.run else ""
 
     def order() -> bool:
         return bool(task.remote.call("order_restart", CALL_SECONDS, **arguments)["changed"])
@@ -62,7 +62,7 @@ def order_restart(task: Task, target: Version, timeout: float) -> bool:
 
 
 def await_restart(task: Task, host: Host, target: Version, timeout: float) -> None:
-    ask = partial(task.remote.call, "await_restart", version=str(target), name=task.run.id if task.run else "")
+    ask = partial(task.remote.call, "await_restart", version=str(target), pulse=task.run.id if task.run else "")
     try:
         done = task.waiter.until("restarting", ask, timeout)
     except Timeout as late:
