@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import multiprocessing
 import os
 import signal
 import sys
@@ -87,7 +88,9 @@ class Waiter:
 
     @contextlib.contextmanager
     def at_work(self) -> Iterator[None]:
-        parent = os.getppid()
+        # The run may have been killed while this worker was starting, and then its parent is another already.
+        origin = multiprocessing.parent_process()
+        parent = origin.pid if origin else os.getppid()
 
         def die_with_parent() -> None:
             if os.getppid() != parent:
@@ -96,6 +99,7 @@ class Waiter:
         # From ansible-core 2.19 a worker outlives a SIGKILL of the run, which is how AWX cancels.
         if sys.platform == "linux":
             ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        die_with_parent()
         self.every(0.5, die_with_parent)
         self.every(PROGRESS_SECONDS, self._progress)
         try:

@@ -72,7 +72,6 @@ def test_a_live_lock_refuses_a_second_run_and_a_killed_run_leaves_no_worker(tmp_
     (tmp_path / "second").mkdir()
     Playbook(tmp_path / "second").fails(f"[lock-held] {lab.lease()['spec']['holderIdentity']} has been upgrading")
     first.kill()
-    until("its workers to end", lambda: first.is_silent)
     assert first.report["status"] == "running"
 
 

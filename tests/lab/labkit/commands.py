@@ -16,6 +16,7 @@ from pathlib import Path
 
 from . import cluster, network
 from .places import LAB, STATE
+from .support import until
 
 
 def _family(pid: int) -> Iterator[int]:
@@ -24,6 +25,14 @@ def _family(pid: int) -> Iterator[int]:
         with contextlib.suppress(OSError):
             for child in listing.read_text().split():
                 yield from _family(int(child))
+
+
+def _command_line(pid: int) -> bytes:
+    """Empty once the process has ended."""
+    try:
+        return Path(f"/proc/{pid}/cmdline").read_bytes()
+    except OSError:
+        return b""
 
 
 class Command:
@@ -60,7 +69,7 @@ class Command:
 
     @property
     def is_silent(self) -> bool:
-        """Whether every process that shared its output has ended."""
+        """Whether its output has ended."""
         return not self._reader.is_alive()
 
     def wait(self, seconds: float = 1200) -> int:
@@ -68,14 +77,19 @@ class Command:
             self.process.wait(seconds)
         finally:
             if self.process.poll() is None:
-                self.kill()
+                self.signal_all(signal.SIGKILL)
+                self.process.wait()
         self._reader.join(10)
         return self.process.returncode
 
     def kill(self) -> None:
-        """As AWX cancels a job."""
+        """As AWX cancels a job. Its workers, which are forks of it, must then end by themselves."""
+        os.kill(self.process.pid, signal.SIGSTOP)
+        line = _command_line(self.process.pid)
+        forks = [pid for pid in _family(self.process.pid) if line and _command_line(pid) == line]
         os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
+        until("the killed run's workers to end", lambda: line not in map(_command_line, forks), 10)
 
     def signal_all(self, number: int) -> None:
         """Ansible's workers have process groups of their own."""

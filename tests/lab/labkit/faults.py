@@ -140,7 +140,6 @@ class Trial:
 
     def _kill(self, _: Node) -> None:
         self.current.kill()
-        until("the killed run's workers to end", lambda: self.current.is_silent, 10)
 
     def _lose_ssh(self, node: Node) -> None:
         machine.console(node, f"iptables -I {NO_SSH}")
