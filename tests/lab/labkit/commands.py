@@ -89,7 +89,13 @@ class Command:
         forks = [pid for pid in _family(self.process.pid) if line and _command_line(pid) == line]
         os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
-        until("the killed run's workers to end", lambda: line not in map(_command_line, forks), 10)
+        try:
+            until("the killed run's workers to end", lambda: line not in map(_command_line, forks), 10)
+        finally:
+            for pid in forks:
+                with contextlib.suppress(ProcessLookupError):
+                    if _command_line(pid) == line:
+                        os.kill(pid, signal.SIGKILL)
 
     def signal_all(self, number: int) -> None:
         """Ansible's workers have process groups of their own."""
