@@ -6,3 +6,7 @@ action_groups:
     - node_drain
     - wait_volumes_healthy
     - addon_job_replace
+plugin_routing:
+  modules:
+    swap_binary:
+      redirect: evenkeel.cluster.swap_rke2_binary

@@ -6,6 +6,7 @@ from ..plugin_utils.actions import Action, Step
 from ..plugin_utils.steps import (
     addons,
     backup,
+    beginning,
     diagnostics,
     discovery,
     halting,
@@ -22,8 +23,9 @@ from ..plugin_utils.steps import (
 )
 
 STEPS: dict[str, Step] = {
-    "begin": discovery.begin,
+    "begin": beginning.begin,
     "discovery": discovery.discover,
+    "identification": discovery.identify,
     "resume": resuming.resume,
     "status": status.show,
     "credentials": discovery.credentials,

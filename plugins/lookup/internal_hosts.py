@@ -51,7 +51,7 @@ def _api_source(run: Run) -> list[str]:
     hosts = sorted(
         run.known_hosts(),
         key=lambda host: (
-            "kube-apiserver" not in host.control_plane,
+            not host.has_apiserver,
             not host.is_server,
             host.service_state != "active",
         ),

@@ -42,7 +42,7 @@ options:
     description: The folder that the files were copied to.
     type: path
   name:
-    description: The backup, file, report or state that is meant.
+    description: The backup, channel, file, report or state that is meant.
     type: str
   offset:
     description: Where to go on reading a file.
@@ -50,6 +50,10 @@ options:
   record:
     description: The backup to take, or the rollback to begin.
     type: dict
+  keep_pods:
+    description: Whether to restart without killall.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -79,6 +83,7 @@ def main() -> None:
             "name": {"type": "str"},
             "offset": {"type": "int"},
             "record": {"type": "dict"},
+            "keep_pods": {"type": "bool", "default": False},
         },
         supports_check_mode=True,
     )

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: swap_rke2_binary
-short_description: Restart one host cleanly on another RKE2 release
+short_description: Restart one host cleanly on another release of RKE2 or K3s
 version_added: 0.1.0
 author: The evenkeel.cluster contributors (!UNKNOWN)
 description:
+  - This module is also called C(evenkeel.cluster.swap_binary).
   - Verifies a release on the controller, stages it on the host, and imports its images. A host without image
-    archives pulls them from its registries.
+    archives pulls them from its registries, and one that is installed from RPMs downloads the new ones.
   - Then stops the service, kills every pod, replaces the installed files and starts the service. This runs on the
     host as the unit C(evenkeel-restart), so it goes on if SSH or the controller dies. A later call attaches to it.
   - Succeeds once the service, and on a server the control plane, run the new release with no process of an older
@@ -22,7 +23,7 @@ description:
   - B(It neither drains the node nor takes the cluster's lock.) The playbook C(evenkeel.cluster.upgrade) does both.
 options:
   version:
-    description: The release to run, such as V(v1.33.4+rke2r1).
+    description: The release to run, such as V(v1.33.4+rke2r1) or V(v1.33.4+k3s1). A channel will not do.
     type: str
     required: true
   artifacts:
@@ -31,6 +32,13 @@ options:
         named for the version.
       - The default is upstream's release page.
     type: str
+  artifacts_ca:
+    description: The mirror's certificate authority, as a file on the controller or as PEM text.
+    type: str
+  keep_pods:
+    description: Restart the service and leave the pods running. Only for a patch release of K3s.
+    type: bool
+    default: false
   timeout:
     description: How long the restart may take, in seconds or as a duration such as V(10m).
     type: str
@@ -41,7 +49,7 @@ options:
     elements: str
     default: []
 requirements:
-  - RKE2 installed from a tarball, systemd, Python 3.8 or later and root, on the host
+  - RKE2 or K3s, systemd, Python 3.8 or later and root, on the host
 extends_documentation_fragment:
   - evenkeel.cluster.cluster.attributes
 seealso:
@@ -53,6 +61,12 @@ EXAMPLES = r"""
   evenkeel.cluster.swap_rke2_binary:
     version: v1.33.4+rke2r1
     artifacts: /srv/rke2
+  become: true
+
+- name: Take a patch release of K3s, and leave the pods running
+  evenkeel.cluster.swap_binary:
+    version: v1.33.5+k3s1
+    keep_pods: true
   become: true
 """
 

@@ -22,7 +22,9 @@ from .waiting import Timeout
 Result = dict[str, Any]
 Step = Callable[[Task], Result]
 # Remedies name the playbook's variables. A module that is used alone has options instead.
-VARIABLE = re.compile(r"evenkeel_(waivers|leave_pods|delete_pods|stop_vms|remove_finalizers|artifacts|version)\b")
+VARIABLE = re.compile(
+    r"evenkeel_(waivers|leave_pods|delete_pods|stop_vms|remove_finalizers|artifacts|artifacts_ca|version|keep_pods)\b"
+)
 SPEC_KEYS = ("type", "elements", "required", "default", "choices")
 
 

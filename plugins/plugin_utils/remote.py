@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import os
 import re
 import signal
 from collections.abc import Callable, Iterator, Mapping
@@ -18,8 +19,8 @@ from ..module_utils.rules import durations
 from ..module_utils.rules.findings import RERUN, Failure, Finding, NotYet
 from ..module_utils.rules.hosts import Host
 
-ADMIN_KUBECONFIG = "/etc/rancher/rke2/rke2.yaml"
 CALL_SECONDS, STAGING_SECONDS = 120, 3600
+PASSWORDS = ("ansible_ssh_password", "ansible_ssh_pass", "ansible_password")
 NO_PYTHON = re.compile(r"SyntaxError|minimum of Python|python[\d.]*: (No such file|not found)|interpreter.* not found")
 
 
@@ -62,6 +63,31 @@ class Remote:
             return str(self._action._connection.get_option("host"))
         return self.name
 
+    @property
+    def python(self) -> str:
+        """For a task that has run a module, but has not asked the host."""
+        named = str(self._variables.get("ansible_python_interpreter", ""))
+        known = self.discovered.get("discovered_interpreter_python")
+        return str(known or (named if re.fullmatch(r"/[\w./-]+", named) else "python3"))
+
+    def login(self) -> dict[str, Any]:
+        """How Ansible's ssh plugin reaches this host, without the password. Empty for any other plugin.
+
+        Only the plugin knows what its options, the inventory and ansible.cfg add up to, and has no public way to tell.
+        """
+        connection = self._action._connection
+        if connection.transport != "ssh" or not hasattr(connection, "_build_command"):
+            return {}
+        program = connection.get_option("ssh_executable")
+        words = [os.fsdecode(word) for word in connection._build_command(program, "ssh", "-T", self.address)]
+        return {"command": words[words.index(program) :], "has_password": bool(connection.get_option("password"))}
+
+    def password_of(self, host: str) -> str:
+        """From the inventory, or else from --ask-pass."""
+        known = self._variables["hostvars"][host]
+        own = (known[name] for name in PASSWORDS if name in known)
+        return str(next(own, None) or self._action._play_context.password or "")
+
     @contextlib.contextmanager
     def _connected(self, seconds: int) -> Iterator[None]:
         connection = self._action._connection
@@ -82,6 +108,9 @@ class Remote:
             raise Failure(Finding("host-error", self.name, f"On {self.name}: {error}")) from None
 
     def _execute(self, module: str, arguments: Mapping[str, Any], seconds: int) -> dict[str, Any]:
+        if getattr(self._action._connection._shell, "_IS_WINDOWS", False):
+            remedy = f"leave it behind with -e evenkeel_exclude_nodes={self.name}, and upgrade it by hand afterwards."
+            raise Failure(Finding("host-unsupported", self.name, f"{self.name} runs Windows.", remedy))
         with self._connected(seconds):
             answer: dict[str, Any] = self._action._execute_module(module, dict(arguments), task_vars=self._variables)
         self.discovered.update(answer.get("ansible_facts", {}))
@@ -117,11 +146,11 @@ class Remote:
         finally:
             task.no_log, context.no_log = logging
 
-    def admin_kubeconfig(self) -> str:
+    def admin_kubeconfig(self, path: str) -> str:
         """Empty unless the host is a server."""
         refuse_debugging("the cluster's admin key", "give a kubeconfig")
         with self.unlogged():
-            answer = self._execute("ansible.legacy.slurp", {"src": ADMIN_KUBECONFIG}, CALL_SECONDS)
+            answer = self._execute("ansible.legacy.slurp", {"src": path}, CALL_SECONDS)
         return base64.b64decode(answer.get("content", "")).decode()
 
     def upload(self, files: Mapping[str, str], announce: Callable[[str], None]) -> str:

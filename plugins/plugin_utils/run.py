@@ -24,7 +24,7 @@ from ..module_utils.rules.findings import Finding
 from ..module_utils.rules.hosts import Host
 from ..module_utils.rules.plans import Entry
 from ..module_utils.rules.settings import Settings
-from .sources import without_password
+from .web import without_password
 
 
 def _folder() -> Path:
@@ -32,7 +32,8 @@ def _folder() -> Path:
 
 
 def storable(settings: Settings) -> Settings:
-    return replace(settings, artifacts=without_password(settings.artifacts))
+    artifacts, channel_url = map(without_password, (settings.artifacts, settings.channel_url))
+    return replace(settings, artifacts=artifacts, channel_url=channel_url)
 
 
 class Run:
@@ -111,7 +112,8 @@ class Run:
         self.save(f"host {host.name}", asdict(host))
 
     def hosts(self) -> list[Host]:
-        return [self.host(name) for name in self.load("hosts")]
+        ignored = set(self.entries("ignored"))
+        return [self.host(name) for name in self.load("hosts") if name not in ignored]
 
     def known_hosts(self) -> list[Host]:
         """Those that discovery reached."""

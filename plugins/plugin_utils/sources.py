@@ -1,50 +1,43 @@
 """Gets a release's files onto the controller, from a folder or a mirror, and verifies them."""
 
-from __future__ import annotations
-
+import contextlib
 import hashlib
-import http.client
-import re
-import tarfile
 import urllib.error
-import zlib
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote
 
-from ansible.module_utils import urls
-
-from ..module_utils.rules import artifacts
+from ..module_utils.rules import artifacts, rpms
+from ..module_utils.rules.artifacts import REFETCH
 from ..module_utils.rules.findings import Failure, Finding
 from ..module_utils.rules.hosts import Host
 from ..module_utils.rules.versions import Version
+from . import folders, web
+from .web import without_password
 
-STALL_SECONDS = 60
 ATTEMPTS = 3
-MEBIBYTE = 1 << 20
-NETWORK_ERRORS = (OSError, ValueError, http.client.HTTPException, urls.ConnectionError)
-REFETCH = "fetch the release's files again."
-
-
-def without_password(location: str) -> str:
-    return re.sub(r"(?<=://).*@", "", location)
+MEBIBYTE, LARGEST_FILE = 1 << 20, 16 << 30
+# Each file's path on the controller, and its SHA-256.
+Release = dict[str, list[str]]
 
 
 class Source:
     """Files lie under LOCATION/VERSION/, as upstream has them, or directly under LOCATION."""
 
-    def __init__(self, location: str, target: Version, downloads: Path, progress: Callable[[str, str], None]) -> None:
+    def __init__(
+        self, location: str, target: Version, downloads: Path, progress: Callable[[str, str], None], authority: str = ""
+    ) -> None:
         self._target, self._downloads, self._progress = target, downloads, progress
-        self._remote = not location or location.lower().startswith(("http://", "https://"))
-        escaped = quote(str(target))
+        self._remote, self._authority = not location or web.is_url(location), web.authority_file(authority)
         if self._remote:
-            base = (location or artifacts.UPSTREAM).rstrip("/").replace(str(target), escaped)
+            escaped = quote(str(target))
+            base = (location or target.distribution.releases).rstrip("/").replace(str(target), escaped)
             self._places = [f"{base}/{escaped}", base] if location else [f"{base}/{escaped}"]
         else:
-            base = str(Path(re.sub("^file://", "", location)).expanduser().absolute())
-            self._places = [*(f"{base}/{name}" for name in (target, target.tag, escaped)), base]
+            self._places = folders.places(location, target)
         self.sizes: dict[str, int] = {}
         self._shown = without_password(self._places[-1])
 
@@ -52,30 +45,26 @@ class Source:
         if not self._remote:
             return Path(place, name).open("rb") if Path(place, name).is_file() else None
         try:
-            answer: IO[bytes] = urls.open_url(
-                f"{place}/{name}", method=method, timeout=STALL_SECONDS, decompress=False, force_basic_auth="@" in place
-            )
+            return web.request(f"{place}/{name}", self._authority, method=method)
         except urllib.error.HTTPError as error:
             # Object stores answer 403 for a file that is not there.
             if error.code in (HTTPStatus.NOT_FOUND, HTTPStatus.FORBIDDEN):
                 return None
             raise
-        return answer
 
     def _checksums(self, architecture: str) -> tuple[str, dict[str, str]]:
-        # A "/" in a password would make the user name pass for the host, and the error would quote the rest.
-        if self._remote and re.match(r"\w+://[^/@]*:[^@]*[/?#][^@]*@", self._places[0]):
-            raise ValueError("the URL is ambiguous; percent-encode its password, and any other @")
         name = artifacts.checksum_list(architecture)
         for place in self._places:
             file = self._open(place, name)
             if file:
                 with file:
                     return place, artifacts.read_checksums(file.read(MEBIBYTE))
-        others = [] if self._remote else [path.name for path in Path(self._shown).glob(artifacts.checksum_list("*"))]
-        if others:
-            problem = f"{self._shown} holds {', '.join(others)} but not {name}: it lacks the hosts' architecture."
-            raise Failure(Finding("artifact-wrong-architecture", name, problem, f"add the files for {architecture}."))
+        lists = artifacts.checksum_list("*")
+        for place in [] if self._remote else self._places:
+            if others := sorted(path.name for path in Path(place).glob(lists)):
+                problem = f"{place} holds {', '.join(others)} but not {name}: it lacks the hosts' architecture."
+                remedy = f"add the files for {architecture}."
+                raise Failure(Finding("artifact-wrong-architecture", name, problem, remedy))
         problem = f"{self._shown} has no {name} for {self._target}."
         if not self._remote and not Path(self._shown).is_dir():
             problem = f"{self._shown} is not a folder on the controller."
@@ -85,94 +74,118 @@ class Source:
         size = 0
         for block in iter(lambda: file.read(MEBIBYTE), b""):
             size = self.sizes[name] = size + len(block)
+            if size + (getattr(file, "length", 0) or 0) > LARGEST_FILE:
+                problem = f"{name} is larger than {LARGEST_FILE >> 30} GiB, which no release's file is."
+                raise Failure(Finding("artifact-corrupt", name, problem, REFETCH))
             self._progress(f"{'downloading' if self._remote else 'checking'} {name}", f"{size // MEBIBYTE} MiB")
             yield block
         if getattr(file, "length", 0):
             raise OSError("the download broke off")
 
-    def _take(self, place: str, name: str, wanted: str) -> Path | None:
+    def _take_once(self, place: str, name: str) -> list[str] | None:
         file = self._open(place, name)
         if file is None:
             return None
-        path, digest = Path(place, name), hashlib.sha256()
-        with file:
+        path, digest = self._downloads / name if self._remote else Path(place, name), hashlib.sha256()
+        with file, contextlib.ExitStack() as stack:
             if self._remote:
                 self._downloads.mkdir(parents=True, exist_ok=True)
-                path = self._downloads / name
-                with path.open("wb") as copy:
-                    for block in self._blocks(file, name):
-                        copy.write(block)
-                        digest.update(block)
-            else:
-                for block in self._blocks(file, name):
-                    digest.update(block)
-        if digest.hexdigest() != wanted:
-            problem = f"{name} is corrupt: its SHA-256 is {digest.hexdigest()}, and the checksum list says {wanted}."
-            raise Failure(Finding("artifact-corrupt", name, problem, REFETCH))
-        return path
+            copy = stack.enter_context(path.open("wb")) if self._remote else None
+            for block in self._blocks(file, name):
+                digest.update(block)
+                if copy:
+                    copy.write(block)
+        return [str(path), digest.hexdigest()]
 
-    def _one_of(self, place: str, sums: dict[str, str], choices: list[str], *, glance: bool) -> tuple[str, str]:
+    def _take(self, place: str, name: str, wanted: str | None) -> Release:
+        """Nothing, if it is not there."""
+        for _ in range(ATTEMPTS - 1):
+            with contextlib.suppress(*web.ERRORS):
+                taken = self._take_once(place, name)
+                break
+        else:
+            taken = self._take_once(place, name)
+        if taken and wanted not in (None, taken[1]):
+            problem = f"{name} is corrupt: its SHA-256 is {taken[1]}, and the checksum list says {wanted}."
+            raise Failure(Finding("artifact-corrupt", name, problem, REFETCH))
+        return {name: taken} if taken else {}
+
+    def _glance_at(self, place: str, name: str, wanted: str) -> Release:
+        found = self._open(place, name, "HEAD")
+        if found is None:
+            return {}
+        self.sizes[name] = int(found.headers.get("Content-Length") or 0)  # type: ignore[attr-defined]
+        found.close()
+        return {name: ["", wanted]}
+
+    def _one_of(self, place: str, sums: dict[str, str], choices: list[str], *, glance: bool = False) -> Release:
         for name in filter(sums.__contains__, choices):
-            if glance and self._remote:
-                found = self._open(place, name, "HEAD")
-                if found:
-                    self.sizes[name] = int(found.headers.get("Content-Length") or 0)  # type: ignore[attr-defined]
-                    found.close()
-                    return name, ""
-                continue
-            path = _retrying(lambda: self._take(place, name, sums[name]))  # noqa: B023 (called at once)
-            if path:
-                return name, str(path)
+            if found := (self._glance_at if glance and self._remote else self._take)(place, name, sums[name]):
+                return found
         listed = "" if set(choices) & set(sums) else " in its checksum list"
         problem = f"{without_password(place)} has no {' or '.join(choices)}{listed}."
+        if artifacts.image_set_of(choices[0]) == artifacts.NGINX_SET:
+            problem += " The cluster uses ingress-nginx, whose images are not in the core archive from v1.36 on."
         raise Failure(Finding("artifact-missing", choices[0], problem, f"add it from the release {self._target}."))
 
-    def obtain(self, architecture: str, hosts: Collection[Host], *, glance: bool = False) -> dict[str, list[str]]:
-        """Return each file's path and SHA-256. A glance only asks a mirror whether it has the image archives."""
-        files, findings = {}, []
-        image_sets = {each for host in hosts for each in host.image_sets}
-        wanted = [artifacts.archive_choices(each, architecture) for each in sorted(image_sets)]
-        try:
+    def _program(self, place: str, sums: dict[str, str], architecture: str) -> Release:
+        name = self._target.distribution.programs[architecture]
+        taken = self._one_of(place, sums, [name])
+        found = artifacts.architecture_of(folders.program_in(Path(taken[name][0]), self._target.distribution, 64))
+        if found not in ("", architecture):
+            problem = f"The binary in {name} is built for {found}, and the hosts' architecture is {architecture}."
+            raise Failure(Finding("artifact-wrong-architecture", name, problem, REFETCH))
+        return taken
+
+    def _packages(self, installed: tuple[str, ...]) -> Release:
+        """No list has the checksums of RPMs: rpm checks their own. Without any here, a host asks its repositories."""
+        folders_of = (
+            {} if self._remote else {x.name: place for place in self._places for x in Path(place).glob("*.rpm")}
+        )
+        chosen = rpms.choose(folders_of, installed, self._target)
+        for name in rpms.lacking(chosen, installed, self._target) if chosen else []:
+            problem = f"{self._shown} has RPMs of {self._target}, but not {name}."
+            raise Failure(Finding("artifact-missing", name, problem, "add it."))
+        return {name: self._take(folders_of[name], name, None)[name] for name in chosen}
+
+    def _image_list(self, architecture: str) -> Release:
+        """It only lets a node pull early, so it may be absent. K3s does not list its checksum."""
+        name = artifacts.image_list(architecture, self._target)
+        with contextlib.suppress(*web.ERRORS):
+            return next(filter(None, (self._take(place, name, None) for place in self._places)), {})
+        return {}
+
+    def _parts(self, architecture: str, hosts: Collection[Host], *, glance: bool) -> Iterator[Callable[[], Release]]:
+        image_sets = sorted({each for host in hosts for each in host.image_sets})
+        needs_program = any(not host.packages for host in hosts)
+        if image_sets or needs_program:
             place, sums = self._checksums(architecture)
-            for choices in [[artifacts.tarball(architecture)], *wanted]:
+            yield from [partial(self._program, place, sums, architecture)] * needs_program
+            for each in image_sets:
+                choices = artifacts.archive_choices(each, architecture, self._target)
+                yield partial(self._one_of, place, sums, choices, glance=glance)
+        yield from (partial(self._packages, each) for each in sorted({tuple(x.packages) for x in hosts if x.packages}))
+        if any(host.pulls_images for host in hosts):
+            yield partial(self._image_list, architecture)
+
+    def obtain(self, architecture: str, hosts: Collection[Host], *, glance: bool = False) -> Release:
+        """A glance only asks a mirror whether it has the image archives."""
+        files, findings, self.sizes = {}, [], {}
+        if architecture not in self._target.distribution.programs:
+            problem = f"{self._target.distribution.title} has no release for the architecture {architecture}."
+            raise Failure(Finding("artifact-wrong-architecture", architecture, problem))
+        try:
+            for part in self._parts(architecture, hosts, glance=glance):
                 try:
-                    name, path = self._one_of(place, sums, choices, glance=glance and choices in wanted)
-                    if choices not in wanted:
-                        _check_tarball(Path(path), architecture)
-                    files[name] = [path, sums[name]]
+                    files.update(part())
                 except Failure as failure:
                     findings += failure.findings
-            listing = artifacts.image_list(architecture)
-            if any(host.pulls_images for host in hosts) and listing in sums:
-                taken = _retrying(lambda: self._take(place, listing, sums[listing]))
-                files.update({listing: [str(taken), sums[listing]]} if taken else {})
-        except NETWORK_ERRORS as error:
-            reason = getattr(error, "reason", error)
-            problem = f"Cannot read from {self._shown}: {without_password(str(reason))}."
-            remedy = "without a route to it, put the release's files in a folder and name that in evenkeel_artifacts."
-            findings.append(Finding("artifact-unreachable", self._shown, problem, remedy if self._remote else ""))
+        except web.ERRORS as error:
+            offline = "without a route to it, put the release's files in a folder and name that in evenkeel_artifacts."
+            reason, remedy = web.explain(error, offline if self._remote else "")
+            findings.append(
+                Finding("artifact-unreachable", self._shown, f"Cannot read from {self._shown}: {reason}.", remedy)
+            )
         if findings:
             raise Failure(*findings)
         return files
-
-
-def _retrying(take: Callable[[], Path | None]) -> Path | None:
-    for _ in range(ATTEMPTS - 1):
-        try:
-            return take()
-        except NETWORK_ERRORS:
-            continue
-    return take()
-
-
-def _check_tarball(path: Path, architecture: str) -> None:
-    try:
-        with tarfile.open(path) as tarball:
-            program = next(member for member in tarball if Path(member.name) == Path("bin/rke2") and member.isfile())
-            found = artifacts.architecture_of(tarball.extractfile(program).read(64))  # type: ignore[union-attr]
-    except (tarfile.TarError, EOFError, zlib.error, OSError, StopIteration) as error:
-        problem = f"{path.name} is not an RKE2 tarball with bin/rke2 in it."
-        raise Failure(Finding("artifact-corrupt", path.name, problem, REFETCH)) from error
-    if found not in ("", architecture):
-        problem = f"The binary in {path.name} is built for {found}, and the hosts' architecture is {architecture}."
-        raise Failure(Finding("artifact-wrong-architecture", path.name, problem, REFETCH))

@@ -6,6 +6,7 @@ import contextlib
 import os
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -75,7 +76,8 @@ class Task:
         return self.settings_from(self.given())
 
     def settings_from(self, given: Mapping[str, object]) -> Settings:
-        return settings.read(given, with_version=self.upgrade.playbook in (reports.UPGRADE, reports.PREFLIGHT))
+        read = settings.read(given, with_version=self.upgrade.playbook in (reports.UPGRADE, reports.PREFLIGHT))
+        return replace(read, version=self.upgrade.load("release", read.version))
 
     def read(self, *names: str) -> dict[str, Any]:
         """Convert options that take what people type, such as durations."""

@@ -11,14 +11,15 @@ from labkit.support import until
 from labkit.traps import lease, traces  # noqa: F401 (for the tests)
 
 OLD, NEW = "v1.32.3+rke2r1", "v1.33.4+rke2r1"
+K3S_OLD, K3S_NEW = "v1.32.3+k3s1", "v1.33.4+k3s1"
 IDLE = ["sh", "-c", "trap exit TERM; sleep 3600 & wait"]
 
 
 @contextlib.contextmanager
-def booted(servers, agents, **options):
+def booted(servers, agents, version=OLD, **options):
     cluster.require_none_running()
     try:
-        cluster.up(servers, agents, OLD, **options)
+        cluster.up(servers, agents, version, **options)
         with network.inside():
             yield
     finally:
@@ -27,6 +28,22 @@ def booted(servers, agents, **options):
 
 def ssh(name, command, stdin=""):
     return machine.ssh(Node(name), command, stdin).strip()
+
+
+def reboot(name):
+    """Return once its kubelet has reported from the new boot."""
+    machine.cut_power(Node(name))
+    boot = until("SSH", lambda: ssh(name, "cat /proc/sys/kernel/random/boot_id"))
+    until("its kubelet", lambda: boot in [item["status"]["nodeInfo"]["bootID"] for item in nodes().values()])
+
+
+def leave_note(name):
+    kube.kubectl("create", "configmap", name, "--namespace=default")
+
+
+def notes():
+    items = kube.get("/api/v1/namespaces/default/configmaps")["items"]
+    return sorted({item["metadata"]["name"] for item in items} - {"kube-root-ca.crt"})
 
 
 def images(name):

@@ -3,9 +3,11 @@
 import json
 import re
 
+import yaml
+
 from labkit import release
 from labkit.commands import Command
-from labkit.places import INVENTORY
+from labkit.places import INVENTORY, SWITCH
 from labkit.support import until
 
 from .lab import NEW
@@ -15,7 +17,9 @@ def words(*flags, inventory=INVENTORY, name="upgrade", **variables):
     """Variables are given without their prefix; None leaves one out."""
     variables = {"version": NEW, **variables}
     if "artifacts" not in variables:
-        variables["artifacts"] = release.folder_of(NEW)
+        variables["artifacts"] = release.folder_of(
+            variables["version"] if variables["version"] in release.RELEASES else NEW
+        )
     settings = [f"--extra-vars=evenkeel_{key}={value}" for key, value in variables.items() if value is not None]
     return [
         "ansible-playbook",
@@ -26,10 +30,27 @@ def words(*flags, inventory=INVENTORY, name="upgrade", **variables):
     ]
 
 
+def connection():
+    """The variables with which the lab's own inventory reaches its nodes."""
+    return yaml.safe_load(INVENTORY.read_text())["all"]["vars"]
+
+
+def write_inventory(folder, groups):
+    (folder / "hosts.yml").write_text(yaml.safe_dump(groups, sort_keys=False))
+    return folder / "hosts.yml"
+
+
+def ad_hoc(host, module, **options):
+    command = ["ansible", f"--inventory={INVENTORY}", host, f"--module-name=evenkeel.cluster.{module}"]
+    call = Command([*command, f"--args={json.dumps(options, default=str)}"], None, {})
+    assert call.wait() == 0, call.output
+    return call.output
+
+
 class Playbook(Command):
-    def __init__(self, folder, *flags, env=(), **options):
+    def __init__(self, folder, *flags, env=(), namespace=SWITCH, **options):
         self.folder = folder
-        super().__init__(words(*flags, **options), folder, dict(env))
+        super().__init__(words(*flags, **options), folder, dict(env), namespace)
 
     @property
     def report(self):
@@ -44,6 +65,11 @@ class Playbook(Command):
 
     def warnings(self):
         return {f"{each['id']}:{each['object']}" for each in self.report["findings"]}
+
+    def roll_back(self, *flags, **options):
+        """Start the rollback to the backup that this run took."""
+        backup = self.report["backups"][0]["id"]
+        return Playbook(self.folder, *flags, name="rollback", artifacts=None, confirm_rollback=backup, **options)
 
     def results(self):
         return {node["name"]: node["result"] for node in self.report["nodes"]}

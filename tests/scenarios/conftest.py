@@ -9,3 +9,9 @@ from helpers import lab
 def _lab(request):
     with lab.booted(request.module.SERVERS, request.module.AGENTS, **getattr(request.module, "OPTIONS", {})):
         yield
+
+
+@pytest.fixture(scope="module")
+def runs():
+    """What one test of a story leaves for a later one."""
+    return {}

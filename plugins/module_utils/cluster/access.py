@@ -6,6 +6,7 @@ import base64
 import contextlib
 import json
 import os
+import socket
 import ssl
 import threading
 from collections.abc import Iterator, Mapping
@@ -21,8 +22,8 @@ from kubernetes.config.kube_config import ConfigException, KubeConfigLoader, Kub
 
 from ..rules.findings import Failure, Finding
 from .api import DISTRUSTED
+from .tunnel import Tunnel
 
-API_PORT = 6443
 TIMEOUT = urllib3.Timeout(connect=3, read=15)
 # Every server's certificate holds this name, whichever address the controller knows the server by.
 SERVER_NAME = "127.0.0.1"
@@ -33,6 +34,7 @@ INLINE = ("certificate-authority-data", "client-certificate-data", "client-key-d
 class Route:
     url: str
     pool: Any
+    name: str
 
     def send(self, method: str, path: str, body: str | None, headers: Mapping[str, str]) -> tuple[int, bytes]:
         try:
@@ -48,6 +50,13 @@ class Route:
             distrusted = isinstance(error, urllib3.exceptions.SSLError) and isinstance(error.args[0], ValueError)
             raise ConnectionError(f"{DISTRUSTED} ({error})" if distrusted else str(error)) from None
         return answer.status, answer.data
+
+    def answers(self) -> bool:
+        """Whatever it says, it has shown the cluster's certificate."""
+        try:
+            return bool(self.send("GET", "/version", None, {}))
+        except ConnectionError:
+            return False
 
 
 def _unusable(source: str, reason: object) -> Failure:
@@ -124,15 +133,30 @@ class Credentials:
     def _route(self, url: str, settings: Configuration) -> Route:
         pool = RESTClientObject(settings).pool_manager
         pool.connection_pool_kw.update(ssl_context=self._tls, ca_certs=None, cert_file=None, key_file=None)
-        return Route(url, pool)
+        return Route(url, pool, url)
 
     def own_route(self) -> Route:
         return self._route(self._settings.host, self._settings)
 
-    def route_to_server(self, address: str) -> Route:
+    def route_to_server(self, address: str, port: int) -> Route:
         settings = Configuration()
         settings.tls_server_name, settings.proxy = SERVER_NAME, None
-        return self._route(f"https://{f'[{address}]' if ':' in address else address}:{API_PORT}", settings)
+        return self._route(f"https://{f'[{address}]' if ':' in address else address}:{port}", settings)
+
+    def route_through(self, tunnel: Tunnel, host: str) -> Route:
+        class Connection(urllib3.connection.HTTPSConnection):
+            def _new_conn(self) -> socket.socket:
+                try:
+                    return tunnel.open()
+                except OSError as error:
+                    raise urllib3.exceptions.NewConnectionError(self, f"[ssh] {error}") from None
+
+        class Pool(urllib3.HTTPSConnectionPool):
+            ConnectionCls = Connection
+
+        route = self.route_to_server(SERVER_NAME, tunnel.port)
+        route.pool.pool_classes_by_scheme = {"https": Pool}
+        return Route(route.url, route.pool, f"{host} over SSH")
 
 
 def from_variables(variables: Mapping[str, str]) -> dict[str, Any]:

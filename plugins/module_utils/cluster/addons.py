@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from ..rules import addons, formats
@@ -24,12 +24,12 @@ class WouldChange(Exception):
 
 
 def unrolled(
-    api: Api, chart: Chart, release: Release, waivers: Collection[str], progress: dict[str, float]
+    api: Api, keys: Iterable[tuple[str, str, str]], waivers: Collection[str], progress: dict[str, float]
 ) -> Iterator[tuple[str, str]]:
-    """Each of the release's workloads that is not fully there, with the evidence."""
+    """Each of these workloads that is not fully there, with the evidence."""
     down = [node for node in nodes.every(api) if not node.ready] if waivers else []
     down = [node for node in down if f"node-not-ready:{node.name}" in waivers]
-    for kind, namespace, name in addons.workloads_of(chart.name, release):
+    for kind, namespace, name in keys:
         item, left, members = api.find(workloads.PATHS[kind].format(namespace, name)), "it is missing", []
         if item:
             members = pods.selected_by(api, namespace, item["spec"]["selector"])
@@ -45,7 +45,17 @@ def breakage(api: Api, chart: Chart, waivers: Collection[str]) -> str:
     release = charts.release_of(api, chart)
     if release is None or release.status != "deployed":
         return addons.shortfall(chart, release, "")
-    return "; ".join(": ".join(each) for each in unrolled(api, chart, release, waivers, {}))
+    return "; ".join(": ".join(each) for each in unrolled(api, addons.workloads_of(chart.name, release), waivers, {}))
+
+
+def rollouts(
+    api: Api, name: str, keys: Iterable[tuple[str, str, str]], waivers: Collection[str], progress: dict[str, float]
+) -> list[Finding]:
+    found = []
+    for workload, evidence in unrolled(api, keys, waivers, progress):
+        problem = f"{workload} of {name} has not rolled out: {evidence}."
+        found.append(Finding("addon-not-rolled-out", name, problem, f"fix it, then {RERUN}.", waivable=True))
+    return waive(found, waivers)
 
 
 class Replacer:
@@ -93,13 +103,6 @@ class ChartProof(Replacer):
         self._waivers = waivers
         self.progress: dict[str, float] = {}
 
-    def _rollouts(self, chart: Chart, release: Release) -> list[Finding]:
-        found = []
-        for workload, evidence in unrolled(self._api, chart, release, self._waivers, self.progress):
-            problem = f"{workload} of {chart.name} has not rolled out: {evidence}."
-            found.append(Finding("addon-not-rolled-out", chart.name, problem, f"fix it, then {RERUN}.", waivable=True))
-        return waive(found, self._waivers)
-
     def look(self, chart: Chart) -> tuple[Release, list[Finding]]:
         """Return the proven release, and what was waived."""
         # In this order, a Job that has ended is never judged by a release from before its end.
@@ -108,9 +111,10 @@ class ChartProof(Replacer):
         job_hash = annotations_of(job.item["spec"]["template"]).get(charts.HASH, "") if job else ""
         lack = addons.shortfall(chart, release, job_hash)
         if release and job and job.complete and not lack:
-            rollouts = self._rollouts(chart, release)
-            hold(rollouts, self.progress)
-            return release, rollouts
+            keys = addons.workloads_of(chart.name, release)
+            left = rollouts(self._api, chart.name, keys, self._waivers, self.progress)
+            hold(left, self.progress)
+            return release, left
         state = f"{job} {job.state}" if job else f"the chart controller has not made the Job {self.job}"
         finding = addons.not_deployed(chart.name, "; ".join(filter(None, [lack, state])))
         ended = job is not None and (job.complete or job.failed)

@@ -65,17 +65,17 @@ class Api:
             try:
                 status, data = route.send(method, path, content, headers)
             except ConnectionError as error:
-                problems.append(f"{route.url}: {error}")
+                problems.append(f"{route.name}: {error}")
                 continue
             others = [other for other in self._routes if other is not route]
             self._routes = [*others, route] if status >= HTTPStatus.INTERNAL_SERVER_ERROR else [route, *others]
             if status <= HTTPStatus.INTERNAL_SERVER_ERROR:
                 return status, data
-            problems.append(f"{route.url}: {status} {_message(data)}")
+            problems.append(f"{route.name}: {status} {_message(data)}")
         problem = f"The Kubernetes API does not answer ({'; '.join(problems)})."
         if all(DISTRUSTED in each for each in problems):
             raise Failure(Finding("api-unreachable", "api", problem, "use a kubeconfig that belongs to this cluster."))
-        remedy = "check that a server is running, and that the controller can reach its port 6443."
+        remedy = "check that a server is running, and that the controller can reach it by SSH or on the API's port."
         raise NotYet(Finding("api-unreachable", "api", problem, remedy))
 
     def _answer(self, method: str, path: str, body: Object | None) -> bytes:

@@ -37,7 +37,7 @@ DAMAGE = (
 )
 
 
-def _as_text(document: str | bytes) -> Any:
+def as_text(document: str | bytes) -> Any:
     """Every scalar stays text, as a version such as 1.10 must."""
     return yaml.load(document, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
 
@@ -45,7 +45,13 @@ def _as_text(document: str | bytes) -> Any:
 def _chart_yaml(content: str) -> Object:
     with tarfile.open(fileobj=io.BytesIO(base64.b64decode(content))) as archive:
         member = next(each for each in archive if re.fullmatch(r"(\./)?[^/]+/Chart\.yaml", each.name) and each.isfile())
-        return dict(_as_text(archive.extractfile(member).read()))  # type: ignore[union-attr]
+        return dict(as_text(archive.extractfile(member).read()))  # type: ignore[union-attr]
+
+
+def packaged_version(spec: Object) -> str:
+    """A chart that K3s serves itself has its version only in the URL."""
+    match = re.search(r"/static/charts/[^/]*?-(v?\d+\.\d+\.\d[^/]*)\.tgz$", spec.get("chart", ""))
+    return match.group(1) if match else ""
 
 
 def _chart(api: Api, item: Object) -> Chart:
@@ -53,7 +59,7 @@ def _chart(api: Api, item: Object) -> Chart:
     override = (api.find(f"{ROOT}/namespaces/{namespace}/helmchartconfigs/{name}") or {}).get("spec", {})
     content = spec.get("chartContent", "").strip()
     try:
-        metadata = _chart_yaml(content) if content else {"version": spec.get("version", "")}
+        metadata = _chart_yaml(content) if content else {"version": spec.get("version") or packaged_version(spec)}
     except DAMAGE:
         metadata = {"version": "the version in its chartContent, which is damaged"}
     unmanaged = "helmcharts.helm.cattle.io/unmanaged" in annotations_of(item) or "deletionTimestamp" in item["metadata"]
@@ -80,7 +86,7 @@ def every(api: Api) -> list[Chart]:
 
 
 def applied_sum(api: Api, name: str) -> str:
-    """The checksum of the manifest that RKE2 applied last."""
+    """The checksum of the manifest that a server applied last."""
     addon = api.find(f"/apis/k3s.cattle.io/v1/namespaces/kube-system/addons/{name}") or {}
     return str(addon.get("spec", {}).get("checksum", ""))
 
@@ -97,7 +103,7 @@ def decode(payload: bytes, config_hash: str) -> Release:
     for document in re.split(r"^---.*$", release.get("manifest", ""), flags=re.MULTILINE):
         kind = re.search(r"""^kind: *["']?(\w+)""", document, re.MULTILINE)
         if kind and kind[1] in (*WORKLOADS, "CustomResourceDefinition"):
-            metadata = _as_text(document)["metadata"]
+            metadata = as_text(document)["metadata"]
             if kind[1] in WORKLOADS:
                 namespace = metadata.get("namespace", "")
                 namespace = release["namespace"] if namespace in ("", "null", "~") else namespace

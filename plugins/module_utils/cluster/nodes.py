@@ -6,7 +6,7 @@ from collections.abc import Callable
 from urllib.parse import quote
 
 from ..rules import formats
-from ..rules.disks import RKE2_THRESHOLDS
+from ..rules.disks import DEFAULT_THRESHOLDS
 from ..rules.findings import Failure, Finding, Trouble
 from ..rules.nodes import FOREIGN, MODULE, UPGRADE, Node
 from ..rules.quantities import quantity
@@ -125,7 +125,7 @@ def eviction_thresholds(api: Api, name: str) -> dict[str, str]:
     try:
         return dict(api.request("GET", f"{path_of(name)}/proxy/configz")["kubeletconfig"].get("evictionHard") or {})
     except (Trouble, KeyError):
-        return RKE2_THRESHOLDS
+        return DEFAULT_THRESHOLDS
 
 
 def leaders(api: Api) -> list[str]:

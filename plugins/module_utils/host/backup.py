@@ -39,7 +39,7 @@ def _check_snapshot(path: Path) -> None:
 
 def _save_etcd(installed: Installation, path: Path) -> None:
     # A member without a quorum would hand out stale data.
-    member = etcd.member(installed.data) or etcd_rules.Member("it has no data")
+    member = etcd.member(installed) or etcd_rules.Member("it has no data")
     hold([etcd_rules.unhealthy(installed.node_name, member)])
     with path.open("wb") as file:
         etcd.save_snapshot(installed.data, file)

@@ -1,16 +1,21 @@
-"""The add-on charts that the running release ships, and that this server has not disabled."""
+"""The add-ons that the running release ships, and that this server has not disabled."""
 
 from __future__ import annotations
 
 import hashlib
 import re
+import time
 from pathlib import Path
 
-from ..rules.addons import Bundled
-from ..rules.findings import Failure, Finding
+from ..rules.addons import Bundled, Manifest
+from ..rules.findings import Failure, Finding, NotYet
+from . import system
 from .installation import Installation
 
 _CONTENT = re.compile(rb"""^\s*["']?chartContent["']?:\s*["']?([A-Za-z0-9+/=]+)""", re.MULTILINE)
+_PROVABLE = re.compile(r"^kind: *(Deployment|DaemonSet|HelmChart) *$", re.MULTILINE)
+PACKAGED = "ccm coredns gateway-api-crd local-storage metrics-server/* rolebindings runtimes traefik"
+WRITING_SECONDS = 1
 
 
 def _content_sum(manifest: bytes) -> str:
@@ -21,7 +26,9 @@ def _content_sum(manifest: bytes) -> str:
 
 def enabled(installed: Installation) -> list[Bundled]:
     """RKE2 copies every chart to server/manifests at each start, and then deletes those that are disabled."""
-    folder = (installed.data / "bin").resolve().parent / "charts"
+    if installed.distribution.is_one_program:
+        return []
+    folder = installed.runtime.parent / "charts"
     sources, found = sorted(folder.glob("*.yaml")), []
     if not sources:
         raise Failure(Finding("host-error", str(folder), f"{folder} holds no charts, so no add-on can be proven."))
@@ -34,4 +41,24 @@ def enabled(installed: Installation) -> list[Bundled]:
         shipped, copied = _content_sum(source.read_bytes()), _content_sum(manifest)
         if shipped and copied:
             found.append(Bundled(source.stem, shipped, copied, hashlib.sha256(manifest).hexdigest()))
+    return found
+
+
+def packaged(installed: Installation) -> list[Manifest]:
+    """K3s writes its manifests anew some time after each start, and no other copy of them exists outside the binary."""
+    if not installed.distribution.is_one_program:
+        return []
+    folder, started = installed.data / "server/manifests", system.started_at(installed.unit)
+    written = {path: path.stat().st_mtime for name in PACKAGED.split() for path in sorted(folder.glob(f"{name}.yaml"))}
+    fresh = [path for path in written if written[path] >= started]
+    if not fresh or 0 <= time.time() - max(written.values()) < WRITING_SECONDS:
+        problem = f"K3s has not written its add-ons to {folder} since it started."
+        raise NotYet(Finding("addon-not-deployed", "manifests", problem, f"read `journalctl -u {installed.unit}`."))
+    found = []
+    for path in [path for path in fresh if not Path(f"{path}.skip").exists()]:
+        content = path.read_bytes()
+        documents = re.split(r"(?m)^---.*$", content.decode(errors="replace"))
+        found.append(
+            Manifest(path.stem, hashlib.sha256(content).hexdigest(), list(filter(_PROVABLE.search, documents)))
+        )
     return found

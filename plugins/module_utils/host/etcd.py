@@ -1,4 +1,4 @@
-"""Asks this host's etcd member, over its JSON gateway and its metrics port: RKE2 ships no etcdctl."""
+"""Asks this host's etcd member, over its JSON gateway and its metrics port: no release ships etcdctl."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from ..rules.etcd import Member
-from . import journal, loopback, processes
+from . import journal, loopback, processes, system
+from .installation import Installation
 
 METRICS_PORT, GATEWAY_PORT = 2381, 2382
 SNAPSHOT_STALL_SECONDS = 60
@@ -36,14 +37,21 @@ def _view(data: Path) -> tuple[bool, list[str], list[str]]:
     return status.get("leader") == status["header"]["member_id"], voters, [each for each in voters if each in connected]
 
 
-def member(data: Path) -> Member | None:
+def _runs(installed: Installation) -> bool:
+    if installed.distribution.is_one_program:
+        return system.unit(installed.unit)["MainPID"] != "0"
+    return any(each.name == "etcd" for each in processes.scan())
+
+
+def member(installed: Installation) -> Member | None:
+    data = installed.data
     if not (data / "server/db/etcd/member/wal").is_dir():
         return None
     try:
         leads, voters, peers = _view(data)
     except (OSError, ValueError, KeyError) as error:
         # One that our unfinished restart left waiting for its peers must not bar the restart that would mend it.
-        runs = any(each.name == "etcd" for each in processes.scan()) and not journal.is_unfinished()
+        runs = _runs(installed) and not journal.is_unfinished()
         return Member(problem=f"it does not answer ({error})", runs=runs)
     problem = ""
     try:
@@ -67,7 +75,7 @@ def with_troubles(data: Path, seen: Member) -> Member:
 
 
 def save_snapshot(data: Path, file: IO[bytes]) -> None:
-    """The stream that `rke2 etcd-snapshot save` stores, without its uploads to S3 and its two-minute limit."""
+    """The stream that `etcd-snapshot save` stores, without its uploads to S3 and its two-minute limit."""
 
     def copy(answer: IO[bytes]) -> None:
         for line in answer:

@@ -8,14 +8,15 @@ import os
 import platform
 import re
 import socket
+import sys
+from dataclasses import replace
 from pathlib import Path
 
-from ..rules import artifacts
+from ..rules import artifacts, certificates
 from ..rules.hosts import Host
-from . import etcd, journal, loopback, processes, system
+from . import addresses, etcd, journal, loopback, packages, processes, system
 from .installation import PINS, Installation, version_of
 
-API_PORT = 6443
 COMPONENTS = {
     "kube-apiserver": "disable-apiserver",
     "kube-controller-manager": "disable-controller-manager",
@@ -26,8 +27,9 @@ _IMAGE_VERSION = re.compile(r"""image["']?: *["']?\S+?:(v\d+\.\d+\.\d+)""")
 
 def ask_apiserver(installed: Installation, path: str) -> str:
     """This server's own: any other route may lead to another server."""
-    folder = installed.data / "server/tls"
-    return loopback.request(API_PORT, path, loopback.client_tls(folder / "server-ca.crt", folder / "client-admin"))
+    folder, (address, port) = installed.data / "server/tls", installed.api
+    tls = loopback.client_tls(folder / "server-ca.crt", folder / "client-admin")
+    return loopback.request(port, path, tls, at=address)
 
 
 def _served_version(installed: Installation) -> str:
@@ -38,6 +40,8 @@ def _served_version(installed: Installation) -> str:
 
 
 def _control_plane(installed: Installation, table: list[processes.Process]) -> dict[str, str]:
+    if installed.distribution.is_one_program:
+        return {} if installed.is_set("disable-apiserver") else {"kube-apiserver": _served_version(installed)}
     running = {each.name for each in table if each.in_pod}
     found = {}
     for component, switch in COMPONENTS.items():
@@ -62,6 +66,15 @@ def _addresses(installed: Installation) -> list[str]:
     return [address for address in found if re.fullmatch(r"[0-9a-fA-F.:]+", address)]
 
 
+def _architecture(installed: Installation) -> str:
+    """That of the installed binary: a Raspberry Pi may run a 32-bit system on a 64-bit kernel."""
+    found = ""
+    with contextlib.suppress(OSError), installed.program.open("rb") as program:
+        found = artifacts.architecture_of(program.read(64))
+    machine = platform.machine()
+    return found if found in installed.distribution.programs else artifacts.ARCHITECTURES.get(machine, machine)
+
+
 def archives(installed: Installation) -> list[Path]:
     return sorted(path for path in installed.images.rglob("*") if artifacts.image_set_of(path.name))
 
@@ -72,19 +85,24 @@ def read(installed: Installation) -> Host:
     live = Path(f"/proc/{unit['MainPID']}/exe")
     with contextlib.suppress(OSError):
         running = on_disk if os.path.samefile(live, installed.program) else version_of(live)
-    is_server = installed.role == "server"
+    is_server, keeps_pods = installed.role == "server", bool(restart and restart.keeps_pods)
+    # Pods that were kept, as the user asked, keep the shims that they were started with.
+    excused = keeps_pods and restart is not None and restart.target == running
+    old = [
+        each for each in processes.outdated(installed, table) if not (excused and each.name.startswith(processes.SHIM))
+    ]
     return Host(
         node=installed.node_name,
         role=installed.role,
         machine_id=system.text_of(Path("/etc/machine-id")),
-        architecture=artifacts.ARCHITECTURES.get(platform.machine(), platform.machine()),
+        architecture=_architecture(installed),
         addresses=_addresses(installed) if is_server else [],
         on_disk=on_disk,
         running=running,
         service_state=unit["ActiveState"],
-        old_processes=[f"{each.name} ({each.pid})" for each in processes.outdated(installed.data, table)],
+        old_processes=[f"{each.name} ({each.pid})" for each in old],
         control_plane=_control_plane(installed, table) if is_server else {},
-        etcd=etcd.member(installed.data) if is_server else None,
+        etcd=etcd.member(installed) if is_server else None,
         image_sets=sorted({artifacts.image_set_of(path.name) for path in archives(installed)}),
         pinned={key: installed.settings[key] for key in PINS if installed.settings.get(key)},
         last_restart=restart.attempt if restart else "",
@@ -96,4 +114,21 @@ def read(installed: Installation) -> Host:
         pulse=system.text_of(journal.PULSE),
         datastore=installed.datastore,
         rollback=journal.rollback(),
+        flavor=installed.distribution.name,
+        unit=installed.unit,
+        keeps_pods=keeps_pods,
+    )
+
+
+def describe(installed: Installation) -> Host:
+    """With what only the controller needs, which is too slow to read on each look at a restart."""
+    return replace(
+        read(installed),
+        packages=packages.installed(installed),
+        authority=certificates.fingerprint(system.text_of(installed.data / "agent/server-ca.crt")),
+        kubeconfig=installed.kubeconfig,
+        api_address=installed.api[0],
+        api_port=installed.api[1],
+        python=sys.executable,
+        reached_at_vip=addresses.reached_at_virtual(),
     )

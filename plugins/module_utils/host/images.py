@@ -22,7 +22,7 @@ IMPORT_SECONDS, PULL_SECONDS = 1800, 900
 
 
 def _ctr(installed: Installation, *arguments: str) -> list[str]:
-    return [str(installed.data / "bin/ctr"), "--address", SOCKET, "--namespace", "k8s.io", "images", *arguments]
+    return [str(installed.runtime / "ctr"), "--address", SOCKET, "--namespace", "k8s.io", "images", *arguments]
 
 
 def containerd_runs() -> bool:
@@ -41,22 +41,30 @@ def pull(installed: Installation, published: list[str], target: Version) -> tupl
     failures = []
     for image in wanted:
         try:
-            system.run([installed.data / "bin/crictl", *endpoints, "pull", image], PULL_SECONDS)
+            system.run([installed.runtime / "crictl", *endpoints, "pull", image], PULL_SECONDS)
         except Failure as failure:
             reason = failure.findings[0].problem.rpartition("\n")[2].rpartition("` ")[2]
-            remedy = "add it to the registry. In an air gap, give the node's archives upstream's rke2-images names."
+            remedy = "add it to the registry. In an air gap, give the node's archives upstream's names."
             failures.append(
                 Finding("image-pull-failed", image, f"Cannot pull {image}: {reason}", remedy, waivable=True)
             )
     return len(failures) < len(wanted), failures
 
 
+def name_for_registry(installed: Installation, before: list[str]) -> None:
+    """With system-default-registry, pods ask for other names than an archive has. The service adds those at a start."""
+    registry = artifacts.registry_of(before)
+    for name in set(present(installed)) - set(before) if registry != "docker.io" else ():
+        if name.startswith("docker.io/rancher/"):
+            system.run(_ctr(installed, "tag", "--force", name, registry + name[len("docker.io") :]))
+
+
 def load(installed: Installation, archive: Path) -> None:
-    """RKE2 only logs a failed import, and older releases import only when they start. So we do it ourselves."""
+    """The service only logs a failed import, and older releases import only when they start. So we do it ourselves."""
     command, problem = _ctr(installed, "import", "-"), ""
     with archive.open("rb") as file, tempfile.TemporaryFile() as said:
-        unzipped = gzip.GzipFile(fileobj=file)
-        blocks = unzstd.blocks(file) if archive.suffix == ".zst" else iter(lambda: unzipped.read(unzstd.BLOCK), b"")
+        plain = gzip.GzipFile(fileobj=file) if archive.suffix == ".gz" else file
+        blocks = unzstd.blocks(file) if archive.suffix == ".zst" else iter(lambda: plain.read(unzstd.BLOCK), b"")
         ctr = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=said)
         deadline = threading.Timer(IMPORT_SECONDS, ctr.kill)
         deadline.start()

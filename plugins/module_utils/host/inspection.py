@@ -10,15 +10,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..rules import backups, certificates, disks, inspections
-from ..rules.findings import Failure
+from ..rules.findings import Trouble
 from ..rules.hosts import Host
 from ..rules.inspections import Disk, Inspection
-from . import backup, charts, etcd, facts, previous, system
+from . import backup, charts, etcd, facts, previous, staging, system
 from .installation import Installation
 
 CERTIFICATES = ("server/tls/*.crt", "server/tls/etcd/*.crt", "server/tls/kube-*/*.crt", "agent/*.crt")
 # Only older releases write these on a server, and nothing renews or deletes them afterwards.
-LEFT_OVER = ("client-kube-proxy.crt", "client-rke2-controller.crt")
+LEFT_OVER = ("client-kube-proxy.crt", "client-rke2-controller.crt", "client-k3s-controller.crt")
 DATASTORES = {backups.ETCD: "etcd/member/snap/db", backups.SQLITE: "state.db*"}
 DAY = 86400
 _DEPRECATED = re.compile(r"^apiserver_requested_deprecated_apis\{(.*)\} 1$", re.MULTILINE)
@@ -48,9 +48,8 @@ def _certificates(installed: Installation) -> dict[str, float]:
 
 
 def _newer_config(installed: Installation) -> list[str]:
-    unit = system.unit(installed.unit)
-    started = time.time() - time.monotonic() + int(unit["ExecMainStartTimestampMonotonic"] or 0) / 1e6
-    files = [*installed.config_files, *Path("/etc/rancher/rke2").glob("registries.yaml")]
+    unit, started = system.unit(installed.unit), system.started_at(installed.unit)
+    files = [*installed.config_files, *Path(installed.distribution.config).glob("registries.yaml")]
     return [str(path) for path in files if unit["MainPID"] != "0" and path.stat().st_mtime > started]
 
 
@@ -75,10 +74,11 @@ def deprecated_apis(metrics: str) -> dict[str, str]:
 
 
 def read(installed: Installation) -> Host:
-    host, deprecated, bundled = facts.read(installed), {}, []
+    host, deprecated, bundled, manifests = facts.describe(installed), {}, [], []
     if host.serves_api:
-        with contextlib.suppress(OSError, Failure):
+        with contextlib.suppress(OSError, Trouble):
             bundled = [each.name for each in charts.enabled(installed)]
+            manifests = charts.packaged(installed)
         with contextlib.suppress(OSError):
             deprecated = deprecated_apis(facts.ask_apiserver(installed, "/metrics"))
     held = installed.db.glob(DATASTORES[host.datastore]) if host.datastore in DATASTORES else ()
@@ -94,6 +94,9 @@ def read(installed: Installation) -> Host:
         staged=[path.parts[-3] for path in installed.store.glob("*/staged/tried")],
         kept=previous.releases(installed),
         backups=backup.kept(installed),
+        manifests=manifests,
+        channels=staging.channels(installed),
+        read_only=staging.read_only(installed),
     )
     member = etcd.with_troubles(installed.data, host.etcd) if host.etcd and host.etcd.voters else host.etcd
     return replace(host, etcd=member, inspection=inspection)

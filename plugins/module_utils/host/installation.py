@@ -1,18 +1,16 @@
-"""Finds how RKE2 is installed on this host, starting from its systemd unit."""
+"""How RKE2 or K3s is installed on this host."""
 
-from __future__ import annotations
-
-import re
+import contextlib
+import os
 import socket
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..rules import backups, certificates, node_config
-from ..rules.findings import Failure, Finding
+from ..rules import backups, certificates
+from ..rules.distributions import RKE2, Distribution
 from ..rules.versions import Version
-from . import journal, system
+from . import system
 
-ROLES = ("server", "agent")
 PINS = (
     "runtime-image",
     "kubelet-path",
@@ -21,24 +19,7 @@ PINS = (
     "kube-scheduler-image",
 )
 CLOUD_NAMING = "node-name-from-cloud-provider-metadata"
-VARIABLES = {
-    "RKE2_CONFIG_FILE": "config",
-    "RKE2_URL": "server",
-    "RKE2_CIS_PROFILE": "profile",
-    **{
-        f"RKE2_{key.upper().replace('-', '_')}": key
-        for key in (
-            "node-name",
-            "data-dir",
-            "datastore-endpoint",
-            "token-file",
-            "cloud-provider-name",
-            CLOUD_NAMING,
-            *PINS,
-        )
-    },
-}
-ELSEWHERE = "leave it out with -e evenkeel_hosts=GROUP, or with evenkeel_exclude_nodes."
+API_PORT, LOOPBACK = 6443, "127.0.0.1"
 
 
 @dataclass(frozen=True)
@@ -50,10 +31,11 @@ class Installation:
     arguments: list[str] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=dict)
     config_files: list[Path] = field(default_factory=list)
+    distribution: Distribution = RKE2
 
     @property
     def unit(self) -> str:
-        return f"rke2-{self.role}.service"
+        return self.unit_file.name
 
     @property
     def prefix(self) -> Path:
@@ -61,7 +43,7 @@ class Installation:
 
     @property
     def data(self) -> Path:
-        return Path(self.settings.get("data-dir") or "/var/lib/rancher/rke2")
+        return Path(self.settings.get("data-dir") or self.distribution.data)
 
     @property
     def images(self) -> Path:
@@ -69,7 +51,7 @@ class Installation:
 
     @property
     def store(self) -> Path:
-        """Staged and earlier releases: on the data dir's disk, and outside the folder that RKE2 watches."""
+        """Staged and earlier releases: on the data dir's disk, and outside the folder that is watched for images."""
         return self.data / "evenkeel"
 
     @property
@@ -77,14 +59,50 @@ class Installation:
         return self.data / "server/db"
 
     @property
+    def kubeconfig(self) -> str:
+        return self.settings.get("write-kubeconfig") or self.distribution.kubeconfig
+
+    @property
+    def api(self) -> tuple[str, int]:
+        """Where this server's API listens. Only K3s can move it."""
+        if not self.distribution.is_one_program:
+            return LOOPBACK, API_PORT
+        address, port = self.settings.get("bind-address", ""), self.settings.get("https-listen-port", "")
+        return address if address.strip("0.:") else LOOPBACK, int(port) if port.isdigit() else API_PORT
+
+    @property
+    def unpacked(self) -> set[Path]:
+        """Where releases unpack their programs. K3s prefers a copy in the default data dir to its own."""
+        folders = [self.data, *[Path(self.distribution.data)] * self.distribution.is_one_program]
+        return {(folder / "data").resolve() for folder in folders}
+
+    @property
+    def runtime(self) -> Path:
+        """The running release's programs. K3s's link `current` names what it unpacked last, not what runs."""
+        if not self.distribution.is_one_program:
+            return (self.data / "bin").resolve()
+        with contextlib.suppress(OSError):
+            live = Path(os.readlink(f"/proc/{system.unit(self.unit)['MainPID']}/exe")).parent
+            if live.parent.parent in self.unpacked:
+                return live
+        return (self.data / "data/current/bin").resolve()
+
+    @property
     def datastore(self) -> str:
         if self.role != "server":
             return ""
-        if self.settings.get("datastore-endpoint"):
+        is_k3s = self.distribution.is_one_program
+        # K3s ignores its datastore's settings once it has been an etcd member.
+        if self.settings.get("datastore-endpoint") and not (is_k3s and (self.db / "etcd/member/wal").is_dir()):
             return backups.EXTERNAL
         if self.is_set("disable-etcd"):
             return backups.REMOTE if self.settings.get("server") else backups.SQLITE
-        return backups.ETCD
+        return backups.SQLITE if is_k3s and not self._has_been_in_etcd() else backups.ETCD
+
+    def _has_been_in_etcd(self) -> bool:
+        """A rollback moves the member's data aside for a time. With `cluster-init`, SQLite lasts until a restart."""
+        asked = self.is_set("cluster-init") or self.settings.get("server") or any(self.db.glob("etcd-old-*"))
+        return (self.db / "etcd/member/wal").is_dir() or (bool(asked) and not (self.db / "state.db").exists())
 
     @property
     def node_name(self) -> str:
@@ -101,53 +119,3 @@ class Installation:
 def version_of(program: Path) -> str:
     version = Version.find(system.attempt([program, "--version"], timeout=30) or "")
     return str(version or "")
-
-
-def _refusal(id: str, problem: str, remedy: str = ELSEWHERE) -> Failure:  # noqa: A002 (the field's name)
-    return Failure(Finding(id, socket.gethostname(), problem, remedy))
-
-
-def _service() -> tuple[str, dict[str, str]]:
-    if not Path("/run/systemd/system").is_dir():
-        raise _refusal("host-unsupported", "This host does not run systemd.")
-    units = {role: system.unit(f"rke2-{role}.service") for role in ROLES}
-    # A tarball installs both units, so their presence says nothing about the role.
-    running = [role for role in ROLES if units[role]["ActiveState"] in ("active", "activating")]
-    enabled = [role for role in ROLES if units[role]["UnitFileState"].startswith("enabled")]
-    restart = journal.last_restart()
-    stopped_by_us = sorted({each.role for each in (restart, journal.rollback()) if each and each.state != journal.DONE})
-    for candidates in (running, enabled, stopped_by_us):
-        if len(candidates) == 1:
-            return candidates[0], units[candidates[0]]
-    if any(Path("/etc/systemd/system").glob("k3s*.service")):
-        raise _refusal("host-unsupported", "This host runs K3s, and only RKE2 is supported.")
-    if running or enabled:
-        problem = "Both rke2-server and rke2-agent are in use here, so the host's role is unknown."
-        raise _refusal("host-unsupported", problem, "disable the unit that does not belong here.")
-    raise _refusal("host-not-a-node", "Neither rke2-server nor rke2-agent is running or enabled on this host.")
-
-
-def _configured(role: str, program: Path, unit: dict[str, str], arguments: list[str]) -> Installation:
-    variables = node_config.read_environment(unit["Environment"].replace(" ", "\n"))
-    files = [Path(line.partition(" (")[0]) for line in unit["EnvironmentFiles"].splitlines()]
-    for path in files:
-        variables.update(node_config.read_environment(system.text_of(path)))
-    from_variables = {key: variables[name] for name, key in VARIABLES.items() if variables.get(name)}
-    flags = node_config.read_flags(arguments)
-    main = Path(from_variables.get("config") or flags.get("config") or "/etc/rancher/rke2/config.yaml")
-    drop_ins = sorted(path for path in Path(f"{main}.d").glob("*") if path.suffix.lower() in (".yaml", ".yml"))
-    configs = list(filter(Path.is_file, [main, *drop_ins]))
-    settings = {**from_variables, **node_config.merge(node_config.read_file(x.read_bytes()) for x in configs), **flags}
-    files = configs + list(filter(Path.is_file, files))
-    return Installation(role, program, Path(unit["FragmentPath"]), settings, arguments, variables, files)
-
-
-def find() -> Installation:
-    role, unit = _service()
-    command = re.search(r"path=(\S+) ; argv\[\]=(.*?) ; ", unit["ExecStart"])
-    if command is None or not command.group(1).endswith("/bin/rke2"):
-        raise _refusal("host-unsupported", f"rke2-{role}.service does not start PREFIX/bin/rke2 directly.")
-    program = Path(command.group(1))
-    if program.parent == Path("/usr/bin") and system.attempt(["rpm", "--query", "rke2-common"]):
-        raise _refusal("host-unsupported", "RKE2 is installed from RPMs here, and only tarball installs are supported.")
-    return _configured(role, program, unit, command.group(2).split()[2:])

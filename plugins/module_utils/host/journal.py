@@ -20,7 +20,8 @@ ROLLBACK = FOLDER / "rollback.json"
 RUN = FOLDER / "run.json"
 PULSE = Path("/run/evenkeel.pulse")
 # Format 1 lacks `baseline` and `puts_back`, and reads as a restart that only an agent can undo.
-RESTART_FORMAT = 2
+# Formats 1 and 2 lack `keeps_pods`: every restart then ran killall.
+RESTART_FORMAT = 3
 
 # A restart passes through these in order, unless it ends in FAILED.
 ORDERED, STOPPING, KILLED, SWAPPED, STARTED, DONE = "ordered", "stopping", "killed", "swapped", "started", "done"
@@ -40,6 +41,7 @@ class Restart:
     findings: list[dict[str, Any]] = field(default_factory=list)
     baseline: str = ""
     puts_back: bool = False
+    keeps_pods: bool = False
 
     def enter(self, state: str) -> None:
         self.state = state

@@ -32,12 +32,18 @@ def _ask(connection: http.client.HTTPConnection, path: str, body: Any, read: Cal
         connection.close()
 
 
-def request(port: int, path: str, tls: ssl.SSLContext | None = None, body: Any = None) -> str:
-    return stream(port, path, tls, body, lambda answer: answer.read().decode(errors="replace"), TIMEOUT)
+def request(port: int, path: str, tls: ssl.SSLContext | None = None, body: Any = None, at: str = "127.0.0.1") -> str:
+    return stream(port, path, tls, body, lambda answer: answer.read().decode(errors="replace"), TIMEOUT, at)
 
 
 def stream(
-    port: int, path: str, tls: ssl.SSLContext | None, body: Any, read: Callable[[IO[bytes]], T], timeout: float
+    port: int,
+    path: str,
+    tls: ssl.SSLContext | None,
+    body: Any,
+    read: Callable[[IO[bytes]], T],
+    timeout: float,
+    at: str = "127.0.0.1",
 ) -> T:
     def to(address: str) -> http.client.HTTPConnection:
         if tls:
@@ -45,7 +51,7 @@ def stream(
         return http.client.HTTPConnection(address, port, timeout=timeout)
 
     try:
-        return _ask(to("127.0.0.1"), path, body, read)
+        return _ask(to(at), path, body, read)
     except ConnectionRefusedError as refusal:
         # An IPv6-only cluster listens on the other loopback address.
         try:

@@ -18,11 +18,11 @@ from ..rules.versions import Version
 from . import (
     backup,
     charts,
+    detection,
     etcd,
     facts,
     images,
     inspection,
-    installation,
     journal,
     logs,
     reports,
@@ -43,7 +43,7 @@ PIECE = 16 << 20
 
 
 def _facts(installed: Installation, _: Arguments) -> Answer:
-    return {"host": asdict(facts.read(installed))}
+    return {"host": asdict(facts.describe(installed))}
 
 
 def _inspect(installed: Installation, _: Arguments) -> Answer:
@@ -51,7 +51,7 @@ def _inspect(installed: Installation, _: Arguments) -> Answer:
 
 
 def _etcd_gate(installed: Installation, _: Arguments) -> Answer:
-    member = etcd.member(installed.data)
+    member = etcd.member(installed)
     hold([etcd_rules.cannot_spare(installed.node_name, member) if member else None])
     return {}
 
@@ -71,6 +71,8 @@ def _stage(installed: Installation, arguments: Arguments) -> Answer:
         changed = not missing and (place.prepare(files) or bool(arguments["uploads"]))
         if not missing:
             Swap(installed, target).keep_old_files()
+        if not missing and arguments["name"]:
+            place.stand_for(arguments["name"])
     return {"missing": missing, "changed": changed}
 
 
@@ -93,7 +95,8 @@ def _pull(installed: Installation, arguments: Arguments) -> Answer:
 
 def _order_restart(installed: Installation, arguments: Arguments) -> Answer:
     target = Version.parse(arguments["version"])
-    return {"changed": restart.order(installed, target, arguments["attempt"], arguments["run"])}
+    attempt, run = arguments["attempt"], arguments["run"]
+    return {"changed": restart.order(installed, target, attempt, run, keep_pods=arguments["keep_pods"])}
 
 
 def _await_restart(installed: Installation, arguments: Arguments) -> Answer:
@@ -153,7 +156,8 @@ def _give_up(installed: Installation, _: Arguments) -> Answer:
 
 
 def _charts(installed: Installation, _: Arguments) -> Answer:
-    return {"charts": [asdict(each) for each in charts.enabled(installed)]}
+    enabled, packaged = charts.enabled(installed), charts.packaged(installed)
+    return {"charts": list(map(asdict, enabled)), "manifests": list(map(asdict, packaged))}
 
 
 def _tidy(installed: Installation, arguments: Arguments) -> Answer:
@@ -189,7 +193,7 @@ OPERATIONS: dict[str, Callable[[Installation, Arguments], Answer]] = {
 def _patiently(arguments: Arguments) -> Answer:
     if os.geteuid() != 0:
         raise Failure(Finding("not-root", "become", "This needs root.", "set `become: true`, or pass --become."))
-    installed, deadline = installation.find(), time.monotonic() + PATIENCE_SECONDS
+    installed, deadline = detection.find(), time.monotonic() + PATIENCE_SECONDS
     if arguments["pulse"]:
         journal.show_life(arguments["pulse"])
     while True:

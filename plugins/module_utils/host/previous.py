@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Iterable
 
 from ..rules import backups
+from ..rules.findings import Finding
 from ..rules.versions import Version
-from . import facts, journal, system
+from . import facts, journal, packages, system
 from .installation import Installation, version_of
 
 
@@ -55,8 +56,9 @@ def _link_tree(source: Path, destination: Path) -> None:
 def keep(installed: Installation, paths: Iterable[Path], target: Version) -> None:
     """`paths` are the files that a swap replaces. The binary is replaced last, so it tells whose they are."""
     live = Path(f"/proc/{system.unit(installed.unit)['MainPID']}/exe")
-    # Of a release that was swapped away by hand, only the running binary is left.
-    for program, files in ((installed.program, list(paths)), (live, [])):
+    # Of a release that was swapped away by hand, only the running binary is left. K3s's is not the installed one.
+    programs = [(installed.program, list(paths)), (live, [])]
+    for program, files in programs[:1] if installed.distribution.is_one_program else programs:
         release = Version.find(version_of(program))
         if release is None or release == target:
             continue
@@ -68,7 +70,7 @@ def keep(installed: Installation, paths: Iterable[Path], target: Version) -> Non
             _link_tree(folder, place(installed, release, folder))
 
 
-def put_back(installed: Installation, release: Version) -> None:
+def put_back(installed: Installation, release: Version) -> list[Finding]:
     root, runtimes = place(installed, release, Path("/")), place(installed, release, installed.data / "data")
     for folder in runtimes.glob(f"{release.tag}-*"):
         _link_tree(folder, installed.data / "data" / folder.name)
@@ -79,7 +81,7 @@ def put_back(installed: Installation, release: Version) -> None:
             shutil.move(str(kept), original)
         else:
             _copy(kept, original)
-    system.attempt(["restorecon", "-i", *(original for _, original in pairs)])
+    return packages.put_back(installed, release)
 
 
 def drop_newer(installed: Installation, release: Version) -> None:
@@ -91,7 +93,7 @@ def drop_newer(installed: Installation, release: Version) -> None:
     for folder in installed.store.glob("*/staged"):
         shutil.rmtree(folder)
     own = {path.name for path in installed.data.glob(f"data/{release.tag}-*/charts/*.yaml")}
-    for path in (installed.data / "bin").resolve().parent.glob("charts/*.yaml"):
+    for path in installed.runtime.parent.glob("charts/*.yaml"):
         if own and path.name not in own:
             (installed.data / "server/manifests" / path.name).unlink(missing_ok=True)
 

@@ -7,7 +7,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-RUNTIME = ("containerd", "kubelet")
+from .installation import Installation
+
+RUNTIME, SHIM = ("containerd", "kubelet"), "containerd-shim"
 
 
 @dataclass(frozen=True)
@@ -25,28 +27,31 @@ def scan() -> list[Process]:
     for folder in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
             program = Path(os.readlink(folder / "exe").replace(" (deleted)", ""))
-            parent = int((folder / "stat").read_bytes().rpartition(b")")[2].split()[1])
+            head, _, rest = (folder / "stat").read_bytes().rpartition(b")")
+            parent, name = int(rest.split()[1]), head.partition(b"(")[2].decode(errors="replace")
             in_pod = b"kubepods" in (folder / "cgroup").read_bytes()
-            found.append(Process(int(folder.name), parent, program, program.name, in_pod))
+            # K3s's containerd is a link to the file k3s. The kernel knows the link's name, but only its start.
+            name = program.name if program.name.startswith(name) else name
+            found.append(Process(int(folder.name), parent, program, name, in_pod))
     return found
 
 
-def runtime_of(data: Path, table: list[Process]) -> list[Process]:
+def runtime_of(installed: Installation, table: list[Process]) -> list[Process]:
     """The kubelet, containerd and the shims, of whichever release."""
-    releases = (data / "data").resolve()
-    return [each for each in table if releases in each.program.parents and each.name.startswith(RUNTIME)]
+    folders = installed.unpacked
+    return [each for each in table if each.name.startswith(RUNTIME) and folders & set(each.program.parents)]
 
 
-def outdated(data: Path, table: list[Process]) -> list[Process]:
+def outdated(installed: Installation, table: list[Process]) -> list[Process]:
     """Shims outlive the service and keep their pods, so they show a restart that was not clean."""
-    current = (data / "bin").resolve()
-    return [each for each in runtime_of(data, table) if each.program.parent != current]
+    current = installed.runtime
+    return [each for each in runtime_of(installed, table) if each.program.parent != current]
 
 
-def workload(data: Path) -> list[Process]:
+def workload(installed: Installation) -> list[Process]:
     """The runtime with all that descends from it, and what a dead shim left behind in a pod."""
     table = scan()
-    chosen = {each.pid for each in runtime_of(data, table)} | {each.pid for each in table if each.in_pod}
+    chosen = {each.pid for each in runtime_of(installed, table)} | {each.pid for each in table if each.in_pod}
     while True:
         children = {each.pid for each in table if each.parent in chosen} - chosen
         if not children:

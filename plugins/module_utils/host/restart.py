@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..rules import etcd as etcd_rules
 from ..rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse
 from ..rules.hosts import Host
@@ -30,7 +32,7 @@ def _way_back(host: Host, last: Restart | None, target: str) -> tuple[str, str]:
     return last.previous, last.baseline if carried else ""
 
 
-def order(installed: Installation, target: Version, attempt: str, run: str) -> bool:
+def order(installed: Installation, target: Version, attempt: str, run: str, *, keep_pods: bool) -> bool:
     """Return whether there is a restart to wait for. Asking again with the same `attempt` orders nothing new."""
     with journal.alone("order"):
         last = journal.last_restart()
@@ -47,11 +49,14 @@ def order(installed: Installation, target: Version, attempt: str, run: str) -> b
         if last and (last.target, last.tarball) == (str(target), tarball) and _has_started(installed, last):
             return True
         journal.require_admitted(run)
-        refuse(host.obstacles(target))
+        refuse(host.obstacles(target, keep_pods=keep_pods))
         if host.etcd:
             hold([etcd_rules.cannot_spare(host.node, host.etcd)])
         before, baseline = _way_back(host, last, str(target))
-        Restart(str(target), before, installed.role, attempt, tarball, baseline=baseline).enter(journal.ORDERED)
+        ordered = Restart(
+            str(target), before, installed.role, attempt, tarball, baseline=baseline, keeps_pods=keep_pods
+        )
+        ordered.enter(journal.ORDERED)
         worker.launch(restart_worker.main)
         return True
 
@@ -67,7 +72,7 @@ def put_back(installed: Installation, target: Version, attempt: str, run: str) -
             worker.require_idle()
             journal.require_admitted(run)
             refuse([facts.read(installed).rollback_in_the_way(), restart_worker.no_way_back(installed, last)])
-            back = Restart(last.previous, last.previous, last.role, attempt, "", baseline=last.baseline, puts_back=True)
+            back = replace(last, target=last.previous, attempt=attempt, tarball="", findings=[], puts_back=True)
             back.enter(journal.ORDERED)
             worker.launch(restart_worker.main)
         return last.previous
@@ -75,7 +80,7 @@ def put_back(installed: Installation, target: Version, attempt: str, run: str) -
 
 def require_running(installed: Installation, target: Version) -> None:
     state = system.unit(installed.unit)["ActiveState"]
-    lacking = [f"rke2-{installed.role} is {state}"]
+    lacking = [f"{installed.unit_file.stem} is {state}"]
     if state == "active":
         host = facts.read(installed)
         lacking = host.shortfalls(target) + ([f"etcd: {host.etcd.problem}"] if host.etcd and host.etcd.problem else [])

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from ..rules import backups
 from ..rules.findings import Failure, Finding
 from ..rules.versions import Version
-from . import etcd, installation, journal, killall, previous, system, worker
+from . import detection, etcd, journal, killall, previous, system, worker
 from .installation import Installation
 from .swap import Swap
 
@@ -32,13 +32,16 @@ def no_way_back(installed: Installation, restart: journal.Restart) -> Finding | 
 
 
 def _restart(restart: journal.Restart) -> None:
-    installed, target = installation.find(), Version.parse(restart.target)
+    installed, target = detection.find(), Version.parse(restart.target)
     if not restart.puts_back:
         Swap(installed, target).keep_old_files()
     if installed.role == "server":
         etcd.hand_over_leadership(installed.data)
     restart.enter(journal.STOPPING)
-    restart.findings += map(asdict, killall.run(installed))
+    if restart.keeps_pods:
+        killall.stop_service(installed)
+    else:
+        restart.findings += map(asdict, killall.run(installed))
     if restart.baseline == TO_TAKE:
         restart.baseline = previous.fingerprint(installed)
     restart.enter(journal.KILLED)
@@ -48,7 +51,7 @@ def _restart(restart: journal.Restart) -> None:
         system.start_unit(installed.unit)
         raise Failure(obstacle)
     if restart.puts_back:
-        previous.put_back(installed, target)
+        restart.findings += map(asdict, previous.put_back(installed, target))
     else:
         Swap(installed, target).install()
     system.run(["systemctl", "daemon-reload"])

@@ -15,7 +15,7 @@ from .installation import Installation
 def check_restorer(installed: Installation, name: str) -> None:
     backup.restorable(installed, name)
     if installed.datastore == backups.ETCD and os.path.ismount(installed.db / "etcd"):
-        problem = f"{installed.db / 'etcd'} is a mount point, and RKE2's restore has to rename it."
+        problem = f"{installed.db / 'etcd'} is a mount point, and the restore has to rename it."
         remedy = f"mount that disk at {installed.db} instead, then {RERUN}."
         raise Failure(Finding("rollback-no-way", installed.node_name, problem, remedy))
 

@@ -11,7 +11,7 @@ from ..rules import backups
 from ..rules.findings import RERUN, Failure, Finding
 from ..rules.hosts import Rollback
 from ..rules.versions import Version
-from . import backup, installation, journal, killall, logs, previous, system, worker
+from . import backup, detection, journal, killall, logs, previous, system, worker
 from .installation import Installation
 
 RESET_SECONDS = 3600
@@ -71,7 +71,7 @@ def _restore(installed: Installation, record: Rollback) -> None:
 def _stop(installed: Installation, record: Rollback) -> None:
     release = Version.parse(record.release)
     record.findings += map(asdict, killall.run(installed))
-    previous.put_back(installed, release)
+    record.findings += map(asdict, previous.put_back(installed, release))
     previous.drop_newer(installed, release)
     system.run(["systemctl", "daemon-reload"])
     journal.close()
@@ -94,7 +94,7 @@ def main() -> None:
     if record is None:
         return
     try:
-        (_start if record.has_reached(Rollback.STOPPED) else _stop)(installation.find(), record)
+        (_start if record.has_reached(Rollback.STOPPED) else _stop)(detection.find(), record)
     except (Failure, OSError) as error:
         record.findings += worker.findings_of(error, record.state)
         journal.advance(record, record.state)

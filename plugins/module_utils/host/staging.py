@@ -1,6 +1,7 @@
 """Puts a verified release beside the live one, and clears up once it runs everywhere.
 
-DATA/evenkeel/TAG/staged holds the release's files as published, and `unpacked/`.
+DATA/evenkeel/TAG/staged holds the release's files as published, and what is to be installed: `unpacked/` or
+`packages/`.
 """
 
 from __future__ import annotations
@@ -8,28 +9,29 @@ from __future__ import annotations
 import os
 import shutil
 import tarfile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Mapping
 
-from ..rules import artifacts
-from ..rules.findings import Failure, Finding
+from ..rules import artifacts, formats, host_checks
+from ..rules.artifacts import REFETCH
+from ..rules.distributions import RKE2
+from ..rules.findings import Failure, Finding, refuse
 from ..rules.versions import Version
-from . import backup, facts, images, previous, system
+from . import backup, facts, images, packages, previous, system
 from .installation import Installation
 
-LARGEST_UNPACKED = 2 << 30
-REFETCH = "fetch that release's files again."
+CHANNEL = "channel.json"
 
 
 class Staging:
     def __init__(self, installed: Installation, target: Version) -> None:
         self._installed, self._target = installed, target
         self.folder = installed.store / target.tag / "staged"
-        self.unpacked = self.folder / "unpacked"
+        self.unpacked, self.packages = self.folder / "unpacked", self.folder / "packages"
 
     @property
     def tarball_sum(self) -> str:
-        """The checksum of the tarball that was unpacked and passed its trial."""
+        """Identifies what has passed its trial: the checksums of the tarball, the binary or the given RPMs."""
         return system.text_of(self.folder / "tried")
 
     def _live(self, name: str) -> Path:
@@ -41,9 +43,12 @@ class Staging:
 
         return [name for name in files if not held(name)]
 
-    def receive(self, uploads: Path, files: Mapping[str, str]) -> None:
+    def _make_folder(self) -> None:
         self._installed.store.mkdir(mode=0o700, exist_ok=True)
         self.folder.mkdir(parents=True, exist_ok=True)
+
+    def receive(self, uploads: Path, files: Mapping[str, str]) -> None:
+        self._make_folder()
         for name in [name for name in files if (uploads / name).exists()]:
             draft = self.folder / "incoming"
             shutil.copyfile(uploads / name, draft)
@@ -58,35 +63,42 @@ class Staging:
 
     def prepare(self, files: Mapping[str, str]) -> bool:
         """Try the binary first, so that a wrong release's images are never imported. Return whether work was done."""
-        worked = False
-        for name in sorted(files, key=artifacts.image_set_of):
-            if artifacts.image_set_of(name):
-                worked |= self._add_images(name)
-            elif self.tarball_sum != files[name]:
-                self._unpack(name)
-                system.replace(self.folder / "tried", files[name].encode())
-                worked = True
+        programs = sorted(name for name in files if not artifacts.image_set_of(name))
+        mark = " ".join(files[name] for name in programs) or "from the repositories"
+        worked = self.tarball_sum != mark
+        if worked:
+            self._make_folder()
+            (self.folder / "tried").unlink(missing_ok=True)
+            for folder in (self.unpacked, self.packages):
+                shutil.rmtree(folder, ignore_errors=True)
+            if all(name.endswith(".rpm") for name in programs):
+                packages.stage(self._installed, self._target, [self.folder / name for name in programs], self.packages)
+            else:
+                self._unpack(programs[0])
+            system.replace(self.folder / "tried", mark.encode())
+        for name in sorted(set(files) - set(programs)):
+            worked |= self._add_images(name)
         return worked
 
+    def stand_for(self, channel: str) -> None:
+        """Until the upgrade is over, this release is what the channel means."""
+        system.replace(self.folder / CHANNEL, formats.dump({"channel": channel, "release": str(self._target)}).encode())
+
     def _unpack(self, name: str) -> None:
-        (self.folder / "tried").unlink(missing_ok=True)
-        shutil.rmtree(self.unpacked, ignore_errors=True)
-        with tarfile.open(self.folder / name) as tarball:
-            members = [member for member in tarball if not member.isdir()]
-            for member in members:
-                path = PurePosixPath(member.name)
-                if path.is_absolute() or ".." in path.parts or not member.isfile():
-                    problem = f"{name} holds {member.name!r}, which is not a plain file inside the archive."
-                    raise Failure(Finding("artifact-corrupt", name, problem, REFETCH))
-            if sum(member.size for member in members) > LARGEST_UNPACKED:
-                raise Failure(Finding("artifact-corrupt", name, f"{name} unpacks to more than 2 GiB.", REFETCH))
-            for member in members:
-                content = tarball.extractfile(member).read()  # type: ignore[union-attr]
-                system.replace(self.unpacked / member.name, content, 0o755 if member.mode & 0o100 else 0o644)
-        program = self.unpacked / "bin/rke2"
+        distribution = self._target.distribution
+        program = self.unpacked / "bin" / distribution.name
+        if distribution.is_one_program:
+            program.parent.mkdir(parents=True)
+            os.link(self.folder / name, program)
+            program.chmod(0o755)
+        else:
+            with tarfile.open(self.folder / name) as tarball:
+                for member in artifacts.plain_files(name, tarball):
+                    content = tarball.extractfile(member).read()  # type: ignore[union-attr]
+                    system.replace(self.unpacked / member.name, content, 0o755 if member.mode & 0o100 else 0o644)
         found = Version.find(system.run([program, "--version"]))
         if found != self._target:
-            problem = f"The binary in {name} says that it is {found or 'no RKE2 release'}, not {self._target}."
+            problem = f"The binary in {name} says that it is {found or 'no release'}, not {self._target}."
             remedy = f"point evenkeel_artifacts at the files of {self._target}."
             raise Failure(Finding("artifact-wrong-version", name, problem, remedy))
 
@@ -94,15 +106,17 @@ class Staging:
         staged, live = self.folder / name, self._live(name)
         if live.exists() and (live.samefile(staged) or system.sha256(live) == system.sha256(staged)):
             return False
-        # On a node that we left stopped, RKE2 imports the archive when it starts.
+        # On a node that we left stopped, the service imports the archive when it starts.
         if images.containerd_runs():
+            before = images.present(self._installed)
             images.load(self._installed, staged)
+            images.name_for_registry(self._installed, before)
             runtime = f"/rke2-runtime:{self._target.tag}"
             found = any(each.endswith(runtime) for each in images.present(self._installed))
-            if artifacts.image_set_of(name) in artifacts.RUNTIME_SETS and not found:
+            if artifacts.image_set_of(name) in RKE2.complete_sets and not found:
                 problem = f"{name} belongs to another release: it lacks the image rancher{runtime}."
                 raise Failure(Finding("artifact-wrong-version", name, problem, REFETCH))
-        # RKE2 takes up a new file at once, but only under a name that it knows.
+        # The service takes up a new file at once, but only under a name that it knows.
         draft = live.with_name(".evenkeel-draft")
         draft.unlink(missing_ok=True)
         try:
@@ -130,8 +144,17 @@ class Staging:
             shutil.rmtree(folder / "staged" if folder == kept else folder, ignore_errors=True)
 
 
+def channels(installed: Installation) -> dict[str, str]:
+    """The newest release that is staged for each."""
+    records = [formats.load(system.text_of(path), str(path)) for path in installed.store.glob(f"*/staged/{CHANNEL}")]
+    return {each["channel"]: each["release"] for each in sorted(records, key=lambda x: Version.parse(x["release"]))}
+
+
+def read_only(installed: Installation) -> list[str]:
+    folders = [installed.program.parent, installed.data]
+    folders += [] if installed.distribution.is_one_program else [installed.unit_file.parent]
+    return [str(folder) for folder in folders if not os.access(folder, os.W_OK)]
+
+
 def require_writable(installed: Installation) -> None:
-    for folder in (installed.program.parent, installed.data):
-        if not os.access(folder, os.W_OK):
-            remedy = "mount it writable, or let Ansible become root on this host."
-            raise Failure(Finding("not-writable", str(folder), f"{folder} is not writable.", remedy))
+    refuse(host_checks.not_writable(installed.node_name, folder) for folder in read_only(installed))

@@ -1,11 +1,11 @@
-"""Replaces the installed files with the staged ones, each by a rename."""
+"""Replaces the installed files with the staged ones, each by a rename, or has the package manager do so."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
 from ..rules.versions import Version
-from . import previous, system
+from . import packages, previous, system
 from .installation import Installation
 from .staging import Staging
 
@@ -14,6 +14,8 @@ ADMIN_UNITS = Path("/etc/systemd/system")
 
 
 def _destination(installed: Installation, relative: Path) -> Path:
+    if installed.distribution.is_one_program:
+        return installed.program
     place = installed.prefix / relative
     # Under any other prefix the installer moves the units to /etc. Beside a unit in the prefix, one in /etc is the
     # administrator's own.
@@ -24,18 +26,24 @@ def _destination(installed: Installation, relative: Path) -> Path:
 class Swap:
     def __init__(self, installed: Installation, target: Version) -> None:
         self._installed, self._target = installed, target
-        unpacked = Staging(installed, target).unpacked
+        staged = Staging(installed, target)
+        unpacked, self._packages = staged.unpacked, staged.packages
         sources = sorted(filter(Path.is_file, unpacked.rglob("*")), key=lambda path: path.name == "rke2")
         places = {source: _destination(installed, source.relative_to(unpacked)) for source in sources}
         self._files = {new: old for new, old in places.items() if not (old.suffix == ".env" and old.exists())}
 
     def keep_old_files(self) -> None:
-        previous.keep(self._installed, self._files.values(), self._target)
+        replaced = packages.files() if self._packages.exists() else self._files.values()
+        previous.keep(self._installed, replaced, self._target)
 
     def install(self) -> None:
+        if self._packages.exists():
+            packages.install(self._installed, self._target, self._packages)
+        unlabelled = [path for path in self._files.values() if not path.exists()]
         for source, destination in self._files.items():
             content = source.read_bytes()
             if source.suffix == ".service" or source.name == "rke2-uninstall.sh":
                 content = content.replace(DEFAULT_PREFIX.encode(), bytes(self._installed.prefix))
             system.replace(destination, content, source.stat().st_mode & 0o777)
-        system.attempt(["restorecon", "-i", *self._files.values()])
+        if unlabelled:
+            system.attempt(["restorecon", "-i", *unlabelled])

@@ -5,18 +5,25 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 from typing import Any, Sequence
 
 from ..rules.findings import Failure, Finding
 
+LABEL = "security.selinux"
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def environment(**extra: str) -> dict[str, str]:
     return {**os.environ, "PATH": f"{os.environ.get('PATH', '')}:{SYSTEM_PATH}".lstrip(":"), "LC_ALL": "C", **extra}
+
+
+def find_program(name: str) -> str | None:
+    return shutil.which(name, path=environment()["PATH"])
 
 
 def start(
@@ -56,8 +63,8 @@ def attempt(command: Sequence[str | Path], timeout: float = 60, stdin: str = "")
 
 
 def unit(name: str) -> dict[str, str]:
-    keys = "LoadState,ActiveState,UnitFileState,MainPID,ExecStart,FragmentPath,Environment,EnvironmentFiles"
-    keys += ",ExecMainStartTimestampMonotonic"
+    keys = "LoadState,ActiveState,UnitFileState,MainPID,FragmentPath,Environment,EnvironmentFiles"
+    keys += ",DropInPaths,ExecMainStartTimestampMonotonic"
     properties = dict.fromkeys(keys.split(","), "")
     for line in run(["systemctl", "show", f"--property={keys}", name]).splitlines():
         key, _, value = line.partition("=")
@@ -65,9 +72,16 @@ def unit(name: str) -> dict[str, str]:
     return properties
 
 
+def started_at(name: str) -> float:
+    """As the clock read then, if systemd has left a mark: a host without a battery sets its clock after the boot."""
+    with contextlib.suppress(OSError):
+        return os.lstat(f"/run/systemd/units/invocation:{name}").st_mtime
+    return time.time() - time.monotonic() + int(unit(name)["ExecMainStartTimestampMonotonic"] or 0) / 1e6
+
+
 def start_unit(name: str) -> None:
     attempt(["systemctl", "reset-failed", name])
-    # RKE2's units have no start time-out, so a blocking start could hang for ever.
+    # The units have no start time-out, so a blocking start could hang for ever.
     run(["systemctl", "start", "--no-block", name])
 
 
@@ -79,14 +93,21 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def _carry_label(old: Path, new: Path) -> None:
+    """K3s's installer labels its binary by hand, and outside the usual folders restorecon would undo that."""
+    with contextlib.suppress(OSError, AttributeError):
+        os.setxattr(new, LABEL, os.getxattr(old, LABEL))
+
+
 def replace(path: Path, content: bytes, mode: int = 0o600) -> None:
-    """After a power cut the file is either as it was or whole."""
+    """After a power cut the file is either as it was or whole. It keeps its SELinux label."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.evenkeel")
     with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
         file.write(content)
         file.flush()
         os.fchmod(file.fileno(), mode)
+        _carry_label(path, draft)
         os.fsync(file.fileno())
     draft.replace(path)
     sync(path.parent)

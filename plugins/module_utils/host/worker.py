@@ -1,4 +1,4 @@
-"""Runs the work that stops RKE2 as a transient systemd unit, so that it goes on when SSH or the controller dies."""
+"""Runs the work that stops the service as a transient systemd unit, which goes on when SSH or the controller dies."""
 
 from __future__ import annotations
 

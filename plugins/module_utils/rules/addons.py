@@ -29,6 +29,15 @@ class Bundled:
 
 
 @dataclass(frozen=True)
+class Manifest:
+    """One of K3s's packaged files on a server. `documents` are its workloads and HelmCharts, as YAML."""
+
+    name: str
+    checksum: str
+    documents: list[str]
+
+
+@dataclass(frozen=True)
 class Chart:
     namespace: str
     name: str

@@ -3,42 +3,64 @@
 from __future__ import annotations
 
 import re
+import tarfile
+from pathlib import PurePosixPath
 from typing import Collection, Iterable
 
 from . import texts
+from .distributions import BY_NAME, RKE2
+from .findings import Failure, Finding
 from .versions import Version
 
-UPSTREAM = "https://github.com/rancher/rke2/releases/download"
-ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
-ARCHIVE_ENDINGS = (".tar.zst", ".tar.gz")
-RUNTIME_SETS = ("rke2-images", "rke2-images-core")
-_FURTHER_SETS = "canal calico cilium flannel multus vsphere harvester traefik ingress-nginx"
-IMAGE_SETS = (*RUNTIME_SETS, *(f"rke2-images-{name}" for name in _FURTHER_SETS.split()))
+ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "armv7l": "arm", "armv8l": "arm"}
+LARGEST_UNPACKED, MOST_MEMBERS = 2 << 30, 1000
+REFETCH = "fetch the release's files again."
+NGINX_CHART, NGINX_SET, TRAEFIK_SET = "rke2-ingress-nginx", "rke2-images-ingress-nginx", "rke2-images-traefik"
+_TRAEFIK_IN_CORE = (1, 36)
+_IMAGE_SETS = {name for each in BY_NAME.values() for name in (*each.complete_sets, *each.further_sets)}
 _ELF_MACHINES = {3: "386", 22: "s390x", 40: "arm", 62: "amd64", 183: "arm64"}
-_ARCHIVE = re.compile(r"(rke2-images(?:-[a-z]+)*)(?![a-z]).*\.(?:tar|tar\.\w+|tgz|tzst)")
-
-
-def tarball(architecture: str) -> str:
-    return f"rke2.linux-{architecture}.tar.gz"
+_ARCHIVE = re.compile(r"((?:rke2|k3s-airgap)-images(?:-[a-z]+)*)(?![a-z]).*\.(?:tar|tar\.\w+|tgz|tzst)")
+_SUM, _NAME = r"([0-9a-fA-F]{64})", r"""(?:[^\s"'()]*/)?([^\s"'()/*]+)"""
+# As sha256sum writes them, and with the name first: as BSD's tools do, or in JSON or YAML.
+_SUM_FIRST = re.compile(rf"""^[ \t]*["']?{_SUM}["']?[ \t]+\*?["']?{_NAME}""", re.MULTILINE)
+_NAME_FIRST = re.compile(rf"""{_NAME}["')]? ?[:=] *["']?(?:sha256:)?{_SUM}\b""")
 
 
 def checksum_list(architecture: str) -> str:
     return f"sha256sum-{architecture}.txt"
 
 
-def archive_choices(image_set: str, architecture: str) -> list[str]:
-    return [f"{image_set}.linux-{architecture}{ending}" for ending in ARCHIVE_ENDINGS]
+def archive_choices(image_set: str, architecture: str, target: Version) -> list[str]:
+    stem = target.distribution.archive.format(set=image_set, architecture=architecture)
+    return [stem + ending for ending in target.distribution.endings]
 
 
 def image_set_of(file_name: str) -> str:
-    """`rke2-images` or `rke2-images-SET` for one of RKE2's archives, whoever named it; else nothing."""
+    """The set that one of upstream's archives holds, such as `rke2-images-core`, whoever named it; else nothing."""
     match = _ARCHIVE.fullmatch(file_name)
-    name = re.sub(r"-(linux|amd|arm|v)\b.*", "", match.group(1)) if match else ""
-    return name if name in IMAGE_SETS else ""
+    name = re.sub(r"-(linux|amd|arm|armhf|v)\b.*", "", match.group(1)) if match else ""
+    return name if name in _IMAGE_SETS else ""
 
 
-def image_list(architecture: str) -> str:
-    return f"rke2-images-all.linux-{architecture}.txt"
+def sets_for(present: Collection[str], target: Version, charts: Collection[str]) -> list[str]:
+    """The sets that replace a node's own. In RKE2 1.36 Traefik entered the core archive, and ingress-nginx left it."""
+    wanted = set(present)
+    if (target.major, target.minor) >= _TRAEFIK_IN_CORE:
+        wanted -= {TRAEFIK_SET}
+        if NGINX_CHART in charts and wanted & set(RKE2.complete_sets):
+            wanted.add(NGINX_SET)
+    return sorted(wanted)
+
+
+def image_list(architecture: str, target: Version) -> str:
+    return target.distribution.image_list.format(architecture=architecture)
+
+
+def registry_of(present: Collection[str]) -> str:
+    """After an import a node has both names: the published one, and the one under system-default-registry."""
+    pause = sorted(name for name in present if re.search(r"/rancher/(mirrored-)?pause:", name))
+    registries = sorted((name.rpartition("/rancher/")[0] for name in pause), key=lambda name: name == "docker.io")
+    return registries[0] if registries else "docker.io"
 
 
 def to_pull(published: Iterable[str], present: Collection[str], target: Version) -> list[str]:
@@ -47,11 +69,8 @@ def to_pull(published: Iterable[str], present: Collection[str], target: Version)
     The names on the node show which registry it uses, and which of the release's many images it needs.
     """
     repositories = {name.rpartition(":")[0] for name in present if "@" not in name}
-    pause = sorted(name for name in repositories if re.search(r"/rancher/(mirrored-)?pause$", name))
-    # After an import there are both: the published name, and the one under system-default-registry.
-    registries = sorted((name.rpartition("/rancher/")[0] for name in pause), key=lambda name: name == "docker.io")
-    registry = registries[0] if registries else "docker.io"
-    wanted = [f"{registry}/rancher/rke2-runtime:{target.tag}"]
+    registry = registry_of(present)
+    wanted = [] if target.distribution.is_one_program else [f"{registry}/rancher/rke2-runtime:{target.tag}"]
     for name in published:
         local = f"{registry}/rancher/{name.rpartition('/')[2]}"
         wanted += [local] if local.rpartition(":")[0] in repositories else []
@@ -64,9 +83,24 @@ def versioned(file_name: str, version: Version) -> str:
 
 
 def read_checksums(content: bytes) -> dict[str, str]:
-    text = texts.decode(content)
-    lines = (re.fullmatch(r"([0-9a-fA-F]{64})\s+\*?(?:\S*/)?(\S+)", line.strip()) for line in text.splitlines())
-    return {line.group(2): line.group(1).lower() for line in lines if line}
+    text = re.sub(r"(?m)(^|\s)#.*", "", texts.decode(content))
+    pairs = [*_NAME_FIRST.findall(text), *(pair[::-1] for pair in _SUM_FIRST.findall(text))]
+    return {name: digest.lower() for name, digest in pairs}
+
+
+def plain_files(name: str, members: Iterable[tarfile.TarInfo]) -> list[tarfile.TarInfo]:
+    """Refuse at the first member that is too much: to find the next, all of it would be decompressed."""
+    found, size = [], 0
+    for count, member in enumerate(members, 1):
+        path, size, problem = PurePosixPath(member.name), size + member.size, ""
+        if path.is_absolute() or ".." in path.parts or not (member.isfile() or member.isdir()):
+            problem = f"{name} holds {member.name!r}, which is not a plain file inside the archive."
+        elif size > LARGEST_UNPACKED or count > MOST_MEMBERS:
+            problem = f"{name} unpacks to more than {LARGEST_UNPACKED >> 30} GiB or {MOST_MEMBERS} files."
+        if problem:
+            raise Failure(Finding("artifact-corrupt", name, problem, REFETCH))
+        found += [member] if member.isfile() else []
+    return found
 
 
 def architecture_of(program: bytes) -> str:

@@ -4,14 +4,23 @@ from __future__ import annotations
 
 import base64
 import calendar
+import hashlib
 import re
 import time
 
 _VERSION_TAG, _UTC_TIME, _LONG_FORM = 0xA0, 0x17, 0x80
 
 
+_PEM = re.compile(r"-----BEGIN CERTIFICATE-----(.*?)-----END", re.DOTALL)
+
+
+def fingerprint(pem: str) -> str:
+    """Of the first in a chain: its root may be a company's, and so that of many clusters."""
+    return hashlib.sha256(_first(pem)).hexdigest()[:16] if _first(pem) else ""
+
+
 def _first(pem: str) -> bytes:
-    encoded = re.search(r"-----BEGIN CERTIFICATE-----(.*?)-----END", pem, re.DOTALL)
+    encoded = _PEM.search(pem)
     return base64.b64decode(encoded.group(1)) if encoded else b""
 
 

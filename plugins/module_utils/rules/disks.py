@@ -14,15 +14,15 @@ from .versions import Version
 # What a folder is for.
 STORE, IMAGES, PROGRAMS, KUBELET = "store", "images", "programs", "kubelet"
 SIGNALS = {"nodefs.available": KUBELET, "imagefs.available": IMAGES}
-RKE2_THRESHOLDS = dict.fromkeys(SIGNALS, "5%")
+DEFAULT_THRESHOLDS = dict.fromkeys(SIGNALS, "5%")
 # An archive unpacks to about three times its size, and containerd keeps each layer both as it came and unpacked.
 UNPACKED, IMPORTED = 3, 6
-PULLED = 2 << 30
+PULLED, PACKAGES = 2 << 30, 50 << 20
 
 
 def needs(host: Host, target: Version, sizes: Mapping[str, int], *, backs_up: bool) -> Counter[str]:
     """The bytes that are still to come, for each use. `sizes` are those of the release's files."""
-    program = sizes.get(artifacts.tarball(host.architecture), 0)
+    program = sizes.get(host.distribution.programs.get(host.architecture, ""), PACKAGES if host.packages else 0)
     archives = sum(size for name, size in sizes.items() if artifacts.image_set_of(name) in host.image_sets)
     found = Counter({PROGRAMS: program * UNPACKED, STORE: host.inspection.datastore_size if backs_up else 0})
     if target.tag not in host.inspection.staged:

@@ -25,7 +25,7 @@ class Member:
 def unhealthy(node: str, member: Member) -> Finding | None:
     if not member.problem:
         return None
-    remedy = f"read `journalctl -u rke2-server` and etcd's log under /var/log/pods on {node}, then {RERUN}."
+    remedy = f"read the service's journal on {node} and, for RKE2, etcd's log under /var/log/pods; then {RERUN}."
     return Finding("etcd-unhealthy", node, f"The etcd member on {node} is not healthy: {member.problem}.", remedy)
 
 

@@ -20,7 +20,7 @@ def _certificates(host: Host) -> Iterator[Finding]:
     left = host.inspection.certificates
     for path in sorted(path for path in left if left[path] <= 0):
         problem = f"The certificate {path} on {host.node} expired {-left[path]:.0f} days ago."
-        renew = "`rke2 certificate rotate-ca`" if path.endswith("-ca.crt") else f"a restart of rke2-{host.role}"
+        renew = f"`{host.flavor} certificate rotate-ca`" if path.endswith("-ca.crt") else f"a restart of {host.service}"
         remedy = f"renew it with {renew}, then {RERUN}."
         yield Finding("certificate-expired", f"{host.node}:{path}", problem, remedy, waivable=True)
     near = sorted((path for path in left if left[path] > 0), key=left.__getitem__)
@@ -29,8 +29,12 @@ def _certificates(host: Host) -> Iterator[Finding]:
         yield warning("certificate-expiring", host.node, problem, "a restart renews all but the authorities.")
 
 
+def _defaults(host: Host) -> dict[str, str]:
+    return {**MUST_MATCH, **host.distribution.must_match}
+
+
 def _value(host: Host, key: str) -> str:
-    value = ",".join(node_config.words(host.inspection.settings.get(key, "").lower())) or MUST_MATCH[key]
+    value = ",".join(node_config.words(host.inspection.settings.get(key, "").lower())) or _defaults(host)[key]
     if key == "cluster-dns" and not value:
         with contextlib.suppress(ValueError, IndexError):
             ranges = _value(host, "service-cidr").split(",")
@@ -39,7 +43,7 @@ def _value(host: Host, key: str) -> str:
 
 
 def _mismatches(servers: Sequence[Host]) -> Iterator[Finding]:
-    for key in MUST_MATCH:
+    for key in _defaults(servers[0]):
         values = {host.node: _value(host, key) for host in servers}
         if len(set(values.values())) > 1 and any(key in host.inspection.settings for host in servers):
             shown = "; ".join(f"{node} has {value}" for node, value in values.items())
@@ -54,16 +58,23 @@ def _removed_apis(servers: Sequence[Host], target: Version) -> Iterator[Finding]
             yield warning("api-removed", api, problem, "find the client in the audit log, and update it.")
 
 
+def not_writable(node: str, folder: str) -> Finding:
+    return Finding("not-writable", folder, f"{folder} on {node} is not writable.", f"mount it writable, then {RERUN}.")
+
+
 def check(hosts: Sequence[Host], restarting: Sequence[Host], target: Version) -> Iterator[Finding]:
     for host in restarting:
         yield from known.check(host, target)
         yield from _certificates(host)
+        yield from (not_writable(host.node, folder) for folder in host.inspection.read_only)
         if host.inspection.manager:
             problem = f"{host.node} is managed by {host.inspection.manager}, which would undo or fight an upgrade."
             yield Finding("managed-elsewhere", host.node, problem, "upgrade it there instead.", waivable=True)
         if host.inspection.newer_config:
             files = listing(host.inspection.newer_config, 3)
-            problem = f"{files} changed after RKE2 started on {host.node}: the restart brings that into effect."
+            problem = (
+                f"{files} changed after {host.service} started on {host.node}: the restart brings that into effect."
+            )
             yield warning("config-newer", host.node, problem, "check that the change is meant.")
     if any(host.is_server for host in restarting):
         servers = [host for host in hosts if host.is_server]

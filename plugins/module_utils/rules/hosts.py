@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Mapping
 
-from . import artifacts
+from .distributions import BY_NAME, RKE2, Distribution
 from .etcd import Member
-from .findings import Finding
+from .findings import RERUN, Finding
 from .inspections import Inspection
 from .versions import Version, check_step
 
@@ -36,6 +36,8 @@ class Rollback:
 
 @dataclass(frozen=True)
 class Host:
+    """`packages` are the RPMs that it is installed from, as file names. `authority` tells its cluster from others."""
+
     node: str
     role: str
     name: str = ""
@@ -60,6 +62,16 @@ class Host:
     datastore: str = ""
     rollback: Rollback | None = None
     inspection: Inspection = field(default_factory=Inspection)
+    flavor: str = RKE2.name
+    unit: str = ""
+    packages: list[str] = field(default_factory=list)
+    authority: str = ""
+    kubeconfig: str = ""
+    api_address: str = "127.0.0.1"
+    api_port: int = 6443
+    python: str = "python3"
+    reached_at_vip: str = ""
+    keeps_pods: bool = False
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Host:
@@ -75,8 +87,20 @@ class Host:
         return self.role == "server"
 
     @property
+    def distribution(self) -> Distribution:
+        return BY_NAME[self.flavor]
+
+    @property
+    def service(self) -> str:
+        return self.unit.rpartition(".")[0] or f"{self.flavor}-{self.role}"
+
+    @property
+    def has_apiserver(self) -> bool:
+        return "kube-apiserver" in self.control_plane
+
+    @property
     def pulls_images(self) -> bool:
-        return not set(self.image_sets) & set(artifacts.RUNTIME_SETS)
+        return not set(self.image_sets) & set(self.distribution.complete_sets)
 
     @property
     def settled(self) -> str:
@@ -107,10 +131,33 @@ class Host:
             if not re.search(re.escape(target.kubernetes) + r"(?!\d)", value)
         ]
 
-    def obstacles(self, target: Version) -> list[Finding]:
+    def floating_address(self) -> Finding | None:
+        if not self.reached_at_vip:
+            return None
+        problem = (
+            f"SSH reaches {self.node} at {self.reached_at_vip}, a virtual address that its restart moves elsewhere."
+        )
+        remedy = f"give the host's own address in the inventory, then {RERUN}."
+        return Finding("host-address-floats", self.name or self.node, problem, remedy)
+
+    def cannot_keep_pods(self, target: Version) -> Finding | None:
+        """Kubernetes wants a drain before a kubelet's minor upgrade, and RKE2's control plane is pods."""
+        now = Version.find(self.settled)
+        if not self.distribution.is_one_program:
+            reason = "it runs RKE2, whose old control plane would stay"
+        elif now is None or (now.major, now.minor) != (target.major, target.minor):
+            reason = f"{target} is not a patch release of its {now or 'unknown release'}"
+        else:
+            return None
+        problem = f"{self.node} cannot restart under its pods: {reason}."
+        return Finding("drain-needed", self.node, problem, "turn evenkeel_keep_pods off for it.")
+
+    def obstacles(self, target: Version, *, keep_pods: bool = False) -> list[Finding]:
         """Why a restart would not bring this host to the target."""
         step = check_step(self.node, [self.on_disk, self.running, self.settled], target, server=self.is_server)
-        return [*filter(None, [self.rollback_in_the_way(), step]), *self.stale_pins(target)]
+        drain = self.cannot_keep_pods(target) if keep_pods else None
+        found = [self.rollback_in_the_way(), step, drain, self.floating_address()]
+        return [*filter(None, found), *self.stale_pins(target)]
 
     def shortfalls(self, target: Version) -> list[str]:
         """Every way in which the host does not cleanly run the target."""
@@ -118,7 +165,7 @@ class Host:
         if self.on_disk != str(target):
             found.append(f"the installed binary is {self.on_disk or 'unusable'}")
         if self.service_state != "active":
-            found.append(f"rke2-{self.role} is {self.service_state}")
+            found.append(f"{self.service} is {self.service_state}")
         elif self.running != str(target):
             found.append(f"the running service is {self.running or 'of an unknown release'}")
         found += [

@@ -5,23 +5,24 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Mapping
 
+from .addons import Manifest
 from .backups import Backup
+from .distributions import BY_NAME
 
-# The settings that RKE2 compares when a server starts, with their defaults.
+# The settings that both distributions compare when a server starts, with their defaults.
 MUST_MATCH = {
     "cluster-cidr": "10.42.0.0/16",
     "service-cidr": "10.43.0.0/16",
     "cluster-dns": "",
     "cluster-domain": "cluster.local",
     "disable-cloud-controller": "false",
-    "enable-servicelb": "false",
     "egress-selector-mode": "agent",
     "embedded-registry": "false",
     "secrets-encryption-provider": "aescbc",
     "supervisor-metrics": "false",
 }
 # No other setting leaves the host, so no secret does.
-TOLD = (*MUST_MATCH, "profile", "server")
+TOLD = (*MUST_MATCH, *(key for each in BY_NAME.values() for key in each.must_match), "profile", "server")
 NEAR_EXPIRY_DAYS = 90
 
 
@@ -37,7 +38,10 @@ class Disk:
 
 @dataclass(frozen=True)
 class Inspection:
-    """`certificates` are those near their end, with the days left. `deprecated` gives the minor that drops each API."""
+    """`certificates` are those near their end, with the days left. `deprecated` gives the minor that drops each API.
+
+    `channels` gives the release that is staged for each channel.
+    """
 
     disks: dict[str, Disk] = field(default_factory=dict)
     datastore_size: int = 0
@@ -50,11 +54,16 @@ class Inspection:
     staged: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
     backups: list[Backup] = field(default_factory=list)
+    manifests: list[Manifest] = field(default_factory=list)
+    channels: dict[str, str] = field(default_factory=dict)
+    read_only: list[str] = field(default_factory=list)
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Inspection:
         disks = {use: Disk(**disk) for use, disk in data["disks"].items()}
-        return cls(**{**data, "disks": disks, "backups": [Backup(**each) for each in data["backups"]]})
+        backups = [Backup(**each) for each in data["backups"]]
+        manifests = [Manifest(**each) for each in data["manifests"]]
+        return cls(**{**data, "disks": disks, "backups": backups, "manifests": manifests})
 
     @property
     def backup(self) -> Backup | None:

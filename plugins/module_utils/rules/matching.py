@@ -32,6 +32,9 @@ def check(hosts: Sequence[Host], nodes: Sequence[Node], excluded: Collection[str
     for name, node in by_name.items():
         if name in excluded:
             found.append(warning("node-excluded", name, f"{name} is excluded and stays on {node.version}."))
+        elif node.labels.get("kubernetes.io/os") == "windows":
+            remedy = f"leave it behind with -e evenkeel_exclude_nodes={name}, and upgrade it by hand afterwards."
+            found.append(Finding("host-unsupported", name, f"The Node {name} runs Windows.", remedy))
         elif name not in first:
             problem = f"The Node {name} is not among the inventory's hosts."
             remedy = f"add it to the inventory, or leave it behind with -e evenkeel_exclude_nodes={name}."

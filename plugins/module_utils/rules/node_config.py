@@ -12,6 +12,7 @@ _VALUE = r"""(?:"((?:[^"\\]|\\.)*)"|'((?:[^']|'')*)'|(.*?))"""
 _PAIR = re.compile(rf"""["']?([\w+-]+)["']?\s*:(?:\s+{_VALUE})??\s*(?:(?<=\s)#.*)?""")
 _FLOW_VALUE = _VALUE.replace("(.*?)", r"(\[.*?\]|.*?)")
 _FLOW_PAIR = re.compile(rf"""[{{,]\s*["']?([\w+-]+)["']?\s*:\s*{_FLOW_VALUE}\s*(?=[,}}])""")
+_SHORT_FLAGS = {"c": "config", "d": "data-dir", "i": "node-ip", "o": "write-kubeconfig", "s": "server", "t": "token"}
 
 
 def _value(match: re.Match[str]) -> str:
@@ -82,7 +83,7 @@ def read_flags(arguments: Sequence[str]) -> dict[str, str]:
     for word in arguments:
         if word.startswith("-"):
             key, equals, value = word.lstrip("-").partition("=")
-            key = {"c": "config", "d": "data-dir"}.get(key, key)
+            key = _SHORT_FLAGS.get(key, key)
             flags[key], waiting = (value, "") if equals else ("true", key)
         elif waiting:
             flags[waiting], waiting = word, ""

@@ -37,6 +37,7 @@ class Survey:
     vms: Sequence[Vm] = ()
     upgrade_plans: Sequence[Mapping[str, Any]] = ()
     daemon_sets: Sequence[Mapping[str, Any]] = ()
+    command: str = "ansible-playbook -i INVENTORY evenkeel.cluster.upgrade"
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,10 @@ def _entry(survey: Survey, node: Node, host: Host | None, out: Sequence[str]) ->
 
 
 def make(survey: Survey) -> list[Entry]:
-    """Servers, then agents. An unfinished node goes first, and leaders last so that few elections are held."""
+    """Servers, then agents. An unfinished node goes first, and leaders last so that few elections are held.
+
+    As upstream advises, servers with only etcd go before those with only a control plane.
+    """
     hosts = {host.node: host for host in survey.hosts}
     position = {host.node: index for index, host in enumerate(survey.hosts)}
     leaders = [*survey.leaders, *(host.node for host in survey.hosts if host.etcd and host.etcd.leads)]
@@ -92,7 +96,10 @@ def make(survey: Survey) -> list[Entry]:
     def order(entry: Entry) -> tuple[int, ...]:
         place = position.get(entry.node, len(position))
         urgency = (not entry.due, entry.node not in out, not entry.unfinished)
-        return *urgency, entry.role != "server", entry.node not in survey.lock.out, leaders.count(entry.node), place
+        host = hosts.get(entry.node)
+        tier = (host.has_apiserver + (host.datastore == backups.REMOTE)) if host else 0
+        rank = (entry.role != "server", entry.node not in survey.lock.out, tier)
+        return *urgency, *rank, leaders.count(entry.node), place
 
     return sorted((_entry(survey, node, hosts.get(node.name), out) for node in survey.nodes), key=order)
 
@@ -117,7 +124,11 @@ def backed_up(hosts: Sequence[Host], target: str) -> list[str]:
 
 def to_back_up(survey: Survey, plan: Sequence[Entry]) -> list[str]:
     """Each server with the data takes a copy, so that the loss of one does not take the backup with it."""
-    if has_begun(survey) or not any(entry.role == "server" and entry.action == UPGRADE for entry in plan):
+    if not any(entry.role == "server" and entry.action == UPGRADE for entry in plan):
+        return []
+    # A cluster that someone else has left mixed is backed up as it is.
+    is_ours = any(entry.unfinished for entry in plan) or backed_up(survey.hosts, survey.settings.version)
+    if has_begun(survey) and is_ours:
         return []
     staged = {entry.host for entry in plan if entry.staged}
     holders = [host for host in survey.hosts if host.name in staged and host.datastore not in ("", backups.REMOTE)]
@@ -127,6 +138,9 @@ def to_back_up(survey: Survey, plan: Sequence[Entry]) -> list[str]:
 
 def stranded(hosts: Sequence[Host]) -> list[Host]:
     """The servers whose unfinished restart has to be finished without the API, as none serves it."""
-    if any(host.serves_api or host.rolls_back for host in hosts):
+    # An apiserver on a host of its own goes on telling its version when etcd is gone.
+    members = [host.etcd for host in hosts if host.etcd]
+    has_datastore = not members or any(not member.problem for member in members)
+    if any((host.serves_api and has_datastore) or host.rolls_back for host in hosts):
         return []
     return [host for host in hosts if host.is_server and host.restart_unfinished]

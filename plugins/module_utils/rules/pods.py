@@ -67,6 +67,7 @@ class Wishes:
     waivers: Sequence[str] = ()
     allow_downtime: bool = False
     stop_vms: Sequence[str] = ()
+    keep_pods: bool = False
 
 
 @dataclass

@@ -12,6 +12,7 @@ from . import (
     capacity,
     etcd,
     host_checks,
+    known,
     managers,
     matching,
     nodes,
@@ -25,7 +26,44 @@ from .findings import RERUN, Finding, blockers, waive, warning
 from .hosts import Host
 from .plans import Entry, Survey
 from .settings import Settings
-from .versions import check_step
+from .versions import Version, check_step
+
+KUBELET_LAG = 3
+
+
+def _commands(survey: Survey, releases: Iterable[str]) -> str:
+    return "".join(f"\n  {survey.command} -e evenkeel_version={each}" for each in releases)
+
+
+def _with_hops(survey: Survey, found: Sequence[Finding]) -> Iterator[Finding]:
+    """Say the way to a target that is too far once, for all servers."""
+    target, shown = survey.settings.target, [node.version for node in survey.nodes if node.is_server]
+    shown += [host.settled for host in survey.hosts if host.is_server]
+    running = [each for each in map(Version.find, shown) if each]
+    far = [each for each in found if each.id == "skipped-minor"]
+    is_walkable = running and all(each.major == target.major and each <= target for each in running)
+    if not (far and is_walkable):
+        yield from found
+        return
+    hops = known.hops(running, target, [host.datastore for host in survey.hosts])
+    yield replace(far[0], remedy=f"go there in {len(hops)} runs:{_commands(survey, hops)}")
+    yield from (each for each in found if each.id not in ("skipped-minor", "known-bad-step"))
+
+
+def _skew(survey: Survey, _: Sequence[Entry]) -> Iterator[Finding]:
+    """Agents wait for the servers, so until then one that lags must bear the new apiservers."""
+    target = survey.settings.target
+    servers = list(filter(None, (Version.find(node.version) for node in survey.nodes if node.is_server)))
+    for node in survey.nodes:
+        own = Version.find(node.version)
+        if (
+            own
+            and servers
+            and own.minor + KUBELET_LAG < target.minor == min(servers).minor + 1 == max(servers).minor + 1
+        ):
+            problem = f"{node.name} is on {own}, more than {KUBELET_LAG} minor versions behind {target}."
+            remedy = f"bring the cluster level first:{_commands(survey, [str(max(servers))])}"
+            yield Finding("version-skew", node.name, problem, remedy, waivable=True)
 
 
 def _versions(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
@@ -38,6 +76,8 @@ def _versions(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]
             yield check_step(entry.node, shown, target, server=entry.role == "server")
         if host and entry.action == plans.UPGRADE:
             yield from host.stale_pins(target)
+            yield host.cannot_keep_pods(target) if survey.selected[host.name].keep_pods else None
+        yield host.floating_address() if host else None
         if entry.unfinished and entry.role == "agent" and nodes.servers_behind(survey.nodes, target):
             release = survey.lock.target or "the servers' release"
             remedy = f"finish it first: run the upgrade to {release} again. If it is beyond repair, delete its Node."
@@ -47,11 +87,11 @@ def _versions(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]
 
 
 def _not_running(host: Host) -> Finding:
-    problem = f"rke2-{host.role} on {host.name} is {host.service_state}."
-    remedy = f"read `journalctl -u rke2-{host.role}` there, mend it, then {RERUN}."
+    problem = f"{host.service} on {host.name} is {host.service_state}."
+    remedy = f"read `journalctl -u {host.service}` there, mend it, then {RERUN}."
     if host.old_processes:
         problem += " It was started beside the pods of an older release, which can keep it from ever coming up."
-        command = f"ansible {host.name} -b -m evenkeel.cluster.swap_rke2_binary -a version={host.on_disk}"
+        command = f"ansible {host.name} -b -m evenkeel.cluster.swap_binary -a version={host.on_disk}"
         remedy = f"drain it, restart it cleanly with `{command}` (air gap: add artifacts=FOLDER), then {RERUN}."
     return Finding("service-not-running", host.node, problem, remedy)
 
@@ -81,7 +121,9 @@ def _quorum(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     if not any(entry.unfinished for entry in plan):
         yield from (etcd.cannot_spare(name, member) for name, member in members.items() if name in restarting)
     voters = max((member.voters for member in members.values()), default=0)
-    if voters == 1 or sum(entry.role == "server" for entry in plan) == 1:
+    etcd_only = {host.node for host in survey.hosts if host.is_server and not host.has_apiserver}
+    apiservers = sum(entry.role == "server" and entry.node not in etcd_only for entry in plan)
+    if voters == 1 or (apiservers == 1 and voters != etcd.FEWEST_TO_SPARE_ONE - 1):
         yield warning("api-downtime", "etcd", "There is one server or etcd member: the API will be down for a time.")
     elif voters == etcd.FEWEST_TO_SPARE_ONE - 1:
         problem = "etcd has two members and needs both: the API will be down for a time while each restarts."
@@ -96,7 +138,7 @@ def _drains(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     spares = [nodes.lasting(node, survey.settings.waivers) for node in survey.nodes]
     free = capacity.free_room(spares, survey.pods)
     for entry in plan:
-        if entry.action == plans.UPGRADE:
+        if entry.action == plans.UPGRADE and not survey.selected[entry.host].keep_pods:
             wishes = survey.selected[entry.host]
             sorting = pods.sort(survey.pods.get(entry.node, ()), spares, wishes)
             yield from sorting.findings
@@ -132,7 +174,8 @@ def _storage_of(survey: Survey, entry: Entry, sorting: pods.Sorting) -> Iterator
 
 
 def _volumes(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
-    stopping = [entry.node for entry in plan if entry.action == plans.UPGRADE]
+    restarting = [entry for entry in plan if entry.action == plans.UPGRADE]
+    stopping = [entry.node for entry in restarting if not survey.selected[entry.host].keep_pods]
     found = storage_health.check(survey.storage, survey.settings.waivers, stopping=stopping) if stopping else []
     for each in _excused(found, plan):
         yield replace(each, severity="warning") if each.blocks and each.id not in storage_health.HOPELESS else each
@@ -142,7 +185,9 @@ def _images(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     staged = {entry.node for entry in plan if entry.staged}
     pulling = [host.node for host in survey.hosts if host.node in staged and host.pulls_images]
     if pulling:
-        problem = f"No RKE2 image archives are on {pods.listing(pulling)}: staging pulls from the registries."
+        problem = (
+            f"None of the release's image archives are on {pods.listing(pulling)}: staging pulls from the registries."
+        )
         yield warning("images-from-registry", pulling[0], problem)
 
 
@@ -179,7 +224,7 @@ def without_api(settings: Settings, hosts: Sequence[Host]) -> list[Finding]:
 
 def check(survey: Survey, plan: Sequence[Entry]) -> list[Finding]:
     found = matching.check(survey.hosts, survey.nodes, survey.settings.exclude_nodes)
-    for rule in (_versions, _health, _hosts, _quorum, _managers, _backup, _drains, _volumes, _images):
+    for rule in (_versions, _skew, _health, _hosts, _quorum, _managers, _backup, _drains, _volumes, _images):
         found += filter(None, rule(survey, plan))
-    found = waive(dict.fromkeys(found), survey.settings.waivers)
+    found = waive(dict.fromkeys(_with_hops(survey, found)), survey.settings.waivers)
     return sorted(found, key=lambda each: not each.blocks)

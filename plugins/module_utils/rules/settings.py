@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 from dataclasses import dataclass, field, fields
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Iterable, Mapping
 
-from . import durations, gates, node_config
-from .findings import Failure, Finding
+from . import durations, gates, node_config, versions
+from .findings import Failure, Finding, warning
 from .versions import EXAMPLE, Version
 
 PREFIX = "evenkeel_"
@@ -15,6 +16,8 @@ RUN_WIDE = (
     "addon_timeout",
     "version",
     "artifacts",
+    "artifacts_ca",
+    "channel_url",
     "backup_dir",
     "confirm_rollback",
     "kubeconfig",
@@ -31,12 +34,15 @@ RUN_WIDE = (
 class Settings:
     version: str = ""
     artifacts: str = ""
+    artifacts_ca: str = ""
+    channel_url: str = ""
     report_dir: str = "evenkeel-report"
     backup_dir: str = ""
     confirm_rollback: str = ""
     kubeconfig: str = ""
     context: str = ""
     allow_downtime: bool = False
+    keep_pods: bool = False
     exclude_nodes: list[str] = field(default_factory=list)
     waivers: list[str] = field(default_factory=list)
     leave_pods: list[str] = field(default_factory=list)
@@ -93,6 +99,13 @@ def release(value: object) -> str:
     return str(Version.parse(str(value)))
 
 
+def wish(value: object) -> str:
+    """A release, or what the run turns into one: a channel, or a version without its revision."""
+    if isinstance(value, float):
+        raise ValueError(f"{value} is a number, and so may have lost a zero: write a channel as v1.30")
+    return versions.channel(str(value)) or versions.bare(str(value)) or release(value)
+
+
 pod_names = _shaped(r"[^/]+/[^/]+", "NAMESPACE/POD (either part may hold a *)")
 waiver_keys = _shaped(r"[a-z-]+:.+", "ID:OBJECT, such as node-cordoned:agent-1")
 
@@ -101,6 +114,7 @@ READERS: dict[str, Callable[[object], Any]] = {
     "version": release,
     "confirm_rollback": lambda value: str(value).strip(),
     "allow_downtime": flag,
+    "keep_pods": flag,
     "exclude_nodes": names,
     "waivers": waiver_keys,
     "leave_pods": pod_names,
@@ -120,7 +134,7 @@ def read_values(given: Mapping[str, object], prefix: str = "") -> tuple[dict[str
         if value is None or (isinstance(value, str) and not value.strip()):
             continue
         try:
-            values[name] = READERS.get(name, text)(value)
+            values[name] = (wish if prefix and name == "version" else READERS.get(name, text))(value)
         except ValueError as error:
             findings.append(Finding("bad-input", prefix + name, f"{prefix}{name} is not valid: {error}."))
     return values, findings
@@ -136,8 +150,27 @@ def read(given: Mapping[str, object], *, with_version: bool = True) -> Settings:
     return Settings(**values)
 
 
+def strangers(variables: Iterable[str]) -> list[Finding]:
+    """Names that look like ours and are not. One that is near none of ours may be the user's own."""
+    known, found = [*NAMES, "hosts"], []
+    for name in variables:
+        prefix, _, rest = name.lower().replace("-", "_").partition("_")
+        is_exact = name.startswith(PREFIX)
+        if (is_exact and name[len(PREFIX) :] in known) or rest.startswith("internal_") or not prefix.startswith("e"):
+            continue
+        longer = [each for each in known if rest and rest in (each.partition("_")[0], each.rpartition("_")[2])]
+        near = difflib.get_close_matches(rest, known, 1, 0.7) or longer
+        if near and difflib.get_close_matches(prefix, [PREFIX[:-1]], 1, 0.8):
+            found.append(
+                Finding("bad-input", name, f"There is no variable {name}.", f"did you mean {PREFIX}{near[0]}?")
+            )
+        elif is_exact:
+            found.append(warning("variable-unknown", name, f"The collection has no variable {name}, and ignores it."))
+    return found
+
+
 def disagreements(host: str, own: Settings, run: Settings) -> list[Finding]:
-    remedy = "set it once for the whole cluster, or with -e."
+    remedy = "set it once for the whole cluster, or with -e. Among several clusters, choose one with evenkeel_hosts."
     return [
         Finding("bad-input", PREFIX + name, f"{host} has another {PREFIX}{name} than the first host.", remedy)
         for name in RUN_WIDE

@@ -19,7 +19,7 @@ def _state(host: Host | None, node: Node | None) -> str:
             {UPGRADE: "cordoned by a run", MODULE: "cordoned by node_cordon", FOREIGN: "cordoned"}[node.cordon]
         )
     if host and host.service_state != "active":
-        words.append(f"rke2-{host.role} is {host.service_state}")
+        words.append(f"{host.service} is {host.service_state}")
     return ", ".join(words)
 
 

@@ -6,13 +6,14 @@ import re
 from dataclasses import dataclass
 from typing import Iterable
 
+from .distributions import BY_NAME, K3S, RKE2, Distribution
 from .findings import Finding
 
 EXAMPLE = "v1.33.4+rke2r1"
 _FINAL = 10**6
 _NUMBER = r"(0|[1-9][0-9]{0,4})"
 _KUBERNETES = rf"v?{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:[-~]rc{_NUMBER})?"
-_RELEASE = re.compile(rf"{_KUBERNETES}(?:[-+~]|%2B)rke2r{_NUMBER}", re.IGNORECASE)
+_RELEASE = re.compile(rf"{_KUBERNETES}(?:[-+~]|%2B)(rke2r|k3s){_NUMBER}", re.IGNORECASE)
 
 
 @dataclass(frozen=True, order=True)
@@ -22,25 +23,30 @@ class Version:
     patch: int
     revision: int
     candidate: int = _FINAL
+    flavor: str = RKE2.name
 
     @classmethod
     def parse(cls, text: str) -> Version:
         text = text.strip()
         match = _RELEASE.fullmatch(text)
         if match:
-            major, minor, patch, candidate, revision = match.groups()
-            return cls(int(major), int(minor), int(patch), int(revision), int(candidate or _FINAL))
-        if re.fullmatch(_KUBERNETES, text):
-            raise ValueError(f"{text!r} lacks the revision: write it as v{text.lstrip('v')}+rke2r1 or the like")
-        if "k3s" in text.lower():
-            raise ValueError(f"{text!r} is a K3s release, and only RKE2 is supported")
-        raise ValueError(f"{text!r} is not an RKE2 release such as {EXAMPLE}")
+            major, minor, patch, candidate, kind, revision = match.groups()
+            flavor = K3S.name if kind.lower() == K3S.revision else RKE2.name
+            return cls(int(major), int(minor), int(patch), int(revision), int(candidate or _FINAL), flavor)
+        if bare(text):
+            spellings = " or ".join(f"{bare(text)}+{each.revision}1" for each in BY_NAME.values())
+            raise ValueError(f"{text!r} lacks the revision: write it as {spellings} or the like")
+        raise ValueError(f"{text!r} is not a release such as {EXAMPLE} or v1.33.4+k3s1")
 
     @classmethod
     def find(cls, text: str) -> Version | None:
         """The first release that a longer text names."""
         match = _RELEASE.search(text)
         return cls.parse(match.group()) if match else None
+
+    @property
+    def distribution(self) -> Distribution:
+        return BY_NAME[self.flavor]
 
     @property
     def kubernetes(self) -> str:
@@ -52,13 +58,29 @@ class Version:
         return str(self).replace("+", "-")
 
     @property
+    def in_rpm(self) -> str:
+        return re.sub("[-+]", "~", str(self)[1:])
+
+    @property
     def on_node(self) -> str:
         """What the kubelet reports: it leaves out the candidate number."""
-        return f"{self.kubernetes}+rke2r{self.revision}"
+        return f"{self.kubernetes}+{self.distribution.revision}{self.revision}"
 
     def __str__(self) -> str:
         candidate = "" if self.candidate == _FINAL else f"-rc{self.candidate}"
-        return f"{self.kubernetes}{candidate}+rke2r{self.revision}"
+        return f"{self.kubernetes}{candidate}+{self.distribution.revision}{self.revision}"
+
+
+def bare(text: str) -> str:
+    """The usual spelling of a Kubernetes version that lacks the revision. Empty for any other text."""
+    match = re.fullmatch(_KUBERNETES, text.strip(), re.IGNORECASE)
+    return f"v{match.group().lower().lstrip('v').replace('~', '-')}" if match else ""
+
+
+def channel(text: str) -> str:
+    """The usual spelling of a channel. Empty for any other text."""
+    match = re.fullmatch(rf"stable|latest|testing|v?(1\.{_NUMBER})", text.strip().lower())
+    return (f"v{match.group(1)}" if match.group(1) else match.group()) if match else ""
 
 
 def check_step(node: str, names: Iterable[str], target: Version, *, server: bool) -> Finding | None:
@@ -69,6 +91,12 @@ def check_step(node: str, names: Iterable[str], target: Version, *, server: bool
     known = [version for version in known if str(version) not in echoes]
     if not known:
         return None
+    if known[0].flavor != target.flavor:
+        problem = (
+            f"{node} runs {known[0].distribution.title}, and {target} is a release of {target.distribution.title}."
+        )
+        remedy = f"choose one such as {target.kubernetes}+{known[0].distribution.revision}1."
+        return Finding("wrong-distribution", node, problem, remedy)
     if max(known) > target:
         problem = f"{node} is on {max(known)}, so {target} would be a downgrade."
         remedy = f"choose {max(known)} or later. The only way back is the playbook evenkeel.cluster.rollback."

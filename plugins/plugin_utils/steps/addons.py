@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar
 
-from ...module_utils.cluster import charts, nodes
-from ...module_utils.cluster.addons import ChartProof, OwnJob, Replacer, WouldChange
+from ...module_utils.cluster import charts, manifests, nodes
+from ...module_utils.cluster.addons import ChartProof, OwnJob, Replacer, WouldChange, rollouts
 from ...module_utils.rules import addons
-from ...module_utils.rules.addons import Bundled
+from ...module_utils.rules.addons import Bundled, Manifest
 from ...module_utils.rules.findings import Failure, Finding, Trouble, hold, waive, warning
 from ...module_utils.rules.nodes import servers_behind
 from ..actions import Result
@@ -51,17 +51,28 @@ class _Proofs:
         self._task, self._settings = task, task.upgrade.settings
         self.works: dict[str, ChartProof] = {}
         self.versions: dict[str, str] = {}
+        self._progress: dict[str, float] = {}
 
-    def _one(self, bundled: Bundled) -> list[Finding]:
-        api, name, waivers = self._task.api, bundled.name, self._settings.waivers
+    def _manifest(self, manifest: Manifest) -> list[Finding]:
+        api, name, parts = self._task.api, manifest.name, manifests.parts(manifest)
+        lack = manifests.unapplied(api, manifest)
+        if lack:
+            return [addons.not_deployed(name, lack)]
+        plain = [part for part in parts if not part.is_chart]
+        self.versions.update({part.name: part.content[0].rpartition(":")[2] for part in plain})
+        found = rollouts(api, name, [part.key for part in plain], self._settings.waivers, self._progress)
+        return found + [each for part in parts if part.is_chart for each in self._chart(part.name, None)]
+
+    def _chart(self, name: str, bundled: Bundled | None) -> list[Finding]:
+        api, waivers = self._task.api, self._settings.waivers
         chart = charts.find(api, NAMESPACE, name)
         if chart and not chart.managed:
             return [
                 warning("addons-unproven", name, f"The chart controller does not manage {name}, so it is not proven.")
             ]
-        lack = addons.unapplied(bundled, chart, charts.applied_sum(api, name))
+        lack = addons.unapplied(bundled, chart, charts.applied_sum(api, name)) if bundled else ""
         if chart is None or lack:
-            return [addons.not_deployed(name, lack)]
+            return [addons.not_deployed(name, lack or "its HelmChart was deleted")]
         work = self.works.setdefault(name, ChartProof(api, NAMESPACE, name, self._settings.remove_finalizers, waivers))
         waived = f"addon-not-deployed:{name}" in waivers
         work.may_change = self._task.upgrade.locked and not waived
@@ -83,11 +94,14 @@ class _Proofs:
         return notes
 
     def look(self) -> list[Finding]:
-        """Every chart is looked at each time, so that all hold at once."""
+        """Every add-on is looked at each time, so that all hold at once."""
         self.versions = {}
-        enabled = [Bundled(**each) for each in self._task.remote.call("charts")["charts"]]
-        found = waive((each for bundled in enabled for each in self._one(bundled)), self._settings.waivers)
-        hold(found, {key: score for work in self.works.values() for key, score in work.progress.items()})
+        enabled = self._task.remote.call("charts")
+        found = [each for chart in enabled["charts"] for each in self._chart(chart["name"], Bundled(**chart))]
+        found += [each for manifest in enabled["manifests"] for each in self._manifest(Manifest(**manifest))]
+        found = waive(found, self._settings.waivers)
+        progress = {key: score for work in self.works.values() for key, score in work.progress.items()}
+        hold(found, {**self._progress, **progress})
         return found
 
 

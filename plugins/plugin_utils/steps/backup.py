@@ -42,7 +42,8 @@ def _take(task: Task) -> Backup:
     run, target = task.upgrade, task.upgrade.settings.target
     live = task.waiter.until("reading the Nodes", lambda: nodes.every(task.api))
     # The plan is from before the lock. If another run has been at work since, this is no longer the old datastore.
-    if any(node.is_server and node.version == target.on_node for node in live):
+    planned = {entry.node: entry.before for entry in run.plan}
+    if any(node.is_server and node.version != planned.get(node.name) for node in live):
         problem = "Another run has upgraded a server since this one made its plan."
         raise Failure(Finding("lock-lost", "cluster", problem, f"{RERUN}."))
     releases = {node.name: node.version for node in live} | {x.node: x.settled for x in run.hosts() if x.settled}

@@ -1,84 +1,23 @@
-"""The start of a run: its input, its hosts and the way to the API."""
+"""Reads the hosts, makes sure that they are one cluster, and finds the way to its API."""
 
 from __future__ import annotations
 
 import contextlib
-import getpass
 import itertools
-import secrets
-import socket
 from dataclasses import asdict
 
-from ...module_utils.cluster import gates
-from ...module_utils.cluster.api import now
-from ...module_utils.rules import etcd, reports, settings
-from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, hold, refuse
-from ...module_utils.rules.gates import Gate
+from ...module_utils.rules import etcd, inventories, reports, settings
+from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, hold, refuse, waive, warning
 from ...module_utils.rules.hosts import Host
 from ...module_utils.rules.pods import Wishes
 from .. import connecting
-from ..actions import Result, record_failure
-from ..remote import ADMIN_KUBECONFIG
-from ..run import Run, storable
+from ..actions import Result
+from ..run import storable
 from ..task import Task
-from ..waiting import Timeout
-from . import backup, report_files
+from ..waiting import Timeout, say
+from . import beginning, targeting
 
-CONTROLLER = ("localhost", "127.0.0.1", "::1")
 SETTLING_SECONDS, BOOTING_SECONDS = 30, 180
-
-
-def _identity() -> str:
-    user = "unknown"
-    # An execution environment may run under a user id that has no name.
-    with contextlib.suppress(KeyError, OSError):
-        user = getpass.getuser()
-    return f"{user}@{socket.gethostname()}/{secrets.token_hex(4)}"
-
-
-def _no_hosts(problem: str) -> Failure:
-    return Failure(Finding("no-hosts", "inventory", problem, "check -i, --limit and evenkeel_hosts."))
-
-
-def _prepare(task: Task, run: Run) -> None:
-    hosts, in_play = task.options["hosts"], set(task.variables["ansible_play_hosts_all"])
-    if set(hosts) == set(task.variables["groups"]["all"]):
-        hosts = [name for name in hosts if name not in CONTROLLER] or hosts
-    first = next((name for name in hosts if name in in_play), task.remote.name)
-    run.save("first", first)
-    # The play's first host may be outside the cluster, and so lack the variables of the cluster's group.
-    given = {**task.given(), **({} if first == task.remote.name else task.given(task.variables["hostvars"][first]))}
-    report_files.choose_folder(task, given.get("report_dir"))
-    if not hosts:
-        raise _no_hosts("The inventory holds no host to upgrade.")
-    chosen = task.settings_from(given)
-    run.save("settings", asdict(storable(chosen)))
-    connecting.require_libraries()
-    gates.validate(Gate(**each) for each in chosen.gates)
-    backup.choose_folder(task, chosen.backup_dir)
-    hosts = [name for name in hosts if name not in chosen.exclude_nodes]
-    selected = [name for name in hosts if name in in_play]
-    if not selected:
-        raise _no_hosts("--limit and evenkeel_exclude_nodes leave none of the cluster's hosts.")
-    if run.playbook == reports.ROLLBACK and selected != hosts:
-        problem = "A rollback takes every node, so it does not go with --limit."
-        raise Failure(Finding("bad-input", "--limit", problem, "name nodes that are gone in evenkeel_exclude_nodes."))
-    run.save("hosts", hosts)
-    run.save("selected", selected)
-
-
-def begin(task: Task) -> Result:
-    """Never fails as a task: that would end the playbook before its report."""
-    run = task.run = Run.begin()
-    task.waiter.subject, task.step = "input", "check"
-    run.save("id", _identity())
-    run.save("started", now())
-    run.save("playbook", task.options["playbook"])
-    try:
-        _prepare(task, run)
-    except Trouble as trouble:
-        record_failure(task, trouble)
-    return {}
 
 
 def _read_host(task: Task) -> None:
@@ -99,9 +38,11 @@ def _read_host(task: Task) -> None:
             absent = [component for component, version in host.control_plane.items() if not version]
             hold(Finding("not-started", host.node, f"{component} is not running.") for component in absent)
         if host.service_state == "activating" and not host.old_processes:
-            raise NotYet(Finding("not-started", host.node, f"rke2-{host.role} is still starting."))
+            raise NotYet(Finding("not-started", host.node, f"{host.service} is still starting."))
 
     first = read()
+    if first.has_apiserver:
+        run.save(f"login {first.name}", task.remote.login())
     if first.restart_unfinished or first.rolls_back or run.playbook in (reports.STATUS, reports.ROLLBACK):
         return
     looks = itertools.chain([first], iter(read, None))
@@ -110,38 +51,82 @@ def _read_host(task: Task) -> None:
         task.waiter.until("reading the host", lambda: settled(next(looks)), patience)
 
 
+def _read_variables(task: Task) -> None:
+    """Their faults are told once the hosts are known to be one cluster: two clusters have good reason to differ."""
+    run, name = task.upgrade, task.remote.name
+    try:
+        own = task.settings
+        refuse(beginning.misspellings(task.variables) + settings.disagreements(name, storable(own), run.settings))
+    except Failure as failure:
+        run.append("bad variables", failure.as_data())
+    else:
+        wishes = Wishes(own.leave_pods, own.delete_pods, own.waivers, own.allow_downtime, own.stop_vms, own.keep_pods)
+        run.save(f"wishes {name}", asdict(wishes))
+
+
+def _may_be_ignored(task: Task, why: Finding) -> bool:
+    """If it is a Node after all, the preflight misses its host."""
+    run = task.upgrade
+    is_excluded = why.id == "host-unsupported" and why.object in run.settings.exclude_nodes
+    return not run.load("identified") and (is_excluded or task.remote.name in run.load("uncertain"))
+
+
 def discover(task: Task) -> Result:
     run, name = task.upgrade, task.remote.name
     task.keep_lock(check_now=False)
-    if name == task.variables["inventory_hostname"]:
-        own = task.settings
-        refuse(settings.disagreements(name, storable(own), run.settings))
-        run.save(
-            f"wishes {name}",
-            asdict(Wishes(own.leave_pods, own.delete_pods, own.waivers, own.allow_downtime, own.stop_vms)),
-        )
     try:
         _read_host(task)
     except Failure as failure:
+        if _may_be_ignored(task, failure.findings[0]):
+            run.append("ignored", name)
+            task.warn([warning("host-ignored", name, f"{name} is left out. {failure.findings[0].problem}")])
+            return {}
         if run.playbook != reports.STATUS:
             raise
         # The status shows the other hosts first, and fails afterwards.
         run.append("unread", failure.as_data())
+    if name == task.variables["inventory_hostname"] and not run.load("identified"):
+        _read_variables(task)
+    return {}
+
+
+def identify(task: Task) -> Result:
+    """Whichever phase comes first after the discovery calls this."""
+    run, task.waiter.subject = task.upgrade, "inventory"
+    if run.load("identified"):
+        return {}
+    ignored = set(run.entries("ignored"))
+    hosts, selected = ([name for name in run.load(key) if name not in ignored] for key in ("hosts", "selected"))
+    if not selected:
+        raise beginning.no_hosts("None of the chosen hosts is a node.")
+    several = inventories.several_clusters(run.known_hosts(), task.variables["groups"])
+    refuse(waive(filter(None, [several]), run.settings.waivers))
+    refuse(dict.fromkeys(Finding(**each) for findings in run.entries("bad variables") for each in findings))
+    if run.playbook == reports.ROLLBACK:
+        beginning.require_every_host(hosts, selected)
+    for key, value in (("hosts", hosts), ("selected", selected), ("identified", True)):
+        run.save(key, value)
+    if run.playbook in (reports.UPGRADE, reports.PREFLIGHT):
+        task.waiter.subject = "input"
+        targeting.choose_release(task)
     return {}
 
 
 def credentials(task: Task) -> Result:
     """Runs on the server that the lookup chose, with no_log."""
-    run = task.upgrade
-    servers = sorted((host for host in run.known_hosts() if host.is_server), key=lambda host: host.restart_unfinished)
-    run.save("servers", {host.name: host.addresses for host in servers})
-    if connecting.users_own(task)[0] or (not servers and run.entries("unread")):
-        return {}
-    if not servers:
-        remedy = "add the servers to the inventory. To upgrade only some hosts, use --limit."
-        raise Failure(Finding("no-servers", "inventory", "None of the hosts is a server.", remedy))
-    kubeconfig = task.remote.admin_kubeconfig()
-    if not kubeconfig:
-        problem = f"Cannot read {ADMIN_KUBECONFIG} on {task.remote.name}."
-        raise Failure(Finding("kubeconfig-unusable", ADMIN_KUBECONFIG, problem, "set evenkeel_kubeconfig."))
-    return {"kubeconfig": kubeconfig}
+    run, admin = task.upgrade, ""
+    servers = sorted((host for host in run.known_hosts() if host.has_apiserver), key=lambda x: x.restart_unfinished)
+    if not connecting.users_own(task)[0]:
+        if not servers and run.entries("unread"):
+            return {}
+        if not servers:
+            remedy = "add the servers to the inventory. To upgrade only some hosts, use --limit."
+            raise Failure(Finding("no-servers", "inventory", "None of the hosts is a server with an API.", remedy))
+        path = run.host(task.remote.name).kubeconfig
+        admin = task.remote.admin_kubeconfig(path)
+        if not admin:
+            problem = f"Cannot read {path} on {task.remote.name}."
+            raise Failure(Finding("kubeconfig-unusable", path, problem, "set evenkeel_kubeconfig."))
+    if connecting.choose_ways(task, servers, admin):
+        say("The API's port does not answer from here, so requests go through SSH.")
+    return {"kubeconfig": admin} if admin else {}

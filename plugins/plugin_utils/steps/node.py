@@ -51,16 +51,20 @@ def claim(task: Task) -> Result:
     _pass_gate(task)
     # An unfinished node is itself what the volumes and the user's gates would wait for.
     if not entry.unfinished and (run.load("longhorn") or task.settings.gates):
-        volumes.await_spare(task, entry.node)
+        if not task.settings.keep_pods:
+            volumes.await_spare(task, entry.node)
         gates.pass_gates(task, entry.node, BEFORE)
         _pass_gate(task)
-    return {"node": entry.node, "restart": entry.action == plans.UPGRADE}
+    turn = {"node": entry.node, "version": run.settings.version, "keep_pods": task.settings.keep_pods}
+    return {**turn, "restart": entry.action == plans.UPGRADE}
 
 
 def recheck(task: Task) -> Result:
     """A drain can take long enough for another node to fail. The host asks etcd again by itself."""
     task.keep_lock(check_now=False)
-    volumes.await_detach(task, _entry(task).node, task.settings.waivers, task.settings.drain_timeout)
+    name, settings = _entry(task).node, task.settings
+    if not settings.keep_pods:
+        volumes.await_detach(task, name, settings.waivers, settings.drain_timeout)
     _pass_gate(task)
     return {}
 

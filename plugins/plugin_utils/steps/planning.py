@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
-from ...module_utils.cluster import attachments, budgets, charts, lock, longhorn, nodes, pods, vms
-from ...module_utils.cluster.addons import breakage
+from ...module_utils.cluster import attachments, budgets, charts, lock, longhorn, manifests, nodes, pods, vms
+from ...module_utils.cluster.addons import breakage, unrolled
 from ...module_utils.cluster.api import Refused
-from ...module_utils.rules import addons, disks, locks, plans, preflight, reports
+from ...module_utils.rules import addons, artifacts, disks, locks, plans, preflight, reports
 from ...module_utils.rules.findings import Failure, Finding, Trouble, blockers, hold, refuse, waive
+from ...module_utils.rules.hosts import Host
 from ...module_utils.rules.plans import Entry, Survey
 from ...module_utils.rules.pods import Wishes
 from ..actions import Result
@@ -27,25 +29,46 @@ def survey(task: Task) -> Survey:
     return Survey(run.settings, run.hosts(), nodes.every(task.api), selected, lock.read(task.api))
 
 
+def _command(task: Task) -> str:
+    """The user's own, less the version. Other variables may be secret."""
+    words = [word for source in task.variables.get("ansible_inventory_sources", ()) for word in ("-i", str(source))]
+    given = {"hosts": task.variables.get("evenkeel_hosts"), "artifacts": task.upgrade.settings.artifacts}
+    words.append("evenkeel.cluster.upgrade")
+    words += [
+        x for name, value in given.items() if value not in (None, "", "all") for x in ("-e", f"evenkeel_{name}={value}")
+    ]
+    return shlex.join(["ansible-playbook", *words])
+
+
+def _room(task: Task, seen: Survey, host: Host, sizes: Mapping[str, int]) -> list[Finding]:
+    wanted = disks.needs(host, seen.settings.target, sizes, backs_up=host.name in task.upgrade.load("to back up"))
+    asks = not disks.is_roomy(host, wanted) and any(node.ready and node.name == host.node for node in seen.nodes)
+    thresholds = nodes.eviction_thresholds(task.api, host.node) if asks else disks.DEFAULT_THRESHOLDS
+    return waive(disks.check(host, wanted, thresholds), seen.settings.waivers)
+
+
 def _fetch(task: Task, seen: Survey, plan: Sequence[Entry], *, glance: bool) -> list[Finding]:
     """One download and one check for each architecture. Then, whether it fits."""
-    run, findings = task.upgrade, []
-    staged = {entry.host for entry in plan if entry.staged}
+    run, settings, findings = task.upgrade, task.settings, []
+    staged, in_use = (
+        {entry.host for entry in plan if entry.staged},
+        {x for host in seen.hosts for x in host.inspection.charts},
+    )
     hosts = [host for host in seen.hosts if host.name in staged]
-    source = Source(task.settings.artifacts, run.settings.target, run.path("downloads"), task.waiter.doing)
+    hosts = [replace(host, image_sets=artifacts.sets_for(host.image_sets, settings.target, in_use)) for host in hosts]
+    source = Source(
+        settings.artifacts, settings.target, run.path("downloads"), task.waiter.doing, settings.artifacts_ca
+    )
     for architecture in sorted({host.architecture for host in hosts}):
         alike = [host for host in hosts if host.architecture == architecture]
         try:
             run.save(f"release {architecture}", source.obtain(architecture, alike, glance=glance))
         except Failure as failure:
             findings += failure.findings
-    backing_up, ready = plans.to_back_up(seen, plan), {node.name for node in seen.nodes if node.ready}
-    task.waiter.doing("checking the disks")
-    for host in hosts:
-        wanted = disks.needs(host, run.settings.target, source.sizes, backs_up=host.name in backing_up)
-        asks = host.node in ready and not disks.is_roomy(host, wanted)
-        thresholds = nodes.eviction_thresholds(task.api, host.node) if asks else disks.RKE2_THRESHOLDS
-        findings += waive(disks.check(host, wanted, thresholds), run.settings.waivers)
+        task.waiter.doing("checking the disks")
+        for host in alike:
+            run.remember(host)
+            findings += _room(task, seen, host, source.sizes)
     return findings
 
 
@@ -82,11 +105,16 @@ def _chart_risks(task: Task) -> list[Finding]:
 
 
 def _broken_addons(task: Task, seen: Survey) -> list[Finding]:
+    packaged = {each.name: manifests.parts(each) for host in seen.hosts for each in host.inspection.manifests}
     names = sorted({name for host in seen.hosts for name in host.inspection.charts})
+    names += [part.name for parts in packaged.values() for part in parts if part.is_chart]
     waivers, found = seen.settings.waivers, list[Finding]()
 
     def look() -> None:
         found.clear()
+        for name, parts in packaged.items():
+            left = unrolled(task.api, [part.key for part in parts if not part.is_chart], waivers, {})
+            found.extend(waive((addons.broken(name, ": ".join(each), waivers) for each in left), waivers))
         for chart in filter(None, (charts.find(task.api, "kube-system", name) for name in names)):
             try:
                 evidence = breakage(task.api, chart, waivers) if chart.managed else ""
@@ -106,7 +134,7 @@ def _broken_addons(task: Task, seen: Survey) -> list[Finding]:
 
 def _read_cluster(task: Task) -> tuple[Survey, list[Entry]]:
     def look() -> tuple[Survey, list[Entry]]:
-        seen = replace(survey(task), leaders=nodes.leaders(task.api))
+        seen = replace(survey(task), leaders=nodes.leaders(task.api), command=_command(task))
         entries = plans.make(seen)
         return _workloads(task, seen, [entry.node for entry in entries if entry.action == plans.UPGRADE]), entries
 
@@ -131,10 +159,10 @@ def plan(task: Task) -> Result:
         # Charts fail by design while the servers are mixed, and a node that is out takes its pods with it.
         if not plans.has_begun(seen) and not any(entry.unfinished for entry in entries):
             findings += _broken_addons(task, seen)
-    if not any(each.id in ("downgrade", "skipped-minor") for each in findings):
+    run.save("to back up", plans.to_back_up(seen, entries))
+    if not any(each.id in ("downgrade", "skipped-minor", "wrong-distribution") for each in findings):
         findings += _fetch(task, seen, entries, glance=plan_only or bool(blockers(findings)))
     run.save("plan", list(map(asdict, entries)))
-    run.save("to back up", plans.to_back_up(seen, entries))
     run.note(each for each in findings if not each.blocks)
     say(reports.plan_text(run.settings.version, entries, findings))
     refuse(findings)

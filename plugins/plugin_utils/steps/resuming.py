@@ -19,14 +19,16 @@ def resume(task: Task) -> Result:
     run, settings = task.upgrade, task.settings
     host, target = run.host(task.remote.name), settings.target
     task.waiter.subject = host.node
-    refuse(host.obstacles(target) + waive(known.check(host, target), settings.waivers))
+    # Nothing can be drained now, so pods that the unfinished restart has kept are kept again.
+    keep_pods = host.keeps_pods
+    refuse(host.obstacles(target, keep_pods=keep_pods) + waive(known.check(host, target), settings.waivers))
     locking.watch_host(task)
     if not _is_stranded(task):
         return {}
     say(f"{host.node}: no server serves the API, so its unfinished restart is finished first.")
     report_files.write_running(run)
-    swap.stage_alone(task, host, target, settings.waivers, settings.artifacts)
-    if _is_stranded(task) and swap.order_restart(task, target, settings.start_timeout):
+    swap.stage_alone(task, host, target, settings.waivers, settings.artifacts, settings.artifacts_ca)
+    if _is_stranded(task) and swap.order_restart(task, target, settings.start_timeout, keep_pods=keep_pods):
         task.changed = True
         swap.await_restart(task, host, target, settings.start_timeout)
     return {"changed": task.changed}

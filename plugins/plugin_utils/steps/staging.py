@@ -2,40 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 
-from ...module_utils.rules import artifacts
+from ...module_utils.rules import artifacts, rpms
 from ...module_utils.rules.findings import Finding, refuse, waive, warning
 from ...module_utils.rules.hosts import Host
 from ...module_utils.rules.versions import Version
 from ..actions import Result
 from ..remote import STAGING_SECONDS
+from ..sources import Release
 from ..task import Task
-
-Release = Mapping[str, list[str]]
 
 
 def _copy(task: Task, host: Host, target: Version, release: Release) -> bool:
     """Copy only what the host lacks."""
     own = [name for name in release if artifacts.image_set_of(name) in host.image_sets]
-    sums = {name: release[name][1] for name in [artifacts.tarball(host.architecture), *own]}
-    arguments = {"version": str(target), "run": task.run.id if task.run and task.run.locked else "", "files": sums}
-    task.waiter.doing("checking the staged files")
+    own += (
+        rpms.choose(release, host.packages, target)
+        if host.packages
+        else [host.distribution.programs[host.architecture]]
+    )
+    arguments = {
+        "version": str(target),
+        "run": task.run.id if task.run and task.run.locked else "",
+        "files": {name: release[name][1] for name in own},
+        "name": task.run.load("channel") if task.run else None,
+    }
+    task.waiter.doing(
+        "checking the staged files, and getting the RPMs" if host.packages else "checking the staged files"
+    )
     answer = task.remote.call("stage", STAGING_SECONDS, **arguments)
     if answer["missing"]:
         uploads = task.remote.upload({name: release[name][0] for name in answer["missing"]}, task.waiter.doing)
-        task.waiter.doing("trying the new binary and importing its images")
+        task.waiter.doing("trying the new release and importing its images")
         answer = task.remote.call("stage", STAGING_SECONDS, uploads=uploads, **arguments)
     return bool(answer["changed"])
 
 
 def _pull(task: Task, host: Host, target: Version, release: Release, waivers: Collection[str]) -> bool:
-    name, published = artifacts.image_list(host.architecture), []
+    name, published = artifacts.image_list(host.architecture, target), []
     if name in release:
         published = Path(release[name][0]).read_text(encoding="utf-8-sig", errors="replace").split()
     else:
-        problem = f"Without {name}, only the runtime image is pulled beforehand."
+        problem = f"Without {name}, the add-ons' new images are not pulled beforehand."
         task.warn([warning("images-from-registry", host.node, problem)])
     task.waiter.doing("pulling the new images")
     answer = task.remote.call("pull", STAGING_SECONDS, version=str(target), images=published)

@@ -1,4 +1,4 @@
-"""The module swap_rke2_binary."""
+"""The module swap_rke2_binary, which is also called swap_binary."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ansible import constants
 
+from ...module_utils.rules import artifacts
 from ...module_utils.rules.findings import Finding, Trouble, refuse
 from ...module_utils.rules.hosts import Host
 from ...module_utils.rules.versions import Version
@@ -24,25 +25,33 @@ from .node import look_at_gate
 from .staging import stage_host
 
 # With these the host says that it has done nothing.
-REFUSALS = ("etcd-quorum", "etcd-unhealthy", "not-staged", "downgrade", "skipped-minor", "component-pinned")
+REFUSALS = (
+    "drain-needed",
+    "etcd-quorum",
+    "etcd-unhealthy",
+    "not-staged",
+    "downgrade",
+    "skipped-minor",
+    "component-pinned",
+)
 
 
-def stage_alone(task: Task, host: Host, target: Version, waivers: list[str], location: str) -> None:
-    refuse(host.obstacles(target))
+def stage_alone(task: Task, host: Host, target: Version, waivers: list[str], location: str, authority: str) -> None:
+    host = replace(host, image_sets=artifacts.sets_for(host.image_sets, target, host.inspection.charts))
     with tempfile.TemporaryDirectory(dir=constants.DEFAULT_LOCAL_TMP) as downloads:
-        source = Source(location, target, Path(downloads), task.waiter.doing)
+        source = Source(location, target, Path(downloads), task.waiter.doing, authority)
         release = source.obtain(host.architecture, [host], glance=task.check_mode)
         if not task.check_mode:
             stage_host(task, host, target, release, waivers)
 
 
-def order_restart(task: Task, target: Version, timeout: float) -> bool:
+def order_restart(task: Task, target: Version, timeout: float, *, keep_pods: bool) -> bool:
     run, tries = task.run if task.run and task.run.locked else None, itertools.count()
     arguments = {"version": str(target), "attempt": uuid.uuid4().hex, "run": run.id if run else ""}
     arguments["pulse"] = task.run.id if task.run else ""
 
     def order() -> bool:
-        return bool(task.remote.call("order_restart", CALL_SECONDS, **arguments)["changed"])
+        return bool(task.remote.call("order_restart", CALL_SECONDS, keep_pods=keep_pods, **arguments)["changed"])
 
     def order_in_run() -> bool:
         # The gate was passed just now, but that does not hold for as long as this wait may last.
@@ -77,16 +86,18 @@ def await_restart(task: Task, host: Host, target: Version, timeout: float) -> No
 
 def swap(task: Task) -> Result:
     values = task.read("version", "timeout", "waivers")
-    target = Version.parse(values["version"])
+    target, keep_pods = Version.parse(values["version"]), task.options["keep_pods"]
     host = task.run.host(task.remote.name) if task.run else task.remote.facts()
     task.waiter.subject = host.node
     result = {"node": host.node, "role": host.role, "previous": host.running or host.on_disk, "version": str(target)}
     if not task.run and host.shortfalls(target):
-        stage_alone(task, host, target, values["waivers"], task.options["artifacts"] or "")
+        refuse(host.obstacles(target, keep_pods=keep_pods))
+        source = (task.options[name] or "" for name in ("artifacts", "artifacts_ca"))
+        stage_alone(task, host, target, values["waivers"], *source)
     if task.check_mode:
         return {"changed": bool(host.shortfalls(target)), **result}
     task.keep_lock(check_now=True)
-    if order_restart(task, target, values["timeout"]):
+    if order_restart(task, target, values["timeout"], keep_pods=keep_pods):
         task.changed = True
         await_restart(task, host, target, values["timeout"])
     return {"changed": task.changed, **result}

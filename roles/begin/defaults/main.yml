@@ -1,5 +1,7 @@
 ---
 evenkeel_artifacts: ""
+evenkeel_artifacts_ca: ""
+evenkeel_channel_url: ""
 evenkeel_hosts: all
 evenkeel_exclude_nodes: []
 evenkeel_report_dir: evenkeel-report
@@ -8,6 +10,7 @@ evenkeel_confirm_rollback: ""
 evenkeel_kubeconfig: ""
 evenkeel_context: ""
 evenkeel_allow_downtime: false
+evenkeel_keep_pods: false
 evenkeel_waivers: []
 evenkeel_leave_pods: []
 evenkeel_delete_pods: []

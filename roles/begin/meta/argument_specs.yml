@@ -5,11 +5,19 @@ argument_specs:
     description: A phase of the collection's playbooks. It is private, and does not work alone.
     options:
       evenkeel_version:
-        description: The release to run, such as V(v1.33.4+rke2r1).
+        description: The release to run, such as V(v1.33.4+rke2r1) or V(v1.33.4+k3s1), or a channel.
         type: str
         required: true
       evenkeel_artifacts:
         description: A folder on the controller, or a mirror's URL. Empty means upstream's release page.
+        type: str
+        default: ""
+      evenkeel_artifacts_ca:
+        description: The mirror's certificate authority, as a file on the controller or as PEM text.
+        type: str
+        default: ""
+      evenkeel_channel_url:
+        description: A channel server's URL, less the channel's name. Empty means upstream's.
         type: str
         default: ""
       evenkeel_hosts:
@@ -43,6 +51,10 @@ argument_specs:
         default: ""
       evenkeel_allow_downtime:
         description: Consent to downtime, for two etcd members and for pods that no other node can take.
+        type: bool
+        default: false
+      evenkeel_keep_pods:
+        description: Take a patch release of K3s without a drain or killall.
         type: bool
         default: false
       evenkeel_waivers:

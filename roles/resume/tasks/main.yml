@@ -2,6 +2,8 @@
 - name: Resume
   when: not ansible_check_mode
   block:
+    - name: Make sure that the hosts are one cluster, and settle the release
+      evenkeel.cluster.internal_step: {step: identification}
     - name: Finish its restart
       evenkeel.cluster.internal_step: {step: resume}
     - name: Read the servers afresh

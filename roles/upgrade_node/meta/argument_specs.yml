@@ -4,10 +4,6 @@ argument_specs:
     short_description: Takes one node through gate, drain, restart and recovery
     description: A phase of the collection's playbooks. It is private, and does not work alone.
     options:
-      evenkeel_version:
-        description: The release to run, such as V(v1.33.4+rke2r1).
-        type: str
-        required: true
       evenkeel_allow_downtime:
         description: Consent to downtime, for two etcd members and for pods that no other node can take.
         type: bool

@@ -13,6 +13,7 @@
           evenkeel.cluster.node_cordon:
             name: "{{ evenkeel_internal_turn.node }}"
         - name: Move the VMs, and drain
+          when: not evenkeel_internal_turn.keep_pods
           evenkeel.cluster.node_drain:
             name: "{{ evenkeel_internal_turn.node }}"
             timeout: "{{ evenkeel_drain_timeout }}"
@@ -25,8 +26,9 @@
         - name: Wait for the volumes to detach, and check the other nodes again
           evenkeel.cluster.internal_step: {step: recheck}
         - name: Killall, swap and start
-          evenkeel.cluster.swap_rke2_binary:
-            version: "{{ evenkeel_version }}"
+          evenkeel.cluster.swap_binary:
+            version: "{{ evenkeel_internal_turn.version }}"
+            keep_pods: "{{ evenkeel_internal_turn.keep_pods }}"
             timeout: "{{ evenkeel_start_timeout }}"
 
     - name: Wait until the node is Ready on the target

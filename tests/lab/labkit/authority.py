@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -45,7 +46,8 @@ def certify(
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signing_key.public_key()), critical=False)
     )
     if hosts:
-        draft = draft.add_extension(x509.SubjectAlternativeName(map(x509.DNSName, hosts)), critical=False)
+        names = [x509.IPAddress(ipaddress.ip_address(x)) if x[0].isdigit() else x509.DNSName(x) for x in hosts]
+        draft = draft.add_extension(x509.SubjectAlternativeName(names), critical=False)
     certificate = draft.sign(signing_key, hashes.SHA256())
     stem.with_suffix(".crt").write_bytes(certificate.public_bytes(serialization.Encoding.PEM))
 

@@ -1,4 +1,4 @@
-"""The add-on charts of a release, packed as RKE2 packs them."""
+"""The add-ons of a release, packed as RKE2 and K3s pack them."""
 
 from __future__ import annotations
 
@@ -45,13 +45,36 @@ def _manifest(name: str, kubernetes: str) -> str:
     return yaml.safe_dump(chart)
 
 
-def layer(kubernetes: str) -> oci.Layer:
-    files = {f"{name}.yaml": _manifest(name, kubernetes) for name in (*ENABLED, "rke2-cilium")}
-    files["rke2-snapshot-validation-webhook.yaml"] = "# This chart is no longer shipped.\n"
-
+def _layer(name: str, files: Mapping[str, str]) -> oci.Layer:
     def build(folder: Path) -> None:
-        for name, text in files.items():
-            (folder / name).write_text(text)
+        for path, text in files.items():
+            (folder / Path(path).name).write_text(text)
 
-    folder = cached(f"charts-{kubernetes}", fingerprint(repr(files)), build)
-    return oci.layer(f"charts-{kubernetes}", {f"charts/{name}": folder / name for name in files})
+    folder = cached(name, fingerprint(repr(files)), build)
+    return oci.layer(name, {path: folder / Path(path).name for path in files})
+
+
+def layer(kubernetes: str) -> oci.Layer:
+    files = {f"charts/{name}.yaml": _manifest(name, kubernetes) for name in (*ENABLED, "rke2-cilium")}
+    files["charts/rke2-snapshot-validation-webhook.yaml"] = "# This chart is no longer shipped.\n"
+    return _layer(f"charts-{kubernetes}", files)
+
+
+def k3s_layer(kubernetes: str) -> oci.Layer:
+    """Traefik is a chart that changes only with the minor version. The others are plain manifests."""
+    minor = kubernetes.split(".")[1]
+    version, metadata = f"{minor}.0.1+up{minor}.0.0", {"name": "traefik", "namespace": "kube-system"}
+    spec = {"chart": f"https://%{{KUBERNETES_API}}%/static/charts/traefik-{version}.tgz"}
+    traefik = {"apiVersion": "helm.cattle.io/v1", "kind": "HelmChart", "metadata": metadata, "spec": spec}
+    coredns = yaml.safe_load((SOURCES / "rke2-coredns/deployment.yaml").read_text())
+    coredns["metadata"] = {**metadata, "name": "coredns"}
+    coredns["spec"]["template"]["spec"]["containers"][0]["image"] = f"rancher/mirrored-coredns-coredns:{kubernetes}"
+    account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {**metadata, "name": "metrics-server"}}
+    templates = {"deployment.yaml": (SOURCES / "traefik/deployment.yaml").read_text()}
+    files = {
+        "manifests/traefik.yaml": yaml.safe_dump(traefik),
+        "manifests/coredns.yaml": yaml.safe_dump_all([{**account, "metadata": coredns["metadata"]}, coredns]),
+        "manifests/metrics-server/resource-reader.yaml": yaml.safe_dump(account),
+        f"static/charts/traefik-{version}.tgz": pack("traefik", version, templates, appVersion=minor),
+    }
+    return _layer(f"k3s-add-ons-{kubernetes}", files)

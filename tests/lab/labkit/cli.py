@@ -7,7 +7,20 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
-from . import cgroups, cluster, demo, faults, kube, machine, network, operators, prerequisites, release, sample_app
+from . import (
+    cgroups,
+    cluster,
+    demo,
+    faults,
+    kube,
+    layouts,
+    machine,
+    network,
+    operators,
+    prerequisites,
+    release,
+    sample_app,
+)
 from .places import INVENTORY, WORKLOAD_IMAGE, Node, nodes
 from .support import LabError, say
 
@@ -30,6 +43,11 @@ def _some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
     return read
 
 
+def _layout(text: str) -> tuple[str, list[str]]:
+    name, _, kinds = text.partition("=")
+    return name, _some_of(list(layouts.LAYOUTS))(kinds)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="lab", description="Real Kubernetes nodes in namespaces. See docs/lab.md.")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
@@ -40,6 +58,9 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--with", dest="extras", type=_some_of(operators.NAMES), default=[], help=",".join(operators.NAMES))
     flaws = release.KILLALL_FAULTS
     up.add_argument("--killall-faults", type=_some_of(flaws), default=[], help=",".join(flaws))
+    up.add_argument("--datastore", choices=layouts.DATASTORES, default="", help="etcd, but SQLite for one K3s server")
+    kinds = "; ".join(f"{name}: {text}" for name, text in layouts.LAYOUTS.items())
+    up.add_argument("--layout", type=_layout, action="append", default=[], metavar="NODE=LAYOUTS", help=kinds)
     commands.add_parser("inventory", help="print the path of the lab's inventory")
     build = commands.add_parser("release", help="print the path of a folder that holds a release")
     build.add_argument("version", help=", ".join(release.RELEASES))
@@ -88,7 +109,8 @@ def _dispatch(words: Sequence[str]) -> int:
     options = _parser().parse_args(words)
     match options.command:
         case "up":
-            cluster.up(options.servers, options.agents, options.version, options.extras, options.killall_faults)
+            kinds = options.killall_faults, options.datastore, dict(options.layout)
+            cluster.up(options.servers, options.agents, options.version, options.extras, *kinds)
             print(f"Ready on {options.version} (cgroup v{cgroups.version()}): {', '.join(n.name for n in nodes())}")
             print(f"Workloads can use the image {WORKLOAD_IMAGE}")
         case "inventory":

@@ -3,58 +3,32 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import secrets
 import shutil
-import tarfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 
 import yaml
 
-from . import authority, cgroups, charts, kube, machine, network, operators, prerequisites, release, software
-from .places import AUTHORITY, CHECKOUT, INVENTORY, MOST_AGENTS, MOST_SERVERS, SSH_KEY, STATE, Node, nodes
+from . import authority, cgroups, charts, kube, layouts, machine, network, operators, prerequisites, release, software
+from .places import (
+    AUTHORITY,
+    CHECKOUT,
+    INVENTORY,
+    MEMBERS,
+    MOST_AGENTS,
+    MOST_SERVERS,
+    SSH_KEY,
+    STATE,
+    SWITCH,
+    Node,
+    nodes,
+    program_of,
+)
 from .support import LabError, run, until
 
 DEFAULT_RELEASE = "v1.32.3+rke2r1"
-
-
-def _write(path: Path, text: str, mode: int = 0o644) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    path.chmod(mode)
-
-
-def _install(node: Node, files: Path, servers: Sequence[Node], token: str) -> None:
-    """Leave on the node's disk what an air-gapped tarball install leaves."""
-    disk, data = node.folder / "upper", node.folder / "rancher" / "rke2"
-    _write(disk / "etc/hostname", f"{node.name}\n")
-    _write(disk / "etc/machine-id", f"{secrets.token_hex(16)}\n")
-    _write(disk / "root/.ssh/authorized_keys", SSH_KEY.with_suffix(".pub").read_text(), 0o600)
-    with tarfile.open(files / release.TARBALL) as tarball:
-        tarball.extractall(disk / "usr/local", filter="data")
-    wanted = disk / f"etc/systemd/system/multi-user.target.wants/rke2-{node.role}.service"
-    wanted.parent.mkdir(parents=True)
-    wanted.symlink_to(f"/usr/local/lib/systemd/system/{wanted.name}")
-
-    config = (
-        {"token": token} if node == servers[0] else {"token": token, "server": f"https://{servers[0].address}:9345"}
-    )
-    _write(disk / "etc/rancher/rke2/config.yaml", yaml.safe_dump(config), 0o600)
-    (data / "agent/images").mkdir(parents=True)
-    for archive in (files / release.IMAGES, release.workload_archive()):
-        shutil.copy(archive, data / "agent/images")
-    if node.role == "server":
-        shutil.copytree(AUTHORITY / "tls", data / "server/tls")
-        # Founding all members at once is much quicker than joining them one by one.
-        members = {f"{server.name}-{token[:8]}": server.address for server in servers}
-        _write(data / "server/db/etcd/name", f"{node.name}-{token[:8]}")
-        _write(data / "server/db/etcd/founders.json", json.dumps(members))
-        _write(disk / "etc/lab-servers.json", json.dumps(list(members.values())))
-        (disk / "usr/local/lib/lab").mkdir()
-        shutil.copy(software.etcdctl(), disk / "usr/local/lib/lab")
 
 
 def _write_inventory(members: Sequence[Node]) -> None:
@@ -81,18 +55,26 @@ def _wait_until_ready(members: Sequence[Node]) -> None:
     try:
         until("every node to be Ready", ready, 300)
         for node in members:
-            until(f"{node.name}'s service", partial(machine.ssh, node, f"systemctl is-active rke2-{node.role}"))
+            unit = (node.folder / "unit").read_text()
+            until(f"{node.name}'s service", partial(machine.ssh, node, f"systemctl is-active {unit}"))
         until("the controller manager", lambda: kube.get("/api/v1/namespaces/default/serviceaccounts/default"))
     except LabError as error:
         hint = f"See `lab ssh NODE journalctl` and {STATE}/nodes/NODE/boot.log, then run `lab down`."
         raise LabError(f"{error}\n{hint}") from error
 
 
-def _add_ons_are_up() -> bool:
+def _add_ons_are_up(program: str) -> bool:
     jobs = kube.get("/apis/batch/v1/namespaces/kube-system/jobs")["items"]
     pods = kube.get("/api/v1/namespaces/kube-system/pods?labelSelector=k8s-app")["items"]
     complete = sum("completionTime" in job["status"] for job in jobs)
-    return complete == len(charts.ENABLED) and sum(map(kube.is_ready, pods)) == len(nodes()) + 1
+    wanted = (1, 2) if program == "k3s" else (len(charts.ENABLED), len(nodes()) + 1)
+    return (complete, sum(map(kube.is_ready, pods))) == wanted
+
+
+def _start_external_datastore() -> None:
+    flags = [f"--listen-client-urls={layouts.EXTERNAL}", f"--advertise-client-urls={layouts.EXTERNAL}"]
+    start = ["nsenter", f"--net={network.NAMESPACES / SWITCH}", str(software.etcd()), f"--data-dir={STATE}/datastore"]
+    machine.keep_running(f"{SWITCH}-datastore", [*start, *flags], STATE / "datastore.log")
 
 
 def up(
@@ -101,30 +83,43 @@ def up(
     version: str = DEFAULT_RELEASE,
     extras: Collection[str] = (),
     killall_faults: Collection[str] = (),
+    datastore: str = "",
+    layout: Mapping[str, Collection[str]] = {},
 ) -> None:
     if not (1 <= servers <= MOST_SERVERS and 0 <= agents <= MOST_AGENTS):
         raise LabError(f"The lab takes 1 to {MOST_SERVERS} servers and 0 to {MOST_AGENTS} agents.")
+    members = [Node(f"server-{n + 1}") for n in range(servers)] + [Node(f"agent-{n + 1}") for n in range(agents)]
+    can_use_sqlite = (program_of(version), servers) == ("k3s", 1)
+    datastore = datastore or ("sqlite" if can_use_sqlite else "etcd")
+    if datastore == "sqlite" and not can_use_sqlite:
+        raise LabError("SQLite is for K3s with one server.")
+    if strangers := set(layout) - {node.name for node in members}:
+        raise LabError(f"There is no node {', '.join(sorted(strangers))} to give a layout.")
     require_none_running()
     prerequisites.ensure()
-    files = release.folder_of(version)
+    release.folder_of(version)
     down()
-    members = [Node(f"server-{n + 1}") for n in range(servers)] + [Node(f"agent-{n + 1}") for n in range(agents)]
     STATE.mkdir(mode=0o700)
     run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", SSH_KEY)
     authority.create(AUTHORITY)
-    token = secrets.token_hex(24)
     network.create(members)
     for node in members:
-        _install(node, files, members[:servers], token)
-        _write(node.folder / "upper/etc/killall-faults", " ".join(killall_faults))
-        machine.power_on(node)
+        layouts.write(node.folder / "layout", " ".join(layout.get(node.name, ())))
+    setup = layouts.Setup(version, members[:servers], datastore, secrets.token_hex(24))
+    MEMBERS.write_text(" ".join(node.name for node in setup.members))
+    if datastore == "external":
+        _start_external_datastore()
+    for node in members:
+        layouts.install(node, setup)
+        layouts.write(node.folder / "upper/etc/killall-faults", " ".join(killall_faults))
+        machine.power_on(node, software.node_root(rpm=layouts.has_rpm(node)))
     _write_inventory(members)
     kube.write_kubeconfig()
     _wait_until_ready(members)
     operators.load_upstream_crds("helm-controller")
     if extras:
         operators.install(extras)
-    until("the add-ons", _add_ons_are_up, 240)
+    until("the add-ons", partial(_add_ons_are_up, setup.program), 240)
 
 
 def down() -> None:

@@ -15,7 +15,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from . import cluster, network
-from .places import LAB, STATE
+from .places import LAB, STATE, SWITCH
 from .support import until
 
 
@@ -38,11 +38,13 @@ def _command_line(pid: int) -> bytes:
 class Command:
     """Starts at once. A variable that is None is taken out of its environment."""
 
-    def __init__(self, words: Sequence[str], folder: Path | None, variables: Mapping[str, object]) -> None:
+    def __init__(
+        self, words: Sequence[str], folder: Path | None, variables: Mapping[str, object], namespace: str = SWITCH
+    ) -> None:
         environment = {**cluster.environment(), "ANSIBLE_NOCOLOR": "1", "PYTHONUNBUFFERED": "1", **variables}
         self.lines: list[str] = []
         self.times: list[float] = []
-        with network.inside():
+        with network.inside(namespace):
             self.process = subprocess.Popen(
                 words,
                 cwd=folder,

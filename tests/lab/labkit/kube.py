@@ -22,7 +22,7 @@ def write_kubeconfig() -> None:
     config = {
         "apiVersion": "v1",
         "kind": "Config",
-        "current-context": servers()[0].name,
+        "current-context": next(s.name for s in servers() if "etcd-only" not in s.layout),
         "users": [{"name": "lab", "user": user}],
         "clusters": [{"name": s.name, "cluster": {"server": f"https://{s.address}:6443", **trust}} for s in servers()],
         "contexts": [{"name": s.name, "context": {"cluster": s.name, "user": "lab"}} for s in servers()],

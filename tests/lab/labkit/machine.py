@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import cgroups, network, processes, software
+from . import cgroups, network, processes
 from .places import LAB, SSH_KEY, Node
 from .support import run, until
 
@@ -42,12 +42,12 @@ def keep_running(group: str, command: Sequence[str], log_file: Path) -> None:
         )
 
 
-def power_on(node: Node) -> None:
+def power_on(node: Node, root: Path) -> None:
     """Boot the node, and boot it again whenever its PID 1 ends: that gives reboots and power cuts."""
     boot = [
         *("nsenter", f"--net={network.NAMESPACES / node.namespace}"),
         *("unshare", "--pid", "--mount", "--uts", "--ipc", "--cgroup", "--fork", "--kill-child"),
-        *(sys.executable, "-m", "labkit.boot", node.name, str(software.node_root())),
+        *(sys.executable, "-m", "labkit.boot", node.name, str(root)),
     ]
     keep_running(node.namespace, boot, node.folder / "boot.log")
 

@@ -1,11 +1,12 @@
-"""A release mirror, or image registry, on the lab's network.
+"""A release mirror, channel server, RPM repository or image registry on the lab's network.
 
-It also acts as an HTTPS proxy that answers for upstream's host by itself, so that the default
+It also acts as an HTTPS proxy that answers for upstream's hosts by itself, so that the default
 download URL can be tried although the lab has no route out.
 """
 
 from __future__ import annotations
 
+import base64
 import http.server
 import shutil
 import ssl
@@ -19,21 +20,25 @@ from pathlib import Path
 from . import authority, network, oci
 from .places import AUTHORITY, SWITCH_ADDRESS
 
-UPSTREAM_HOST = "github.com"
+UPSTREAM_HOSTS = ("github.com", "update.rke2.io", "update.k3s.io")
 
 
 @dataclass
 class Mirror:
+    """`channels` gives the release that each names."""
+
     url: str = ""
     ca_file: Path = AUTHORITY / "tls/server-ca.crt"
     downloads: list[str] = field(default_factory=list)
+    channels: dict[str, str] = field(default_factory=dict)
 
 
 @contextmanager
-def serving(folders: Mapping[str, Path]) -> Iterator[Mirror]:
-    """Serve each folder under its URL path."""
+def serving(folders: Mapping[str, Path], login: str = "") -> Iterator[Mirror]:
+    """Serve each folder under its URL path. With a `login`, as USER:PASSWORD, it does so over HTTPS."""
     mirror = Mirror()
-    authority.certify(AUTHORITY / "mirror", "mirror", signer=AUTHORITY / "tls/server-ca", hosts=[UPSTREAM_HOST])
+    names = [*UPSTREAM_HOSTS, SWITCH_ADDRESS]
+    authority.certify(AUTHORITY / "mirror", "mirror", signer=AUTHORITY / "tls/server-ca", hosts=names)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(AUTHORITY / "mirror.crt", AUTHORITY / "mirror.key")
 
@@ -47,6 +52,14 @@ def serving(folders: Mapping[str, Path]) -> Iterator[Mirror]:
         def do_GET(self) -> None:
             # Upstream reads a literal "+" as a space.
             parent, _, name = urllib.parse.unquote_plus(self.path.partition("?")[0]).rpartition("/")
+            if login and self.headers["Authorization"] != f"Basic {base64.b64encode(login.encode()).decode()}":
+                self.send_error(401)
+                return
+            if parent.endswith("/channels") and name in mirror.channels:
+                self.send_response(302)
+                self.send_header("Location", f"https://{UPSTREAM_HOSTS[0]}/releases/tag/{mirror.channels[name]}")
+                self.end_headers()
+                return
             if parent not in folders or not (folders[parent] / name).is_file():
                 self.send_error(404)
                 return
@@ -65,7 +78,9 @@ def serving(folders: Mapping[str, Path]) -> Iterator[Mirror]:
 
     with network.inside():
         server = http.server.ThreadingHTTPServer((SWITCH_ADDRESS, 0), Handler)
-    mirror.url = f"http://{SWITCH_ADDRESS}:{server.server_port}"
+    if login:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+    mirror.url = f"{'https' if login else 'http'}://{SWITCH_ADDRESS}:{server.server_port}"
     threading.Thread(target=server.serve_forever, daemon=True).start()
     try:
         yield mirror

@@ -14,6 +14,7 @@ from .support import LabError, run
 NAMESPACES = Path("/run/netns")
 # In place of kube-proxy, the stand-in on each node answers at the address of the `kubernetes` Service.
 API_SERVICE = "10.43.0.1"
+OUTSIDE, BASTION_ADDRESS = f"{PREFIX}-outside", "10.78.0.1"
 CLONE_NEWNET = 0x40000000
 
 
@@ -43,6 +44,20 @@ def create(nodes: Sequence[Node]) -> None:
             f"route add default via {SWITCH_ADDRESS}",
             *(f"route add {other.pod_network} via {other.address}" for other in nodes if other != node),
         )
+
+
+def add_outside(bastion: Node) -> None:
+    """Make a namespace from which only this node answers. Packets to the others are lost, as behind a firewall."""
+    run("ip", "netns", "add", OUTSIDE)
+    link = f"link add eth1 type veth peer name eth0 netns {OUTSIDE}"
+    _ip(bastion.namespace, link, f"addr add {BASTION_ADDRESS}/24 dev eth1", "link set eth1 up")
+    _ip(
+        OUTSIDE,
+        "link set lo up",
+        "addr add 10.78.0.2/24 dev eth0",
+        "link set eth0 up",
+        f"route add default via {BASTION_ADDRESS}",
+    )
 
 
 def set_link(node: Node, state: str) -> None:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from . import kube, network, processes, sample_app
-from .places import HARM, SWITCH, nodes, servers
+from .places import HARM, MEMBERS, SWITCH, Node, nodes
 from .support import LabError
 
 PERIOD = 0.4
@@ -86,7 +86,8 @@ class Observer:
     """Use as `with Observer() as observer:`, then read `observer.verdict`."""
 
     def __init__(self) -> None:
-        self.verdict = Verdict(members=len(servers()), fewest_members=len(servers()))
+        self._members = list(map(Node, MEMBERS.read_text().split()))
+        self.verdict = Verdict(members=len(self._members), fewest_members=len(self._members))
         self._services = processes.services()
         self._earlier_harm = len(_harm() or ())
         self._last_look = time.monotonic()
@@ -127,10 +128,11 @@ class Observer:
 
     def _look_at_nodes(self) -> None:
         verdict, now = self.verdict, time.monotonic()
-        out = set()
+        out, names = set(), {node.address: node.name for node in nodes()}
         with contextlib.suppress(LabError):
             for item in kube.get("/api/v1/nodes")["items"]:
-                name = item["metadata"]["name"]
+                address = next((each["address"] for each in item["status"].get("addresses", ())), "")
+                name = names.get(address) or item["metadata"]["name"]
                 verdict.versions[name] = item["status"]["nodeInfo"]["kubeletVersion"]
                 if item["spec"].get("unschedulable"):
                     verdict.cordoned_seconds[name] += now - self._last_look  # type: ignore[assignment]
@@ -149,7 +151,7 @@ class Observer:
 
     def _look_at_etcd(self) -> None:
         path = "/health?serializable=true"
-        serving = sum(_answers(server.namespace, "127.0.0.1", ETCD_METRICS_PORT, path) for server in servers())
+        serving = sum(_answers(server.namespace, "127.0.0.1", ETCD_METRICS_PORT, path) for server in self._members)
         self.verdict.fewest_members = min(self.verdict.fewest_members, serving)
 
     def _serving(self, asked: set[str]) -> int:

@@ -14,6 +14,7 @@ INVENTORY = STATE / "inventory.yml"
 SSH_KEY = STATE / "ssh-key"
 AUTHORITY = STATE / "authority"
 VOLUMES, VOLUMES_ON_NODE = STATE / "volumes", "/srv/longhorn"
+MEMBERS = STATE / "etcd-members"
 HARM = STATE / "harm.log"
 UPSTREAM_CRDS = Path(os.environ.get("EVENKEEL_LAB_CRDS", CHECKOUT.parent / "shared" / "crds"))
 
@@ -22,7 +23,6 @@ SWITCH = f"{PREFIX}-switch"
 SWITCH_ADDRESS = "10.77.0.1"
 VIRT_API_PORT = 8443
 WORKLOAD_IMAGE = "lab.invalid/busybox:1"
-DATA_DIR = "var/lib/rancher/rke2"
 MOST_SERVERS = 9
 MOST_AGENTS = 20
 
@@ -56,6 +56,15 @@ class Node:
     @property
     def folder(self) -> Path:
         return STATE / "nodes" / self.name
+
+    @property
+    def layout(self) -> list[str]:
+        """How it differs from a default install."""
+        return (self.folder / "layout").read_text().split()
+
+
+def program_of(release: str) -> str:
+    return "k3s" if "k3s" in release else "rke2"
 
 
 def nodes() -> list[Node]:

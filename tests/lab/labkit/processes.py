@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .places import PREFIX
+from .places import PREFIX, Node
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,10 @@ class Process:
     def is_older_than(self, release: str) -> bool:
         """Whether it runs a replaced file, or belongs to any release but the one given."""
         named = re.findall(r"/data/(v[\d.]+)-rke2r\d+-", self.program)
+        # K3s names its folders by a hash, and its add-ons tell their release.
+        for folder in re.findall(r"/var/lib/rancher/(\w+/data/[0-9a-f]{64})/", self.program):
+            manifest = Node(self.node).folder / "rancher" / folder / "manifests/coredns.yaml"
+            named += [f"v{version}" for version in re.findall(r"coredns:([\d.]+)", manifest.read_text())]
         named += re.findall(r"--version=(v[\d.]+)", " ".join(self.words))
         return self.program.endswith("/rke2 (deleted)") or any(name != release.partition("+")[0] for name in named)
 
@@ -42,9 +46,9 @@ def scan() -> Iterator[Process]:
 
 
 def services() -> dict[str, int]:
-    """The process id of each node's running `rke2 server` or `rke2 agent`."""
+    """The process id of each node's running server or agent."""
     found: dict[str, int] = {}
     for process in scan():
-        if process.name == "rke2" and process.words[1:2] in (("server",), ("agent",)):
+        if process.name in ("rke2", "k3s") and process.words[1:2] in (("server",), ("agent",)):
             found.setdefault(process.node, process.pid)
     return found

@@ -1,4 +1,4 @@
-"""Builds a release of the RKE2 stand-in, under upstream's file names."""
+"""Builds a release of the stand-in for RKE2 or K3s, under upstream's file names."""
 
 from __future__ import annotations
 
@@ -8,14 +8,15 @@ import json
 import os
 import tarfile
 import zipfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from . import charts, oci, software
-from .places import LAB, WORKLOAD_IMAGE
+from .places import LAB, WORKLOAD_IMAGE, program_of
 from .support import LabError, cached, fingerprint
 
 KUBERNETES_VERSIONS = ("1.31.4", "1.32.2", "1.32.3", "1.33.4", "1.34.3")
-RELEASES = tuple(f"v{version}+rke2r1" for version in KUBERNETES_VERSIONS)
+RELEASES = tuple(f"v{version}+{end}" for end in ("rke2r1", "k3s1") for version in KUBERNETES_VERSIONS)
 FAULTS = {
     "exits-at-start": "the service exits as soon as it starts",
     "fails-in-migration": "the service writes to server/db, and then exits",
@@ -28,6 +29,8 @@ KILLALL_FAULTS = ("deletes-behind-mounts", "unmounts-data-dir", "ignores-data-di
 TARBALL = "rke2.linux-amd64.tar.gz"
 IMAGES = "rke2-images.linux-amd64.tar.zst"
 IMAGE_LIST = "rke2-images-all.linux-amd64.txt"
+IMAGE_SETS = ("rke2-images-core.linux-amd64.tar.zst", "rke2-images-canal.linux-amd64.tar.zst")
+K3S_IMAGES = "k3s-airgap-images-amd64.tar.zst"
 CHECKSUMS = "sha256sum-amd64.txt"
 
 IDLE = ("sh", "-c", "trap exit TERM; while :; do sleep 3600 & wait; done")
@@ -56,49 +59,80 @@ def workload_archive() -> Path:
     return folder / "lab.tar.zst"
 
 
-def images_of(release: str) -> list[oci.Image]:
-    version, tag = release[1:].partition("+")[0], release.replace("+", "-")
+def _kubernetes(release: str) -> str:
+    return release[1:].partition("+")[0]
+
+
+def _programs(version: str) -> tuple[list[oci.Layer], oci.Layer, oci.Layer]:
+    """The layers of what every node runs, of the control plane, and of etcd."""
     programs = software.kubernetes(version)
-    base = _base_layer()
     runtime = {f"bin/{path.name}": path for path in sorted(software.container_runtime().iterdir())}
     runtime_layers = [
         oci.layer("runtime", {**runtime, "bin/kubectl": software.kubectl()}),
         oci.layer("crictl", {"bin/crictl": LAB / "bundle/crictl"}),
         oci.layer(f"kubelet-{version}", {"bin/kubelet": programs / "kubelet"}),
-        charts.layer(version),
     ]
     control_plane = oci.layer(f"control-plane-{version}", {f"bin/{n}": programs / n for n in software.CONTROL_PLANE})
-    etcd = oci.layer("etcd", {"bin/etcd": software.etcd()})
+    return runtime_layers, control_plane, oci.layer("etcd", {"bin/etcd": software.etcd()})
+
+
+def images_of(release: str) -> list[oci.Image]:
+    version, tag, base = _kubernetes(release), release.replace("+", "-"), _base_layer()
     helm = oci.layer("helm", {"bin/helm": software.helm(), "bin/entry": LAB / "bundle/helm-entry"})
+    common = [
+        oci.Image("docker.io/rancher/klipper-helm:v0.9.5-build20250101", [base, helm], ["entry"]),
+        oci.Image("docker.io/rancher/mirrored-pause:3.6", [base], IDLE),
+    ]
+    if program_of(release) == "k3s":
+        names = (f"mirrored-coredns-coredns:{version}", f"mirrored-library-traefik:3.{version.split('.')[1]}")
+        return [*(oci.Image(f"docker.io/rancher/{name}", [base], IDLE) for name in names), *common]
+    runtime, control_plane, etcd = _programs(version)
     return [
-        oci.Image(f"docker.io/rancher/rke2-runtime:{tag}", runtime_layers),
+        oci.Image(f"docker.io/rancher/rke2-runtime:{tag}", [*runtime, charts.layer(version)]),
         oci.Image(f"docker.io/rancher/hardened-kubernetes:{tag}-build20250101", [base, control_plane]),
         oci.Image("docker.io/rancher/hardened-etcd:v3.5.16-k3s1-build20250101", [base, etcd]),
         oci.Image(f"docker.io/rancher/hardened-calico:v3.{version[2:]}-build20250101", [base], IDLE),
         oci.Image(f"docker.io/rancher/hardened-coredns:v1.{version[2:]}-build20250101", [base], IDLE),
-        oci.Image("docker.io/rancher/klipper-helm:v0.9.5-build20250101", [base, helm], ["entry"]),
-        oci.Image("docker.io/rancher/mirrored-pause:3.6", [base], IDLE),
+        *common,
     ]
 
 
-def _image_archive(release: str) -> Path:
+def _image_archives(release: str) -> Path:
     images = images_of(release)
-    key = fingerprint(repr(images))
-    return cached(f"images-{release}", key, lambda to: oci.write_archive(to / IMAGES, images)) / IMAGES
+    cni = [image for image in images if "calico" in image.name]
+    split = dict(zip(IMAGE_SETS, ([image for image in images if image not in cni], cni), strict=True))
+    archives = {K3S_IMAGES: images} if program_of(release) == "k3s" else {IMAGES: images, **split}
+
+    def build(folder: Path) -> None:
+        for name, content in archives.items():
+            oci.write_archive(folder / name, content)
+
+    return cached(f"images-{release}", fingerprint(repr(archives)), build)
 
 
 def _sources() -> list[Path]:
-    return sorted((LAB / "standin" / "rke2").glob("*.py"))
+    return sorted((LAB / "standin" / "engine").glob("*.py"))
 
 
-def _program(release: str, fault: str) -> bytes:
+def _program(release: str, fault: str, payload: Mapping[str, bytes] = {}) -> bytes:
     code = io.BytesIO()
+    files = {f"engine/{source.name}": source.read_bytes() for source in _sources()}
+    files["engine/build.json"] = json.dumps({"release": release, "fault": fault}).encode()
+    files["__main__.py"] = b"from engine.cli import main\nmain()\n"
     with zipfile.ZipFile(code, "w") as archive:
-        for source in _sources():
-            archive.writestr(zipfile.ZipInfo(f"rke2/{source.name}"), source.read_bytes())
-        archive.writestr(zipfile.ZipInfo("rke2/build.json"), json.dumps({"release": release, "fault": fault}))
-        archive.writestr(zipfile.ZipInfo("__main__.py"), "from rke2.cli import main\nmain()\n")
+        for name, content in {**files, **payload}.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
     return software.launcher().read_bytes() + code.getvalue()
+
+
+def _k3s_layers(release: str) -> list[oci.Layer]:
+    runtime, control_plane, etcd = _programs(_kubernetes(release))
+    return [*runtime, control_plane, etcd, charts.k3s_layer(_kubernetes(release))]
+
+
+def _write_k3s(path: Path, release: str, fault: str, layers: Sequence[oci.Layer]) -> None:
+    payload = {f"layers/{number}": layer.blob.read_bytes() for number, layer in enumerate(layers)}
+    path.write_bytes(_program(release, fault, {"inner": _program(release, fault), **payload}))
 
 
 def _write_tarball(path: Path, release: str, fault: str) -> None:
@@ -117,7 +151,7 @@ def _write_tarball(path: Path, release: str, fault: str) -> None:
 
 def write_checksums(folder: Path) -> None:
     lines = []
-    for path in sorted(folder.glob("rke2*")):
+    for path in sorted({*folder.glob("rke2*"), *folder.glob("k3s*")} - {folder / "k3s-images.txt"}):
         with path.open("rb") as file:
             lines.append(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {path.name}\n")
     (folder / CHECKSUMS).write_text("".join(lines))
@@ -126,15 +160,20 @@ def write_checksums(folder: Path) -> None:
 def folder_of(release: str, fault: str = "") -> Path:
     if release not in RELEASES:
         raise LabError(f"The lab has no release {release}. It has {', '.join(RELEASES)}.")
-    images = _image_archive(release)
+    archives, is_k3s = _image_archives(release), program_of(release) == "k3s"
+    layers = _k3s_layers(release) if is_k3s else []
 
     def build(folder: Path) -> None:
-        _write_tarball(folder / TARBALL, release, fault)
-        os.link(images, folder / IMAGES)
-        (folder / IMAGE_LIST).write_text("".join(f"{image.name}\n" for image in images_of(release)))
+        if is_k3s:
+            _write_k3s(folder / "k3s", release, fault, layers)
+        else:
+            _write_tarball(folder / TARBALL, release, fault)
+        for archive in archives.iterdir():
+            os.link(archive, folder / archive.name)
+        names = "".join(f"{image.name}\n" for image in images_of(release))
+        (folder / ("k3s-images.txt" if is_k3s else IMAGE_LIST)).write_text(names)
         write_checksums(folder)
 
-    key = fingerprint(
-        str(images), Path(__file__), software.launcher(), *_sources(), *sorted((LAB / "bundle").iterdir())
-    )
+    inputs = [Path(__file__), software.launcher(), *_sources(), *sorted((LAB / "bundle").iterdir())]
+    key = fingerprint(str(archives), repr(layers), *inputs)
     return cached("-".join(filter(None, ["release", release, fault])), key, build)

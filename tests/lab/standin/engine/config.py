@@ -11,6 +11,10 @@ from typing import Any
 
 import yaml
 
+from .build import IS_K3S, PROGRAM
+
+VARIABLES = {"URL": "server", "TOKEN": "token", "NODE_NAME": "node-name", "DATASTORE_ENDPOINT": "datastore-endpoint"}
+
 
 @dataclass(frozen=True)
 class Config:
@@ -29,9 +33,21 @@ class Config:
         return self.data / "server/db/etcd"
 
     @property
+    def has_etcd(self) -> bool:
+        """K3s uses SQLite unless it is told otherwise, or finds etcd's data."""
+        if self.role != "server" or self.values.get("disable-etcd") or self.values.get("datastore-endpoint"):
+            return False
+        asked = any(self.values.get(key) for key in ("cluster-init", "cluster-reset", "server"))
+        return not IS_K3S or asked or (self.etcd / "member/wal").exists()
+
+    @property
+    def has_apiserver(self) -> bool:
+        return self.role == "server" and not self.values.get("disable-apiserver")
+
+    @property
     def mirror(self) -> str:
         """The endpoint that registries.yaml gives for docker.io."""
-        path = Path("/etc/rancher/rke2/registries.yaml")
+        path = Path(f"/etc/rancher/{PROGRAM}/registries.yaml")
         return str(yaml.safe_load(path.read_bytes())["mirrors"]["docker.io"]["endpoint"][0]) if path.exists() else ""
 
     @property
@@ -63,9 +79,10 @@ def _own_address() -> str:
 
 def load(role: str, words: Sequence[str]) -> Config:
     flags = _flags(words)
-    default = os.environ.get("RKE2_CONFIG_FILE", "/etc/rancher/rke2/config.yaml")
+    default = os.environ.get(f"{PROGRAM.upper()}_CONFIG_FILE", f"/etc/rancher/{PROGRAM}/config.yaml")
     main = Path(flags.get("config") or flags.get("c") or default)
-    values: dict[str, Any] = {}
+    names = {f"{PROGRAM.upper()}_{name}": key for name, key in VARIABLES.items()}
+    values: dict[str, Any] = {key: os.environ[name] for name, key in names.items() if name in os.environ}
     for path in [main, *sorted(p for p in Path(f"{main}.d").glob("*") if p.suffix in (".yaml", ".yml"))]:
         for key, value in (yaml.safe_load(path.read_bytes()) or {}).items() if path.exists() else ():
             if key.endswith("+"):
@@ -76,4 +93,4 @@ def load(role: str, words: Sequence[str]) -> Config:
     name = str(values.get("node-name") or socket.gethostname()).lower()
     if values.get("with-node-id"):
         name += "-" + Path("/etc/rancher/node/id").read_text().strip()
-    return Config(role, name, _own_address(), Path(values.get("data-dir", "/var/lib/rancher/rke2")), values)
+    return Config(role, name, _own_address(), Path(values.get("data-dir", f"/var/lib/rancher/{PROGRAM}")), values)

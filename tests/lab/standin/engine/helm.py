@@ -6,7 +6,7 @@ import hashlib
 import json
 import time
 
-from .build import HELM_IMAGE
+from .build import HELM_IMAGE, PROGRAM
 from .config import Config
 from .kube import Kube, Object, keep_doing, path_of
 
@@ -21,17 +21,17 @@ class Election:
         self._seen, self._since = "", 0.0
 
     def leads(self) -> bool:
-        lease = self._kube.call("GET", f"{LEASES}/rke2")
+        lease = self._kube.call("GET", f"{LEASES}/{PROGRAM}")
         spec = {"holderIdentity": self._name, "leaseTransitions": int(time.time()) // 4}
         if lease is None:
-            self._kube.call("POST", LEASES, {"metadata": {"name": "rke2"}, "spec": spec})
+            self._kube.call("POST", LEASES, {"metadata": {"name": PROGRAM}, "spec": spec})
             return True
         if lease["metadata"]["resourceVersion"] != self._seen:
             self._seen, self._since = lease["metadata"]["resourceVersion"], time.monotonic()
         if lease["spec"]["holderIdentity"] != self._name and time.monotonic() < self._since + LEASE_SECONDS:
             return False
         if lease["spec"] != spec:
-            self._kube.call("PUT", f"{LEASES}/rke2", {**lease, "spec": spec})
+            self._kube.call("PUT", f"{LEASES}/{PROGRAM}", {**lease, "spec": spec})
         return True
 
 
@@ -67,7 +67,13 @@ def _pod(chart: Object, policy: str) -> Object:
     }
 
 
-def _sync(kube: Kube, chart: Object, override: Object, running: Object | None) -> None:
+def _content(config: Config, spec: Object) -> str:
+    """K3s's Jobs fetch their chart from a server. Here the controller hands it to them."""
+    file = config.data / "server/static/charts" / spec.get("chart", "").rpartition("/")[2]
+    return str(spec.get("chartContent") or file.read_text())
+
+
+def _sync(kube: Kube, config: Config, chart: Object, override: Object, running: Object | None) -> None:
     name, namespace, spec = chart["metadata"]["name"], chart["metadata"]["namespace"], chart["spec"]
     owner = {"apiVersion": "helm.cattle.io/v1", "kind": "HelmChart", "name": name, "uid": chart["metadata"]["uid"]}
 
@@ -77,7 +83,8 @@ def _sync(kube: Kube, chart: Object, override: Object, running: Object | None) -
 
     pod = _pod(chart, override.get("failurePolicy") or spec.get("failurePolicy") or "reinstall")
     values = override.get("valuesContent") or spec.get("valuesContent") or ""
-    digest = "SHA256=" + hashlib.sha256(json.dumps([pod, values, spec["chartContent"]]).encode()).hexdigest().upper()
+    source = spec.get("chartContent") or spec["chart"]
+    digest = "SHA256=" + hashlib.sha256(json.dumps([pod, values, source]).encode()).hexdigest().upper()
     if running and running["spec"]["template"]["metadata"]["annotations"][HASH] == digest:
         return
     template = {"metadata": {"labels": {LABEL: name}, "annotations": {HASH: digest}}, "spec": pod}
@@ -99,7 +106,7 @@ def _sync(kube: Kube, chart: Object, override: Object, running: Object | None) -
     for item in (
         owned("v1", "ServiceAccount", "helm-"),
         binding,
-        owned("v1", "ConfigMap", "chart-content-", data={f"{name}.tgz.base64": spec["chartContent"]}),
+        owned("v1", "ConfigMap", "chart-content-", data={f"{name}.tgz.base64": _content(config, spec)}),
         owned("v1", "Secret", "chart-values-", stringData={"values.yaml": values}),
         job,
     ):
@@ -121,6 +128,6 @@ def start(config: Config) -> None:
         overrides, jobs = by_name("/apis/helm.cattle.io/v1/helmchartconfigs"), by_name("/apis/batch/v1/jobs")
         for (namespace, name), chart in by_name("/apis/helm.cattle.io/v1/helmcharts").items():
             override = overrides.get((namespace, name), {}).get("spec", {})
-            _sync(kube, chart, override, jobs.get((namespace, f"helm-install-{name}")))
+            _sync(kube, config, chart, override, jobs.get((namespace, f"helm-install-{name}")))
 
     keep_doing(sync, 2)

@@ -78,7 +78,7 @@ def stage_runtime(config: Config) -> Path:
     return folder / "bin"
 
 
-def _import_new(config: Config, seen: dict[Path, tuple[int, int]]) -> None:
+def _import_new(config: Config, programs: Path, seen: dict[Path, tuple[int, int]]) -> None:
     for archive in _archives(config):
         try:
             stamp = (archive.stat().st_size, archive.stat().st_mtime_ns)
@@ -86,7 +86,7 @@ def _import_new(config: Config, seen: dict[Path, tuple[int, int]]) -> None:
             continue
         if seen.get(archive) != stamp:
             seen[archive] = stamp
-            command = [str(config.data / "bin/ctr"), "-a", SOCKET, "-n", "k8s.io", "images", "import", "-"]
+            command = [str(programs / "ctr"), "-a", SOCKET, "-n", "k8s.io", "images", "import", "-"]
             with _decompress(archive) as reader:
                 done = subprocess.run(command, stdin=reader.stdout, capture_output=True, text=True, check=False)
             if done.returncode:
@@ -95,15 +95,15 @@ def _import_new(config: Config, seen: dict[Path, tuple[int, int]]) -> None:
                 log(f"Imported images from {archive}")
 
 
-def import_all(config: Config) -> None:
+def import_all(config: Config, programs: Path) -> None:
     """Import every archive. From v1.32, as upstream since January 2025, go on watching the folder."""
     seen: dict[Path, tuple[int, int]] = {}
-    _import_new(config, seen)
+    _import_new(config, programs, seen)
 
     def watch() -> None:
         while True:
             time.sleep(1)
-            _import_new(config, seen)
+            _import_new(config, programs, seen)
 
     if not TAG.startswith("v1.31."):
         threading.Thread(target=watch, daemon=True).start()

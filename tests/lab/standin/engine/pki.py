@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import NameOID
 
+from .build import PROGRAM
 from .config import Config
 from .support import write
 
@@ -86,7 +87,7 @@ def prepare_server(config: Config) -> None:
             save(tls / stem, issue(tls / authority, name, group, hosts))
     for user in ("admin", "controller", "scheduler"):
         write_kubeconfig(config.data / f"server/cred/{user}.kubeconfig", tls / "server-ca.crt", tls / f"client-{user}")
-    admin = Path(config.values.get("write-kubeconfig", "/etc/rancher/rke2/rke2.yaml"))
+    admin = Path(config.values.get("write-kubeconfig", f"/etc/rancher/{PROGRAM}/{PROGRAM}.yaml"))
     write_kubeconfig(admin, tls / "server-ca.crt", tls / "client-admin")
     write(config.data / "server/token", f"{config.values['token']}\n")
 

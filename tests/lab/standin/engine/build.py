@@ -3,10 +3,13 @@
 import json
 import pkgutil
 
-_BUILD = json.loads(pkgutil.get_data("rke2", "build.json") or "")
+_BUILD = json.loads(pkgutil.get_data("engine", "build.json") or "")
 
 RELEASE: str = _BUILD["release"]
 FAULT: str = _BUILD["fault"]
+IS_K3S = "k3s" in RELEASE
+PROGRAM = "k3s" if IS_K3S else "rke2"
+SUPERVISOR_PORT = 9345
 TAG = RELEASE.replace("+", "-")
 RUNTIME_IMAGE = f"docker.io/rancher/rke2-runtime:{TAG}"
 KUBERNETES_IMAGE = f"docker.io/rancher/hardened-kubernetes:{TAG}-build20250101"

@@ -7,8 +7,10 @@ import secrets
 import ssl
 import subprocess
 import time
+import urllib.parse
 from typing import Any
 
+from .build import SUPERVISOR_PORT
 from .config import Config
 from .support import fatal, log, request, tls_client, until, write
 
@@ -47,7 +49,8 @@ def answer(config: Config, action: str, name: str, address: str) -> dict[str, An
 
 def _ask(config: Config, action: str) -> Any:
     body = {"token": config.values["token"], "name": _name(config)}
-    return request(f"{config.values['server']}/db/{action}", ssl._create_unverified_context(), body)
+    server = urllib.parse.urlsplit(config.values["server"]).hostname
+    return request(f"https://{server}:{SUPERVISOR_PORT}/db/{action}", ssl._create_unverified_context(), body)
 
 
 def membership(config: Config) -> tuple[dict[str, str], bool]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from . import images, pki
-from .build import PAUSE_IMAGE, RELEASE
+from .build import IS_K3S, PAUSE_IMAGE, PROGRAM, RELEASE
 from .config import Config
 from .support import fatal, request, tls_client, until, write
 
@@ -20,14 +20,16 @@ API = "https://127.0.0.1:6443"
 SYSTEMD_CGROUPS = Path("/sys/fs/cgroup/cgroup.controllers").exists()
 
 
-def _supervise(programs: Path, command: list[str], log_file: Path) -> None:
+def supervise(programs: Path, command: list[str], log_file: Path) -> None:
+    """In K3s these are parts of the one process, so they end with it."""
+    command, name = ["setpriv", "--pdeathsig=KILL", *command] if IS_K3S else command, command[0]
     # With NOTIFY_SOCKET, containerd would signal READY on the unit's behalf.
     environment = {key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"}
     environment["PATH"] = f"{programs}:{environment['PATH']}"
     log_file.parent.mkdir(parents=True, exist_ok=True)
     with log_file.open("ab") as output:
         child = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
-    threading.Thread(target=lambda: fatal(f"{command[0]} exited: exit status {child.wait()}"), daemon=True).start()
+    threading.Thread(target=lambda: fatal(f"{name} exited: exit status {child.wait()}"), daemon=True).start()
 
 
 def _containerd_answers() -> bool:
@@ -67,7 +69,7 @@ runtime_type = "io.containerd.runc.v2"
 options = {{ SystemdCgroup = {json.dumps(SYSTEMD_CGROUPS)} }}
 """,
     )
-    _supervise(programs, ["containerd", "-c", str(settings)], config.agent / "containerd/containerd.log")
+    supervise(programs, ["containerd", "-c", str(settings)], config.agent / "containerd/containerd.log")
     until("containerd", _containerd_answers)
 
 
@@ -102,9 +104,10 @@ def start_kubelet(config: Config, programs: Path, credentials: dict[str, Any]) -
         f"--kubeconfig={agent}/kubelet.kubeconfig",
         f"--hostname-override={config.name}",
         f"--node-ip={config.address}",
-        "--node-labels=node.kubernetes.io/instance-type=rke2",
+        f"--node-labels=node.kubernetes.io/instance-type={PROGRAM}",
+        *(f"--register-with-taints={taint}" for taint in config.values.get("node-taint", ())),
     ]
-    _supervise(programs, command, agent / "logs/kubelet.log")
+    supervise(programs, command, agent / "logs/kubelet.log")
 
 
 def annotate_node(config: Config) -> None:
@@ -112,9 +115,9 @@ def annotate_node(config: Config) -> None:
     for key, value in config.values.items():
         arguments += [f"--{key}", "********" if "token" in key else str(value)]
     annotations = {
-        "rke2.io/hostname": config.name,
-        "rke2.io/internal-ip": config.address,
-        "rke2.io/node-args": json.dumps(arguments),
+        f"{PROGRAM}.io/hostname": config.name,
+        f"{PROGRAM}.io/internal-ip": config.address,
+        f"{PROGRAM}.io/node-args": json.dumps(arguments),
     }
     client = tls_client(config.agent / "server-ca.crt", config.agent / "client-kubelet")
     patch = {"metadata": {"annotations": annotations}}

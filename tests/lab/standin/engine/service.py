@@ -1,15 +1,16 @@
-"""`rke2 server` and `rke2 agent`: the start-up, in upstream's order."""
+"""The commands `server` and `agent`: the start-up, in upstream's order."""
 
 from __future__ import annotations
 
+import atexit
 import os
 import signal
 import socket
 from collections.abc import Sequence
 
-from . import agent, control_plane, datastore, helm, images, manifests, pki, supervisor
+from . import agent, control_plane, datastore, helm, images, manifests, payload, pki, supervisor
 from . import config as configuration
-from .build import FAULT, RELEASE, TAG
+from .build import FAULT, IS_K3S, PROGRAM, RELEASE, TAG
 from .config import Config
 from .support import fatal, log, until, write
 
@@ -32,10 +33,15 @@ def _signal_ready() -> None:
             systemd.sendto(b"READY=1", address)
 
 
+def _end(*_: object) -> None:
+    atexit._run_exitfuncs()
+    os._exit(0)
+
+
 def run(role: str, words: Sequence[str]) -> None:
-    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    signal.signal(signal.SIGTERM, _end)
     config = configuration.load(role, words)
-    log(f"Starting rke2 {role} {RELEASE}")
+    log(f"Starting {PROGRAM} {role} {RELEASE}")
     _misbehave_at_start(config)
     stuck = FAULT == "never-ready" or (FAULT == "stale-sandbox" and control_plane.runs("etcd"))
     resets = config.values.get("cluster-reset")
@@ -49,9 +55,9 @@ def run(role: str, words: Sequence[str]) -> None:
             (config.agent / "pod-manifests" / f"{pod}.yaml").unlink(missing_ok=True)
     else:
         credentials = supervisor.join(config)
-    programs = images.stage_runtime(config)
+    programs = payload.programs() if IS_K3S else images.stage_runtime(config)
     agent.start_containerd(config, programs)
-    images.import_all(config)
+    images.import_all(config, programs)
     agent.start_kubelet(config, programs, credentials)
     if resets:
         control_plane.start_etcd(config)
@@ -63,10 +69,10 @@ def run(role: str, words: Sequence[str]) -> None:
         control_plane.start(config)
     agent.annotate_node(config)
     until("Pod for etcd to be synced (no current running pod found)", lambda: not stuck)
-    log(f"rke2 {role} is up and running")
+    log(f"{PROGRAM} {role} is up and running")
     _signal_ready()
-    if role == "server":
-        manifests.start(config)
+    if config.has_apiserver:
+        manifests.start(config, programs.parent)
         helm.start(config)
     while True:
         signal.pause()

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .agent import API
+from .build import PROGRAM
 from .config import Config
 from .support import log, request, tls_client
 
@@ -30,7 +31,7 @@ class Kube:
             raise
 
     def apply(self, item: Object) -> None:
-        self.call("APPLY", f"{path_of(item)}?fieldManager=rke2&force=true", item)
+        self.call("APPLY", f"{path_of(item)}?fieldManager={PROGRAM}&force=true", item)
 
 
 def path_of(item: Object) -> str:

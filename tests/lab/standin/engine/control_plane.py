@@ -1,4 +1,4 @@
-"""Writes the static pods, each once the one that it needs is ready."""
+"""Starts each component once the one that it needs is ready: in RKE2 as a static pod, in K3s as part of the service."""
 
 from __future__ import annotations
 
@@ -8,22 +8,25 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from . import datastore
-from .agent import API
-from .build import ETCD_IMAGE, FAULT, KUBERNETES_IMAGE, RELEASE
+from . import datastore, kine, payload, supervisor
+from .agent import API, supervise
+from .build import ETCD_IMAGE, FAULT, IS_K3S, KUBERNETES_IMAGE, PROGRAM, RELEASE
 from .config import Config
 from .support import request, tls_client, until, write
 
 COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
 
-def _write_pod(config: Config, name: str, image: str, flags: Mapping[str, Any]) -> None:
-    server = str(config.data / "server")
+def _launch(config: Config, name: str, image: str, flags: Mapping[str, Any]) -> None:
+    server, arguments = str(config.data / "server"), [f"--{key}={value}" for key, value in flags.items()]
+    if IS_K3S:
+        supervise(payload.programs(), [name, *arguments], config.agent / f"logs/{name}.log")
+        return
     container = {
         "name": name,
         "image": image,
         "command": [name],
-        "args": [f"--{key}={value}" for key, value in flags.items()],
+        "args": arguments,
         "volumeMounts": [{"name": "server", "mountPath": server}],
     }
     pod = {
@@ -65,7 +68,7 @@ def start_etcd(config: Config) -> None:
         "peer-trusted-ca-file": tls / "peer-ca.crt",
         "peer-client-cert-auth": "true",
     }
-    _write_pod(config, "etcd", ETCD_IMAGE, flags)
+    _launch(config, "etcd", ETCD_IMAGE, flags)
     if joins:
         datastore.await_promotion(config)
     until("etcd", lambda: request("http://127.0.0.1:2381/health?exclude=NOSPACE"))
@@ -76,8 +79,20 @@ def start_etcd(config: Config) -> None:
             request(f"{gateway}/alarm", client, {**alarm, "action": "DEACTIVATE"})
 
 
-def _flags(config: Config) -> dict[str, dict[str, Any]]:
+def _start_datastore(config: Config) -> str:
+    """Return its address."""
+    if config.has_etcd:
+        start_etcd(config)
+        return "https://127.0.0.1:2379"
+    if config.values.get("disable-etcd"):
+        return ",".join(f"https://{address}:2379" for address in supervisor.known("members"))
+    return str(config.values.get("datastore-endpoint") or kine.start(config))
+
+
+def _flags(config: Config, endpoint: str) -> dict[str, dict[str, Any]]:
     tls, cred = config.tls, config.data / "server/cred"
+    files = {"etcd-cafile": "server-ca.crt", "etcd-certfile": "client.crt", "etcd-keyfile": "client.key"}
+    etcd_tls = {flag: tls / "etcd" / name for flag, name in files.items()}
     return {
         "kube-apiserver": {
             "advertise-address": config.address,
@@ -88,10 +103,8 @@ def _flags(config: Config) -> dict[str, dict[str, Any]]:
             "client-ca-file": tls / "client-ca.crt",
             "tls-cert-file": tls / "serving-kube-apiserver.crt",
             "tls-private-key-file": tls / "serving-kube-apiserver.key",
-            "etcd-servers": "https://127.0.0.1:2379",
-            "etcd-cafile": tls / "etcd/server-ca.crt",
-            "etcd-certfile": tls / "etcd/client.crt",
-            "etcd-keyfile": tls / "etcd/client.key",
+            "etcd-servers": endpoint,
+            **(etcd_tls if endpoint.startswith("https:") else {}),
             "kubelet-client-certificate": tls / "client-kube-apiserver.crt",
             "kubelet-client-key": tls / "client-kube-apiserver.key",
             "kubelet-preferred-address-types": "InternalIP",
@@ -129,20 +142,21 @@ def _release_to_run(config: Config) -> tuple[str, str]:
 
 
 def start(config: Config) -> None:
-    start_etcd(config)
+    endpoint = _start_datastore(config)
     release, image = _release_to_run(config)
     client = tls_client(config.tls / "server-ca.crt", config.tls / "client-admin")
-    for component, flags in _flags(config).items():
-        _write_pod(config, component, image, {"version": release, **flags})
-        if component == "kube-apiserver":
-            until("the apiserver", lambda: runs("kube-apiserver", release) and request(f"{API}/readyz", client))
-    until("the static pods to be synced", lambda: all(runs(component, release) for component in COMPONENTS))
-
-    roles = ["control-plane", "etcd", *(["master"] if RELEASE < "v1.34" else [])]
-    member = (config.etcd / "name").read_text()
-    metadata = {
-        "labels": {f"node-role.kubernetes.io/{role}": "true" for role in roles},
-        "annotations": {"etcd.rke2.cattle.io/node-name": member, "etcd.rke2.cattle.io/node-address": config.address},
-    }
+    roles, annotations = [], {}
+    if config.has_apiserver:
+        for component, flags in _flags(config, endpoint).items():
+            _launch(config, component, image, {"version": release, **flags})
+            if component == "kube-apiserver":
+                until("the apiserver", lambda: runs("kube-apiserver", release) and request(f"{API}/readyz", client))
+        until("the static pods to be synced", lambda: all(runs(component, release) for component in COMPONENTS))
+        roles += ["control-plane", *(["master"] if RELEASE < "v1.34" else [])]
+    if config.has_etcd:
+        roles.append("etcd")
+        member = {"node-name": (config.etcd / "name").read_text(), "node-address": config.address}
+        annotations = {f"etcd.{PROGRAM}.cattle.io/{key}": value for key, value in member.items()}
+    metadata = {"labels": {f"node-role.kubernetes.io/{role}": "true" for role in roles}, "annotations": annotations}
     node = f"{API}/api/v1/nodes/{config.name}"
     until("the Node object", lambda: request(node, client, {"metadata": metadata}, "PATCH"))

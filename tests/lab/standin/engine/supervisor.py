@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from . import datastore, pki
+from .build import SUPERVISOR_PORT
 from .config import Config
 from .support import request, until, write
 
@@ -23,9 +24,16 @@ API_SERVICE = ("10.43.0.1", 443)
 SERVERS = Path("/etc/lab-servers.json")
 
 
+def known(kind: str) -> list[str]:
+    """The addresses of the `apiservers`, or of etcd's `members`."""
+    return list(json.loads(SERVERS.read_text())[kind])
+
+
 def serve(config: Config) -> None:
-    servers = json.loads(SERVERS.read_text())
+    servers = known("apiservers")
     _balance(API_SERVICE, servers)
+    if not config.has_apiserver:
+        _balance(("127.0.0.1", 6443), servers)
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self) -> None:
@@ -48,26 +56,26 @@ def serve(config: Config) -> None:
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(config.tls / "serving-kube-apiserver.crt", config.tls / "serving-kube-apiserver.key")
-    server = http.server.ThreadingHTTPServer(("", 9345), Handler)
+    server = http.server.ThreadingHTTPServer(("", SUPERVISOR_PORT), Handler)
     server.socket = context.wrap_socket(server.socket, server_side=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
 
 def join(config: Config) -> dict[str, Any]:
     """Fetch this agent's credentials from any server that it knows, and start balancing over the servers."""
-    known = config.agent / "etc/rke2-agent-load-balancer.json"
+    record = config.agent / "etc/rke2-agent-load-balancer.json"
     candidates = [urllib.parse.urlsplit(config.values["server"]).hostname]
-    candidates += json.loads(known.read_text()) if known.exists() else []
+    candidates += json.loads(record.read_text()) if record.exists() else []
     # As with upstream's short tokens, the first contact is taken on trust.
     trusting = ssl._create_unverified_context()
 
     def ask() -> Any:
         candidates.append(candidates.pop(0))
         body = {"token": config.values["token"], "name": config.name}
-        return request(f"https://{candidates[-1]}:9345/v1-rke2/config", trusting, body)
+        return request(f"https://{candidates[-1]}:{SUPERVISOR_PORT}/v1-rke2/config", trusting, body)
 
     answer = until("a server's supervisor", ask)
-    write(known, json.dumps(answer["servers"]))
+    write(record, json.dumps(answer["servers"]))
     for address in (("127.0.0.1", 6443), API_SERVICE):
         _balance(address, answer["servers"])
     return dict(answer["files"])

@@ -1,4 +1,4 @@
-"""Copies the release's charts to server/manifests, and applies the files there."""
+"""Copies the release's add-ons to server/manifests, and applies the files there."""
 
 from __future__ import annotations
 
@@ -34,12 +34,14 @@ def _define_kinds(kube: Kube) -> bool:
     return True
 
 
-def _copy_charts(config: Config) -> None:
-    for source in ((config.data / "bin").resolve().parent / "charts").glob("*.yaml"):
+def _copy_files(config: Config, release: Path) -> None:
+    for source in release.glob("charts/*.yaml"):
         chart = yaml.safe_load(source.read_bytes())
         if chart:
             chart["spec"]["set"] = {"global.rke2DataDir": str(config.data)}
         write(config.data / "server/manifests" / source.name, yaml.safe_dump(chart) if chart else source.read_text())
+    for source in [*release.glob("manifests/**/*.yaml"), *release.glob("static/charts/*")]:
+        write(config.data / "server" / source.relative_to(release), source.read_text())
 
 
 def _disabled(config: Config) -> set[str]:
@@ -48,13 +50,13 @@ def _disabled(config: Config) -> set[str]:
     return names | {f"rke2-{cni}" for cni in ("canal", "cilium") if cni != config.values.get("cni", "canal")}
 
 
-def start(config: Config) -> None:
+def start(config: Config, release: Path) -> None:
     kube, applied = Kube(config), dict[Path, bytes]()
     until("the add-ons' kinds", lambda: _define_kinds(kube))
-    _copy_charts(config)
+    _copy_files(config, release)
 
     def deploy() -> None:
-        for path in sorted((config.data / "server/manifests").glob("*.yaml")):
+        for path in sorted((config.data / "server/manifests").rglob("*.yaml")):
             content = path.read_bytes()
             objects = list(filter(None, yaml.safe_load_all(content)))
             addon = {
@@ -63,7 +65,7 @@ def start(config: Config) -> None:
                 "metadata": {"name": path.stem, "namespace": "kube-system"},
                 "spec": {"source": str(path), "checksum": hashlib.sha256(content).hexdigest()},
             }
-            if path.stem in _disabled(config):
+            if {path.stem, path.parent.name} & _disabled(config):
                 for item in [*objects, addon]:
                     kube.call("DELETE", path_of(item))
                 path.unlink()

@@ -1,0 +1,64 @@
+"""K3s's add-ons, most of which are plain manifests: what they ask for, and whether the cluster has it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..rules.addons import Manifest
+from ..rules.findings import Failure, Finding
+from . import charts, workloads
+from .api import Api, Object
+
+CHART = "HelmChart"
+
+
+def _content(kind: str, item: Object) -> list[str]:
+    """The chart's URL, or the images. Without their registries, which an admission webhook may rewrite."""
+    if kind == CHART:
+        return [item["spec"].get("chart", "").rpartition("/")[2]]
+    containers = item["spec"]["template"]["spec"]["containers"]
+    return [each["image"].partition("@")[0].rpartition("/")[2] for each in containers]
+
+
+@dataclass(frozen=True)
+class Part:
+    kind: str
+    namespace: str
+    name: str
+    content: list[str]
+
+    @property
+    def is_chart(self) -> bool:
+        return self.kind == CHART
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.kind, self.namespace, self.name
+
+
+def parts(manifest: Manifest) -> list[Part]:
+    try:
+        items = [(item["kind"], item["metadata"], item) for item in map(charts.as_text, manifest.documents)]
+        return [Part(kind, own["namespace"], own["name"], _content(kind, item)) for kind, own, item in items]
+    except charts.DAMAGE:
+        problem = f"server/manifests/{manifest.name}.yaml cannot be read, so that add-on cannot be proven."
+        raise Failure(Finding("host-error", manifest.name, problem)) from None
+
+
+def unapplied(api: Api, manifest: Manifest) -> str:
+    """Why the cluster does not have what the file asks for, if that is so.
+
+    Each server fills in its own settings, so the checksum of the file that was applied last may be another's.
+    """
+    wanted, is_applied = parts(manifest), charts.applied_sum(api, manifest.name) == manifest.checksum
+    pending = f"K3s has not applied {manifest.name}.yaml; see `kubectl describe addon -n kube-system {manifest.name}`"
+    for part in wanted:
+        path = f"{charts.ROOT}/namespaces/{{}}/helmcharts/{{}}" if part.is_chart else workloads.PATHS[part.kind]
+        item = api.find(path.format(part.namespace, part.name))
+        has = _content(part.kind, item) if item else []
+        if not set(part.content) <= set(has):
+            state = f"has {', '.join(has)}, not {', '.join(part.content)}" if item else "is missing"
+            return (
+                f"{part.kind} {part.name} {state}; {'it was changed after K3s applied it' if is_applied else pending}"
+            )
+    return "" if wanted or is_applied else pending

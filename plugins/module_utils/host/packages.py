@@ -1,0 +1,192 @@
+"""RKE2 from RPMs. Installing restarts a running service, so staging only downloads, and the restart installs."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Collection, Sequence
+
+from ..rules import rpms
+from ..rules.findings import RERUN, Failure, Finding, warning
+from ..rules.rpms import Package
+from ..rules.versions import Version
+from . import detection, system
+from .installation import Installation, version_of
+
+MANAGERS = ("dnf", "yum", rpms.ZYPPER)
+DOWNLOAD_SECONDS, INSTALL_SECONDS = 1500, 600
+VERSION_LOCKS = (Path("/etc/dnf/plugins/versionlock.list"), Path("/etc/yum/pluginconf.d/versionlock.list"))
+OTHER_LOCKS = (Path("/etc/zypp/locks"), Path("/etc/dnf/dnf.conf"), Path("/etc/yum.conf"))
+AS_FILE = "--queryformat=%{NAME}-%{VERSION}-%{RELEASE}.%{ARCH}.rpm\\n"
+
+
+def _query(*arguments: str | Path) -> list[Package]:
+    """A database that cannot be read must not pass for an empty one."""
+    try:
+        return list(filter(None, map(Package.of, system.run(["rpm", "--query", AS_FILE, *arguments]).split())))
+    except Failure as failure:
+        if re.search("is not (installed|owned by)|No such file", failure.findings[0].problem):
+            return []
+        raise
+
+
+def _own() -> list[Package]:
+    """The last of each name. An install that was cut off leaves two."""
+    return [each for name in rpms.OWN for each in _query(name)[-1:]]
+
+
+def installed(installation: Installation) -> list[str]:
+    """As file names. Empty unless the program belongs to an RPM."""
+    owners = {each.name for each in _query("--file", installation.program)} if system.find_program("rpm") else set()
+    if owners - set(rpms.OWN):
+        raise detection.unsupported(f"{installation.program} belongs to the package {min(owners)}, not to upstream's.")
+    if owners and system.find_program("transactional-update"):
+        raise detection.unsupported("RKE2's RPMs change here only through transactional-update and a reboot.")
+    return [each.file for each in _own()] if owners else []
+
+
+def files() -> list[Path]:
+    """What an upgrade replaces, which leaves out the configuration."""
+    listed = system.run(["rpm", "--query", "--list", *(each.name for each in _own())]).splitlines()
+    return [Path(name) for name in listed if name.startswith("/usr/") and Path(name).is_file()]
+
+
+def _manager() -> str:
+    found = next(filter(system.find_program, MANAGERS), None)
+    if found is None:
+        raise detection.unsupported(f"RKE2 is installed from RPMs here, and there is none of {', '.join(MANAGERS)}.")
+    return found
+
+
+def _run(command: Sequence[str], seconds: float) -> None:
+    """zypper has no switch to pass over its locks. Those that are not about RKE2 have been checked at staging."""
+    with tempfile.TemporaryDirectory() as folder:
+        settings = Path(folder, "zypp.conf")
+        settings.write_text(f"{system.text_of(Path('/etc/zypp/zypp.conf'))}\n[main]\nlocksfile.apply = false\n")
+        system.run(command, seconds, ZYPP_CONF=str(settings), ZYPP_LOCK_TIMEOUT="120")
+
+
+def _download(release: Version, folder: Path, *, again: bool) -> None:
+    """From the host's repositories, or else from a copy of them that points at the release's minor version."""
+    manager, names, work = _manager(), [each.name for each in _own()], folder.with_name("downloading")
+    shutil.rmtree(work, ignore_errors=True)
+    (work / "repos").mkdir(parents=True)
+    own = Path("/etc/zypp/repos.d" if manager == rpms.ZYPPER else "/etc/yum.repos.d")
+    texts = {path.name: system.text_of(path) for path in own.glob("*.repo")}
+    moved = {name: rpms.for_minor(text, release) for name, text in texts.items()}
+    for name, text in moved.items():
+        system.replace(work / "repos" / name, f"{text}\n".encode())
+    try:
+        for repos in ["", str(work / "repos")]:
+            try:
+                _run(rpms.download(manager, names, release, str(work / "files"), repos, again=again), DOWNLOAD_SECONDS)
+                break
+            except Failure:
+                if repos or moved == texts:
+                    raise
+        for path in list(work.rglob("*.rpm")):
+            path.rename(work / "repos" / path.name)
+        for path in work.glob("repos/*.repo"):
+            path.unlink()
+        shutil.rmtree(folder, ignore_errors=True)
+        (work / "repos").rename(folder)
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
+
+
+def _refusal(installation: Installation, problem: str, remedy: str) -> Failure:
+    return Failure(Finding("rpm-unusable", installation.node_name, problem, f"{remedy}, then {RERUN}."))
+
+
+def _said(failure: Failure) -> str:
+    return failure.findings[0].problem.partition("` ")[2]
+
+
+def _try(installation: Installation, target: Version, folder: Path) -> None:
+    paths = sorted(folder.glob("*.rpm"))
+    new = {each.name: each for path in paths for each in _query("--package", path)}
+    for name in (each.name for each in _own()):
+        if name not in new or new[name].holds != target:
+            raise _refusal(installation, f"There is no package {name} of {target} to install.", "add it")
+    locks = [system.text_of(path) for path in (*VERSION_LOCKS, *OTHER_LOCKS)]
+    for name in new:
+        if not name.startswith("rke2-") and rpms.is_held(name, locks):
+            raise _refusal(installation, f"{target} needs a newer {name}, which is locked.", "upgrade that yourself")
+    _run(rpms.install(_manager(), "install", map(str, paths), trial=True), INSTALL_SECONDS)
+
+
+def _take_given(given: Collection[Path], folder: Path) -> None:
+    """A policy is installed only if the one that is there will not do."""
+    own = [path for path in given if path.name.startswith(rpms.OWN)]
+    chosen = list(own)
+    for policy in rpms.POLICIES:
+        if system.attempt(["rpm", "--upgrade", "--test", "--replacepkgs", *chosen]) is None:
+            chosen += [path for path in given if path.name.startswith(policy)]
+    shutil.rmtree(folder, ignore_errors=True)
+    for path in chosen:
+        system.replace(folder / path.name, path.read_bytes())
+
+
+def _kept(installation: Installation, release: Version) -> Path:
+    return installation.store / release.tag / "packages"
+
+
+def stage(installation: Installation, target: Version, given: Collection[Path], folder: Path) -> None:
+    """Fill the folder, and prove by a trial that its packages install. `given` came from the controller."""
+    before = _own()[0].holds
+    try:
+        if given:
+            _take_given(given, folder)
+        else:
+            _download(target, folder, again=before == target)
+        _try(installation, target, folder)
+    except Failure as failure:
+        if failure.findings[0].id != "command-failed":
+            raise
+        remedy = "add them and what they need to the host's repositories, or to a folder in evenkeel_artifacts"
+        raise _refusal(
+            installation, f"Cannot get the RPMs of {target}: {_manager()} {_said(failure)}", remedy
+        ) from None
+    for path in folder.iterdir():
+        system.sync(path)
+    # For the way back. Without them the old files are put back all the same.
+    if before and before != target and not given and not _kept(installation, before).exists():
+        try:
+            _download(before, _kept(installation, before), again=True)
+        except Failure:
+            return
+
+
+def install(installation: Installation, release: Version, folder: Path) -> None:
+    """Call with the service stopped. A version lock moves along, or it would hold the host to what it no longer has."""
+    manager, paths, now = _manager(), sorted(map(str, folder.glob("*.rpm"))), _own()[0].holds
+    verb = "downgrade" if manager == "yum" and now and now > release else "install"
+    if {each.holds for each in _own()} != {release}:
+        _run(rpms.install(manager, verb, paths), INSTALL_SECONDS)
+    # The database names the release already if the old files were put back without their packages.
+    if version_of(installation.program) != str(release):
+        _run(rpms.install(manager, "reinstall", paths), INSTALL_SECONDS)
+    present = [*_own(), *_query("rke2-selinux")]
+    for path in {path.resolve() for path in VERSION_LOCKS if path.exists()}:
+        locks = path.read_text()
+        moved = rpms.move_locks(locks, {each.name: f"{each.version}-{each.release}" for each in present})
+        if moved != locks:
+            system.replace(path, moved.encode(), path.stat().st_mode & 0o777)
+    system.attempt(["sync", "--file-system", installation.program])
+
+
+def put_back(installation: Installation, release: Version) -> list[Finding]:
+    """Call once the old files are in place. It only makes the database agree, and so must not stop the start."""
+    why = "the old packages were not to be had"
+    try:
+        if not installed(installation) or {each.holds for each in _own()} == {release}:
+            return []
+        if _kept(installation, release).exists():
+            install(installation, release, _kept(installation, release))
+            return []
+    except Failure as failure:
+        why = failure.findings[0].problem
+    problem = f"The files of {release} are back, but rpm still lists the newer release: {why}."
+    return [warning("rpm-database-newer", installation.node_name, problem, "the next upgrade mends that.")]

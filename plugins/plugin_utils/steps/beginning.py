@@ -1,0 +1,110 @@
+"""The start of a run: its input, and the hosts that it is about."""
+
+from __future__ import annotations
+
+import contextlib
+import getpass
+import secrets
+import socket
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+from ...module_utils.cluster import gates
+from ...module_utils.cluster.api import now
+from ...module_utils.rules import inventories, reports, settings
+from ...module_utils.rules.findings import Failure, Finding, Trouble, refuse
+from ...module_utils.rules.gates import Gate
+from ...module_utils.rules.settings import Settings
+from .. import connecting, web
+from ..actions import Result, record_failure
+from ..run import Run, storable
+from ..task import Task
+from . import backup, report_files
+
+INSTALLERS_VERSIONS = ("rke2_version", "rke2_install_version", "k3s_version")
+
+
+def _identity() -> str:
+    user = "unknown"
+    # An execution environment may run under a user id that has no name.
+    with contextlib.suppress(KeyError, OSError):
+        user = getpass.getuser()
+    return f"{user}@{socket.gethostname()}/{secrets.token_hex(4)}"
+
+
+def no_hosts(problem: str) -> Failure:
+    return Failure(Finding("no-hosts", "inventory", problem, "check -i, --limit and evenkeel_hosts."))
+
+
+def misspellings(variables: Mapping[str, Any]) -> list[Finding]:
+    """A task's result that the user has registered under such a name is none."""
+
+    def is_result(name: str) -> bool:
+        return isinstance(variables[name], Mapping) and "changed" in variables[name]
+
+    return [each for each in settings.strangers(list(variables)) if not is_result(each.object)]
+
+
+def _read(task: Task, given: Mapping[str, object], variables: Mapping[str, Any]) -> Settings:
+    odd = misspellings(variables)
+    task.warn([each for each in odd if not each.blocks])
+    try:
+        chosen = task.settings_from(given)
+    except Failure as failure:
+        found = failure.findings
+        # It may name what is installed as well as what is wanted.
+        for name in [name for name in INSTALLERS_VERSIONS if name in variables and not given.get("version")][:1]:
+            hint = f" The inventory's {name} is taken only with -e 'evenkeel_version={{{{ {name} }}}}'."
+            found = [replace(x, remedy=x.remedy + hint) if x.object == "evenkeel_version" else x for x in found]
+        raise Failure(*(each for each in odd if each.blocks), *found) from None
+    refuse(odd)
+    return chosen
+
+
+def _prepare(task: Task, run: Run) -> None:
+    certain, uncertain = inventories.divide(task.options["hosts"], task.variables["groups"])
+    hosts, in_play = certain + uncertain, set(task.variables["ansible_play_hosts_all"])
+    first = next((name for name in hosts if name in in_play), task.remote.name)
+    run.save("first", first)
+    # The play's first host may be outside the cluster, and so lack the variables of the cluster's group.
+    variables = task.variables if first == task.remote.name else task.variables["hostvars"][first]
+    given = {**task.given(), **task.given(variables)}
+    report_files.choose_folder(task, given.get("report_dir"))
+    if not hosts:
+        raise no_hosts("The inventory holds no host to upgrade.")
+    chosen = _read(task, given, variables)
+    run.save("settings", asdict(storable(chosen)))
+    connecting.require_libraries()
+    web.authority_file(chosen.artifacts_ca)
+    gates.validate(Gate(**each) for each in chosen.gates)
+    backup.choose_folder(task, chosen.backup_dir)
+    hosts = [name for name in hosts if name not in chosen.exclude_nodes]
+    selected = [name for name in hosts if name in in_play]
+    if not selected:
+        raise no_hosts("--limit and evenkeel_exclude_nodes leave none of the cluster's hosts.")
+    run.save("hosts", hosts)
+    run.save("selected", selected)
+    run.save("uncertain", uncertain)
+    if run.playbook == reports.ROLLBACK:
+        require_every_host([name for name in hosts if name not in uncertain], selected)
+
+
+def require_every_host(hosts: list[str], selected: list[str]) -> None:
+    if set(hosts) - set(selected):
+        problem = "A rollback takes every node, so it does not go with --limit."
+        raise Failure(Finding("bad-input", "--limit", problem, "name nodes that are gone in evenkeel_exclude_nodes."))
+
+
+def begin(task: Task) -> Result:
+    """Never fails as a task: that would end the playbook before its report."""
+    run = task.run = Run.begin()
+    task.waiter.subject, task.step = "input", "check"
+    run.save("id", _identity())
+    run.save("started", now())
+    run.save("playbook", task.options["playbook"])
+    try:
+        _prepare(task, run)
+    except Trouble as trouble:
+        record_failure(task, trouble)
+    return {}

@@ -1,0 +1,90 @@
+"""Requests to a mirror or a channel server, through the controller's proxy if it has one."""
+
+from __future__ import annotations
+
+import http.client
+import re
+import ssl
+import tempfile
+import urllib.error
+from http import HTTPStatus
+from pathlib import Path
+from typing import IO, Any
+from urllib.parse import unquote
+
+from ansible import constants
+from ansible.module_utils import urls
+
+from ..module_utils.rules.findings import Failure, Finding
+
+STALL_SECONDS = 60
+ERRORS = (OSError, ValueError, http.client.HTTPException, urls.ConnectionError)
+CA_VARIABLE = "evenkeel_artifacts_ca"
+
+
+def is_url(location: str) -> bool:
+    return location.lower().startswith(("http://", "https://"))
+
+
+def without_password(location: str) -> str:
+    return re.sub(r"(?<=://).*@", "", location)
+
+
+def authority_file(given: str) -> str | None:
+    """`given` is a file on the controller, or its content, which is all that a survey can give."""
+    if not given:
+        return None
+    path = Path(given).expanduser() if "-----BEGIN" not in given else None
+    try:
+        # A field of one line turns line ends into spaces, or leaves them as the two characters.
+        blocks = re.findall(r"(?s)BEGIN CERTIFICATE-----(.*?)-----END", path.read_text("latin-1") if path else given)
+        bodies = ("\n".join(block.replace("\\n", " ").split()) for block in blocks)
+        text = "".join(f"-----BEGIN CERTIFICATE-----\n{body}\n-----END CERTIFICATE-----\n" for body in bodies)
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (OSError, ValueError) as error:
+        reason = "it holds no certificate in PEM form" if isinstance(error, (ssl.SSLError, ValueError)) else error
+        raise Failure(Finding("bad-input", CA_VARIABLE, f"{CA_VARIABLE} is not valid: {reason}.")) from None
+    with tempfile.NamedTemporaryFile("w", dir=constants.DEFAULT_LOCAL_TMP, suffix=".pem", delete=False) as file:
+        file.write(text)
+    return file.name
+
+
+def request(url: str, authority: str | None, **options: Any) -> IO[bytes]:
+    """A mirror's credentials do not follow a redirect, which may lead to an object store."""
+    # A "/" in a password would make the user name pass for the host, and the error would quote the rest.
+    if re.match(r"\w+://[^/@]*:[^@]*[/?#][^@]*@", url):
+        raise ValueError("the URL is ambiguous; percent-encode its password, and any other @")
+    login = re.match(r"\w+://([^/]*)@", url)
+    if login:
+        name, _, password = map(unquote, login.group(1).partition(":"))
+        options.update(url_username=name, url_password=password, force_basic_auth=True)
+    answer: IO[bytes] = urls.open_url(
+        re.sub(r"(?<=://)[^/]*@", "", url, count=1),
+        timeout=STALL_SECONDS,
+        decompress=False,
+        ca_path=authority,
+        unredirected_headers=["Authorization"],
+        **options,
+    )
+    return answer
+
+
+def redirect_of(url: str, authority: str | None) -> str:
+    """Where the server points, without going there. Empty if it answers by itself."""
+    try:
+        request(url, authority, follow_redirects="none").close()
+    except urllib.error.HTTPError as error:
+        if not HTTPStatus.MULTIPLE_CHOICES <= error.code < HTTPStatus.BAD_REQUEST:
+            raise
+        return unquote(error.headers.get("Location", ""))
+    return ""
+
+
+def explain(error: Exception, otherwise: str) -> tuple[str, str]:
+    """The reason, and the remedy."""
+    reason = without_password(str(getattr(error, "reason", error))).rstrip(".")
+    if "CERTIFICATE_VERIFY_FAILED" in f"{error} {reason}":
+        return f"its certificate is not trusted ({reason})", f"name its certificate authority in {CA_VARIABLE}."
+    if getattr(error, "code", None) == HTTPStatus.UNAUTHORIZED:
+        return "it wants credentials, or other ones", "give them as https://USER:PASSWORD@HOST/, or in ~/.netrc."
+    return reason, otherwise
