@@ -11,7 +11,7 @@
       vars:
         stops_with:
           - rke2-server on server-1 is activating
-          - ansible server-1 -b -m evenkeel.cluster.swap_rke2_binary -a version={{ target }}
+          - ansible server-1 -b -m evenkeel.cluster.swap_binary -a version={{ target }}
           - Failed before anything was changed
 
     - name: Mend it with a clean restart, and leave a file on each volume

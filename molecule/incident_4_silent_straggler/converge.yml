@@ -15,11 +15,11 @@
         options: -e evenkeel_drain_timeout=45s -e evenkeel_waivers=pdb-never-allows:default/ledger
         stops_with:
           - "Waived: [pdb-never-allows] PodDisruptionBudget default/ledger"
-          - "agent-2: drain timed out after"
+          - "agent-5: drain timed out after"
           - PodDisruptionBudget default/ledger allows 0 disruptions (1 healthy, 1 needed)
-          - agent-2 is unchanged on {{ origin }} and has been uncordoned
+          - agent-5 is unchanged on {{ origin }} and has been uncordoned
           - relax the budget
-          - 2 of 3 nodes run {{ target }}
+          - 5 of 6 nodes run {{ target }}
           - "Observer: SAFE"
 
     - name: Do as it says

@@ -1,9 +1,10 @@
 ---
-# The last node's drain never ends, and nothing says why.
+# Of six K3s nodes, the last one's drain never ends, and nothing says why.
 prerun: false
 ansible:
   env:
-    LAB_OPTIONS: --servers 1 --agents 2
+    LAB_OPTIONS: --servers 1 --agents 5
+    LAB_REVISION: k3s1
   playbooks:
     create: ../shared/create.yml
     verify: ../shared/verify.yml

@@ -10,11 +10,11 @@
       changed_when: true
 
     - name: See that a plain drain goes on until it is killed, and leaves its cordon
-      ansible.builtin.command: "timeout 30 {{ lab }} kubectl drain agent-2 --ignore-daemonsets --delete-emptydir-data"
+      ansible.builtin.command: "timeout 30 {{ lab }} kubectl drain agent-5 --ignore-daemonsets --delete-emptydir-data"
       register: naive
       changed_when: true
       failed_when: naive.rc != 124 or nodes | selectattr('spec.unschedulable', 'defined') | list | length != 1
 
     - name: Lift that cordon
-      ansible.builtin.command: "{{ lab }} kubectl uncordon agent-2"
+      ansible.builtin.command: "{{ lab }} kubectl uncordon agent-5"
       changed_when: true

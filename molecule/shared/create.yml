@@ -6,5 +6,5 @@
   tasks:
     - name: Boot the lab and deploy the sample application
       ansible.builtin.command: "{{ lab }} {{ item }}"
-      loop: ["up {{ lookup('ansible.builtin.env', 'LAB_OPTIONS') }}", app]
+      loop: ["up --version {{ origin }} {{ lookup('ansible.builtin.env', 'LAB_OPTIONS') }}", app]
       changed_when: true

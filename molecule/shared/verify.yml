@@ -15,8 +15,8 @@
           - nodes | map(attribute='status.nodeInfo.kubeletVersion') | unique == [target]
           - nodes | selectattr('spec.unschedulable', 'defined') | list == []
           - "'evenkeel' not in nodes | map(attribute='metadata.annotations') | list | to_json"
-          - "':v1.33.4' in dns_image"
+          - "'1.33.4' in dns_image and '1.32.3' not in dns_image"
           - lock.stdout == ''
           - report.status == 'complete'
           - report.nodes | map(attribute='after') | list == [target] * nodes | length
-          - report.addons | map(attribute='version') | list == ['1.33.400', '1.33.400', '4.0.002']
+          - report.addons | map(attribute='version') | list == add_ons[revision]

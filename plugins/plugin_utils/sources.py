@@ -1,5 +1,7 @@
 """Gets a release's files onto the controller, from a folder or a mirror, and verifies them."""
 
+from __future__ import annotations
+
 import contextlib
 import hashlib
 import urllib.error
@@ -66,8 +68,6 @@ class Source:
                 remedy = f"add the files for {architecture}."
                 raise Failure(Finding("artifact-wrong-architecture", name, problem, remedy))
         problem = f"{self._shown} has no {name} for {self._target}."
-        if not self._remote and not Path(self._shown).is_dir():
-            problem = f"{self._shown} is not a folder on the controller."
         raise Failure(Finding("artifact-missing", name, problem, "check evenkeel_version and evenkeel_artifacts."))
 
     def _blocks(self, file: IO[bytes], name: str) -> Iterator[bytes]:
@@ -143,7 +143,7 @@ class Source:
             {} if self._remote else {x.name: place for place in self._places for x in Path(place).glob("*.rpm")}
         )
         chosen = rpms.choose(folders_of, installed, self._target)
-        for name in rpms.lacking(chosen, installed, self._target) if chosen else []:
+        for name in rpms.lacking(folders_of, installed, self._target):
             problem = f"{self._shown} has RPMs of {self._target}, but not {name}."
             raise Failure(Finding("artifact-missing", name, problem, "add it."))
         return {name: self._take(folders_of[name], name, None)[name] for name in chosen}
@@ -171,6 +171,9 @@ class Source:
     def obtain(self, architecture: str, hosts: Collection[Host], *, glance: bool = False) -> Release:
         """A glance only asks a mirror whether it has the image archives."""
         files, findings, self.sizes = {}, [], {}
+        if not self._remote and not Path(self._shown).is_dir():
+            problem = f"{self._shown} is not a folder on the controller."
+            raise Failure(Finding("artifact-missing", self._shown, problem, "check evenkeel_artifacts."))
         if architecture not in self._target.distribution.programs:
             problem = f"{self._target.distribution.title} has no release for the architecture {architecture}."
             raise Failure(Finding("artifact-wrong-architecture", architecture, problem))

@@ -10,14 +10,14 @@ import urllib.error
 from http import HTTPStatus
 from pathlib import Path
 from typing import IO, Any
-from urllib.parse import unquote
+from urllib.parse import unquote, urljoin, urlsplit
 
 from ansible import constants
 from ansible.module_utils import urls
 
 from ..module_utils.rules.findings import Failure, Finding
 
-STALL_SECONDS = 60
+STALL_SECONDS, MOST_REDIRECTS = 60, 10
 ERRORS = (OSError, ValueError, http.client.HTTPException, urls.ConnectionError)
 CA_VARIABLE = "evenkeel_artifacts_ca"
 
@@ -44,39 +44,57 @@ def authority_file(given: str) -> str | None:
     except (OSError, ValueError) as error:
         reason = "it holds no certificate in PEM form" if isinstance(error, (ssl.SSLError, ValueError)) else error
         raise Failure(Finding("bad-input", CA_VARIABLE, f"{CA_VARIABLE} is not valid: {reason}.")) from None
+    # The mirror may redirect to an object store, which the system's authorities vouch for.
+    text += "".join(map(ssl.DER_cert_to_PEM_cert, ssl.create_default_context().get_ca_certs(binary_form=True)))
     with tempfile.NamedTemporaryFile("w", dir=constants.DEFAULT_LOCAL_TMP, suffix=".pem", delete=False) as file:
         file.write(text)
     return file.name
 
 
-def request(url: str, authority: str | None, **options: Any) -> IO[bytes]:
-    """A mirror's credentials do not follow a redirect, which may lead to an object store."""
+def _ask(url: str, authority: str | None, method: str) -> IO[bytes] | str:
+    """The answer, or where it redirects to."""
     # A "/" in a password would make the user name pass for the host, and the error would quote the rest.
     if re.match(r"\w+://[^/@]*:[^@]*[/?#][^@]*@", url):
         raise ValueError("the URL is ambiguous; percent-encode its password, and any other @")
-    login = re.match(r"\w+://([^/]*)@", url)
+    login, options = re.match(r"\w+://([^/]*)@", url), dict[str, Any](method=method, ca_path=authority)
     if login:
         name, _, password = map(unquote, login.group(1).partition(":"))
         options.update(url_username=name, url_password=password, force_basic_auth=True)
-    answer: IO[bytes] = urls.open_url(
-        re.sub(r"(?<=://)[^/]*@", "", url, count=1),
-        timeout=STALL_SECONDS,
-        decompress=False,
-        ca_path=authority,
-        unredirected_headers=["Authorization"],
-        **options,
-    )
+    bare = re.sub(r"(?<=://)[^/]*@", "", url, count=1)
+    try:
+        answer: IO[bytes] = urls.open_url(
+            bare, timeout=STALL_SECONDS, decompress=False, follow_redirects="none", **options
+        )
+    except urllib.error.HTTPError as error:
+        target = urljoin(bare, error.headers.get("Location", "")) if error.headers else ""
+        if not HTTPStatus.MULTIPLE_CHOICES <= error.code < HTTPStatus.BAD_REQUEST or not is_url(target):
+            raise
+        # A mirror's credentials stay with its host, and are never sent with less protection than the user chose.
+        old, new = urlsplit(bare), urlsplit(target)
+        stays = (
+            new.netloc == old.netloc
+            if new.scheme == old.scheme
+            else (new.scheme, new.hostname) == ("https", old.hostname)
+        )
+        return target.replace("://", f"://{login.group(1)}@", 1) if login and stays else target
     return answer
 
 
+def request(url: str, authority: str | None, method: str = "GET") -> IO[bytes]:
+    for _ in range(MOST_REDIRECTS):
+        answer = _ask(url, authority, method)
+        if not isinstance(answer, str):
+            return answer
+        url = answer
+    raise OSError("it redirects without end")
+
+
 def redirect_of(url: str, authority: str | None) -> str:
-    """Where the server points, without going there. Empty if it answers by itself."""
-    try:
-        request(url, authority, follow_redirects="none").close()
-    except urllib.error.HTTPError as error:
-        if not HTTPStatus.MULTIPLE_CHOICES <= error.code < HTTPStatus.BAD_REQUEST:
-            raise
-        return unquote(error.headers.get("Location", ""))
+    """The path to which the server points, without going there. Empty if it answers by itself."""
+    answer = _ask(url, authority, "GET")
+    if isinstance(answer, str):
+        return unquote(urlsplit(answer).path)
+    answer.close()
     return ""
 
 

@@ -48,7 +48,7 @@ def test_bad_variables_are_all_named_in_a_report(tmp_path):
     run.fails("evenkeel_version is not set", "evenkeel_drain_timeout is not valid")
     assert run.report["status"] == "failed"
 
-    Playbook(tmp_path, version="1.33").fails("'1.33' is not an RKE2 release")
+    Playbook(tmp_path, version="1.x").fails("'1.x' is not a release")
     assert "is not set" in next((tmp_path / "evenkeel-report/earlier").glob("*.md")).read_text()
 
 
@@ -59,7 +59,7 @@ def test_an_empty_inventory_is_a_failure(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("version", "message"),
-    [("v1.32.2+rke2r1", "choose v1.32.3+rke2r1 or later"), ("v1.34.3+rke2r1", "upgrade to the latest v1.33, then")],
+    [("v1.32.2+rke2r1", "choose v1.32.3+rke2r1 or later"), ("v1.34.3+rke2r1", "-e evenkeel_version=v1.33.7+rke2r3")],
 )
 def test_a_downgrade_or_a_skipped_minor_is_refused_with_the_way_there(tmp_path, version, message):
     Playbook(tmp_path, version=version).fails(message)

@@ -16,7 +16,7 @@ CILIUM = """set -e
 ip link add cilium_host type veth peer name cilium_net
 iptables -N KUBE-ALLOW; iptables -A KUBE-ALLOW -j ACCEPT
 iptables -N CILIUM_INPUT; iptables -A CILIUM_INPUT -j KUBE-ALLOW; iptables -A CILIUM_INPUT -j DROP
-iptables -A INPUT -j CILIUM_INPUT; iptables -A INPUT -p udp --dport 9 -j DROP
+iptables -A INPUT -j CILIUM_INPUT; iptables -A INPUT -i cilium_host -j ACCEPT
 """
 
 
@@ -62,6 +62,7 @@ def test_a_patch_release_restarts_under_the_pods_with_lock_backup_and_proof(tmp_
     assert run.report["locked"]
     assert run.report["backups"]
     assert {each["name"]: each["version"] for each in run.report["addons"]}["coredns"] == "1.32.3"
+    assert "traefik:3.32.3" in kube.kubectl("get", "deployment/traefik", "-n=kube-system", "-o=wide")
 
 
 def test_the_shims_that_were_kept_are_no_reason_for_another_restart(tmp_path):
@@ -85,7 +86,7 @@ def test_a_minor_release_restarts_cleanly_and_leaves_the_units_alone(tmp_path_fa
     ]
     assert [lab.ssh(name, own) for name in ("server-1", "agent-1")] == before
     assert lab.ssh("server-1", KILLALL_LOG) == layouts.CUSTOM_DATA
-    assert lab.ssh("agent-1", "iptables-save | grep '^-A' | grep -v CNI-") == "-A INPUT -p udp -m udp --dport 9 -j DROP"
+    assert lab.ssh("agent-1", "iptables-save | grep '^-A' | grep -v CNI-") == "-A INPUT -i cilium_host -j ACCEPT"
     assert "cilium" not in lab.ssh("agent-1", "ip link")
     assert LABEL in lab.ssh("agent-1", "python3", "import os; print(os.getxattr('/opt/bin/k3s', 'security.selinux'))")
 
@@ -93,11 +94,17 @@ def test_a_minor_release_restarts_cleanly_and_leaves_the_units_alone(tmp_path_fa
 def test_an_add_on_that_is_old_again_fails_the_proof(tmp_path):
     image = "rancher/mirrored-coredns-coredns:{}"
     kube.kubectl("set", "image", "deployment/coredns", "-n=kube-system", f"coredns={image.format('1.32.3')}")
-    run = Playbook(tmp_path, version=K3S_NEW, addon_timeout="5s").fails("it was changed after K3s applied it")
-    assert run.blockers() == {"addon-not-deployed:coredns"}
+    kube.kubectl(
+        "set", "image", "deployment/traefik", "-n=kube-system", "traefik=rancher/mirrored-library-traefik:3.32.3"
+    )
+    until("the old Traefik", lambda: kube.kubectl("rollout", "status", "deployment/traefik", "-n=kube-system"))
+    run = Playbook(tmp_path, version=K3S_NEW, addon_timeout="5s")
+    run.fails("it was changed after K3s applied it", "its values ask for 3.33.4")
+    assert run.blockers() == {"addon-not-deployed:coredns", "addon-not-deployed:traefik"}
 
 
 def test_a_rollback_restores_the_database(runs):
     lab.leave_note("after")
     runs["upgrade"].roll_back().succeeds()
     assert (set(lab.versions().values()), lab.notes(), lab.traces()) == ({K3S_OLD}, ["before"], [])
+    assert "runtimes.yaml" not in lab.ssh("server-1", f"ls {layouts.CUSTOM_DATA}/server/manifests")

@@ -3,12 +3,12 @@ import gzip
 import json
 import os
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
 from plugins.module_utils.cluster import charts as helm
 from plugins.module_utils.host import charts
+from plugins.module_utils.host.installation import Installation
 from plugins.module_utils.rules import addons
 from plugins.module_utils.rules.addons import Bundled, Chart, Release
 from plugins.module_utils.rules.findings import Failure
@@ -90,7 +90,7 @@ def test_a_server_names_the_charts_that_it_has_not_disabled_skipped_or_retired(t
         folder.mkdir(parents=True)
     os.symlink(tmp_path / "data/v1/bin", tmp_path / "bin")
     with pytest.raises(Failure, match="holds no charts"):
-        charts.enabled(SimpleNamespace(data=tmp_path))
+        charts.enabled(Installation("server", tmp_path, tmp_path, {"data-dir": str(tmp_path)}))
 
     new = "spec:\n  chartContent: bmV3\n"
     copies = {
@@ -104,7 +104,7 @@ def test_a_server_names_the_charts_that_it_has_not_disabled_skipped_or_retired(t
     for name, text in {**copies, "users-own": new}.items():
         (copied / f"{name}.yaml").write_text(text)
     (copied / "skipped.yaml.skip").touch()
-    listed = charts.enabled(SimpleNamespace(data=tmp_path))
+    listed = charts.enabled(Installation("server", tmp_path, tmp_path, {"data-dir": str(tmp_path)}))
     assert [(each.name, each.shipped == each.copied) for each in listed] == [("old", False), ("on", True)]
 
 

@@ -1,19 +1,25 @@
+import hashlib
 import io
 import os
 import re
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import zstandard
 
 from labkit import oci, release
-from plugins.module_utils.host import unzstd
+from plugins.module_utils.host import facts, unzstd
+from plugins.module_utils.host.installation import Installation
 from plugins.module_utils.rules import artifacts
+from plugins.module_utils.rules.distributions import K3S, RKE2
 from plugins.module_utils.rules.findings import Failure
 from plugins.module_utils.rules.hosts import Host
 from plugins.module_utils.rules.versions import Version
-from plugins.plugin_utils.sources import Source, without_password
+from plugins.plugin_utils import folders, sources
+from plugins.plugin_utils.sources import Source
+from plugins.plugin_utils.web import without_password
 
 TARGET = Version.parse("v1.33.4+rke2r1")
 SUM = "ab" * 32
@@ -45,7 +51,14 @@ def refusal(*arguments, **options):
 
 @pytest.mark.parametrize(
     "content",
-    [f"{SUM}  a.gz\n".encode(), f"\ufeff# sums\r\n{SUM.upper()} *a.gz\r\n".encode(), f"{SUM}  ./a.gz".encode("utf-16")],
+    [
+        f"{SUM}  a.gz\n".encode(),
+        f"\ufeff# sums\r\n{SUM.upper()} *a.gz\r\n".encode(),
+        f"{SUM}  ./a.gz".encode("utf-16"),
+        f'# {"cd" * 32}  b.gz\n"{SUM}" "a.gz"  # as of today\n'.encode(),
+        f"SHA256 (a.gz) = {SUM}".encode(),
+        f'{{"a.gz": "{SUM}"}}'.encode(),
+    ],
 )
 def test_each_way_to_write_a_checksum_list_reads_the_same(content):
     assert artifacts.read_checksums(content) == {"a.gz": SUM}
@@ -63,6 +76,9 @@ def test_each_way_to_write_a_checksum_list_reads_the_same(content):
         ("rke2-images.linux-amd64.txt", ""),
         ("rke2.linux-amd64.tar.gz", ""),
         ("our-apps.tar.zst", ""),
+        ("k3s-airgap-images-amd64.tar", "k3s-airgap-images"),
+        ("k3s-airgap-images-arm.v1.33.4-k3s1.tar.zst", "k3s-airgap-images"),
+        ("k3s-airgap-images-arm64.tar.gz", "k3s-airgap-images"),
         ("rke2-images-custom.tar.zst", ""),
     ],
 )
@@ -97,6 +113,101 @@ def test_a_file_that_the_checksum_list_omits_is_not_used(tmp_path):
 def test_another_architecture_is_refused_whatever_the_files_are_called(tmp_path):
     assert refusal(publish(tmp_path), "arm64") == ["artifact-wrong-architecture:sha256sum-arm64.txt"]
     assert refusal(publish(tmp_path, elf(183))) == ["artifact-wrong-architecture:rke2.linux-amd64.tar.gz"]
+
+
+def test_a_login_page_in_place_of_a_checksum_list_holds_no_sums():
+    assert artifacts.read_checksums(b"<img src='data:" + b"Ab9/" * 250_000 + b"'>") == {}
+
+
+def test_a_folder_that_is_not_there_is_refused_for_hosts_with_rpms_too(tmp_path):
+    source = Source(str(tmp_path / "typo"), TARGET, Path("unused"), lambda *_: None)
+    with pytest.raises(Failure, match="is not a folder"):
+        source.obtain("amd64", [Host("node", "agent", packages=["rke2-agent-1.32.3~rke2r1-0.el9.x86_64.rpm"])])
+
+
+def publish_k3s(folder):
+    """Under upstream's names. One name is the start of the others."""
+    for architecture, name, machine in (("amd64", "k3s", 62), ("arm64", "k3s-arm64", 183), ("arm", "k3s-armhf", 40)):
+        files = {
+            name: elf(machine) + b"\0v1.33.4+k3s1\0v1.33.4-k3s2",
+            f"k3s-airgap-images-{architecture}.tar": b"images",
+        }
+        for file, content in files.items():
+            (folder / file).write_bytes(content)
+        lines = (f"{hashlib.sha256(content).hexdigest()}  {file}\n" for file, content in files.items())
+        (folder / f"sha256sum-{architecture}.txt").write_text("".join(lines))
+    return folder
+
+
+@pytest.mark.parametrize(("architecture", "program"), [("amd64", "k3s"), ("arm64", "k3s-arm64"), ("arm", "k3s-armhf")])
+def test_each_architecture_of_one_k3s_cluster_gets_its_own_files(tmp_path, architecture, program):
+    source = Source(str(publish_k3s(tmp_path)), Version.parse("v1.33.4+k3s1"), Path("unused"), lambda *_: None)
+    host = Host("node", "agent", flavor="k3s", image_sets=["k3s-airgap-images"])
+    assert set(source.obtain(architecture, [host])) == {program, f"k3s-airgap-images-{architecture}.tar"}
+
+
+def test_a_32_bit_k3s_on_a_64_bit_kernel_stays_32_bit(tmp_path, monkeypatch):
+    monkeypatch.setattr(facts.platform, "machine", lambda: "aarch64")
+    installed = Installation("agent", publish_k3s(tmp_path) / "k3s-armhf", tmp_path, {}, distribution=K3S)
+    assert facts._architecture(installed) == "arm"
+    assert facts._architecture(replace(installed, program=tmp_path / "gone")) == "arm64"
+
+
+def test_a_folder_offers_what_its_subfolders_packages_and_binaries_name(tmp_path):
+    for name in ("v1.32.3+k3s1", "v1.31.4-rke2r1", "v1.34.3%2Bk3s2", "old"):
+        (publish_k3s(tmp_path) / name).mkdir()
+    (tmp_path / "rke2-common-1.32.3.rke2r1-0.el9.x86_64.rpm").touch()
+    assert sorted(map(str, folders.offered(str(tmp_path), K3S))) == ["v1.32.3+k3s1", "v1.33.4+k3s1", "v1.34.3+k3s2"]
+    assert sorted(map(str, folders.offered(str(tmp_path), RKE2))) == ["v1.31.4+rke2r1", "v1.32.3+rke2r1"]
+
+
+@pytest.mark.parametrize(
+    ("present", "minor", "charts", "wanted"),
+    [
+        (["core", "traefik"], 35, ["rke2-ingress-nginx"], ["core", "traefik"]),
+        (["core", "traefik"], 36, ["rke2-traefik"], ["core"]),
+        (["core"], 36, ["rke2-ingress-nginx"], ["core", "ingress-nginx"]),
+        ([], 36, ["rke2-ingress-nginx"], []),
+    ],
+)
+def test_from_1_36_ingress_nginx_has_an_archive_of_its_own_and_traefik_has_none(present, minor, charts, wanted):
+    sets = artifacts.sets_for([f"rke2-images-{x}" for x in present], replace(TARGET, minor=minor), charts)
+    assert sets == [f"rke2-images-{each}" for each in wanted]
+
+
+def test_the_missing_archive_of_ingress_nginx_is_named_with_the_reason(tmp_path):
+    with pytest.raises(Failure, match=r"no rke2-images-ingress-nginx\.linux-amd64\.tar\.zst.* not in the core archive"):
+        obtain(publish(tmp_path), sets=["rke2-images-core", artifacts.NGINX_SET])
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"name": "../up"},
+        {"name": "bin/../../up"},
+        {"name": "/etc/passwd"},
+        {"name": "../folder", "type": tarfile.DIRTYPE},
+        {"type": tarfile.SYMTYPE},
+        {"type": tarfile.LNKTYPE},
+        {"type": tarfile.CHRTYPE},
+        {"size": artifacts.LARGEST_UNPACKED + 1},
+    ],
+)
+def test_a_member_that_escapes_or_is_too_large_is_refused_before_the_next_is_read(odd):
+    def members():
+        member = tarfile.TarInfo("bin/rke2")
+        for key, value in odd.items():
+            setattr(member, key, value)
+        yield member
+        pytest.fail("The archive was read on.")
+
+    with pytest.raises(Failure, match="artifact-corrupt"):
+        artifacts.plain_files("it", members())
+
+
+def test_a_file_past_the_stated_size_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "LARGEST_FILE", 5)
+    assert "artifact-corrupt:rke2-images-core.linux-amd64.tar.gz" in refusal(publish(tmp_path))
 
 
 def test_a_mirrors_password_is_never_shown():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers.clusters import NEW, OLD, found, limited, survey, with_host, with_node
+from helpers.clusters import NEW, OLD, found, inspected, limited, survey, with_host, with_node
 from plugins.module_utils.host import backup, journal, previous, restart_worker, rollback_worker
 from plugins.module_utils.host.installation import Installation
 from plugins.module_utils.rules import plans
@@ -47,8 +47,14 @@ def test_every_server_backs_up_whatever_the_limit():
     ],
 )
 def test_no_backup_replaces_the_old_one_once_a_server_may_have_run_the_target(seen):
-    assert backing_up(seen) == []
-    assert "backup-missing:datastore" in found(seen, "warning")
+    assert backing_up(inspected(seen, "server-2", backups=[Backup("id", "then", NEW, {})])) == []
+
+
+def test_a_cluster_that_someone_else_left_mixed_is_backed_up_but_not_one_with_our_node_out():
+    mixed = with_node(with_host(survey(), "server-1", on_disk=NEW, running=NEW), "server-1", version=NEW)
+    assert backing_up(mixed) == SERVERS
+    out = with_host(survey(), "server-1", on_disk=NEW, **DOWN)
+    assert (backing_up(out), "backup-missing:datastore" in found(out, "warning")) == ([], True)
 
 
 def test_a_restart_that_came_to_a_good_end_unwatched_does_not_bar_the_next_upgrades_backup():
@@ -147,6 +153,14 @@ def test_a_server_whose_datastore_is_elsewhere_is_never_put_back(server, setting
     elsewhere = replace(server, settings={**server.settings, **setting})
     restart = journal.Restart(NEW, OLD, "server", "a", "t", baseline=previous.fingerprint(server))
     assert "its datastore is on other hosts" in restart_worker.no_way_back(elsewhere, restart).problem
+
+
+def test_a_journal_of_format_2_opens_whole_as_a_restart_with_killall(tmp_path, monkeypatch):
+    stored = {"target": NEW, "previous": OLD, "role": "agent", "attempt": "a", "tarball": "t", "state": "swapped"}
+    stored |= {"findings": [], "baseline": "b", "puts_back": True}
+    monkeypatch.setattr(journal, "RESTART", tmp_path / "restart.json")
+    journal.RESTART.write_text(json.dumps({"format": 2, **stored}))
+    assert journal.last_restart() == journal.Restart(**stored, keeps_pods=False)
 
 
 def test_a_journal_of_format_1_opens_whole_and_offers_no_way_back(server, tmp_path, monkeypatch):

@@ -46,6 +46,16 @@ def test_the_server_that_the_others_join_restores_and_starts_first(joins, number
     assert order(upgraded(*joins)) == [*(f"server-{number}" for number in numbers), "agent-1"]
 
 
+def test_a_k3s_server_without_a_token_could_not_rejoin():
+    seen = with_host(upgraded(), "server-2", flavor="k3s")
+    assert blockers(seen) == ["rollback-no-way:server-2"]
+    assert blockers(with_host(seen, "server-2", inspection=replace(seen.hosts[1].inspection, has_token=True))) == []
+
+
+def test_a_backup_of_another_kind_of_datastore_is_refused_before_anything_stops():
+    assert blockers(upgraded(backup=replace(BACKUP, datastore="sqlite"))) == ["rollback-no-way:server-1"]
+
+
 def test_a_resumed_rollback_keeps_its_restorer():
     assert order(with_host(upgraded(*["balancer"] * 3), "agent-1", rollback=JOURNAL))[0] == "server-3"
 

@@ -18,16 +18,25 @@ def test_each_spelling_of_a_release_means_the_same(text):
     ("text", "hint"),
     [
         ("v1.33.4", r"v1.33.4\+rke2r1"),
-        ("v1.33.4+k3s1", "K3s"),
-        ("1.33", "not an RKE2 release"),
-        ("latest", "not an RKE2 release"),
-        ("v1.33.4+rke2r1/../x", "not an RKE2 release"),
-        ("v1.033.4+rke2r1", "not an RKE2 release"),
+        ("v1.33.4+k3sr1", "not a release"),
+        ("1.33", "not a release"),
+        ("latest", "not a release"),
+        ("v1.33.4+rke2r1/../x", "not a release"),
+        ("v1.033.4+rke2r1", "not a release"),
     ],
 )
 def test_a_malformed_version_is_refused_with_a_hint(text, hint):
     with pytest.raises(ValueError, match=hint):
         Version.parse(text)
+
+
+@pytest.mark.parametrize("text", ["1.33.4+k3s1", "v1.33.4-k3s1 ", "V1.33.4%2bK3S1"])
+def test_each_spelling_of_a_k3s_release_means_the_same(text):
+    assert str(Version.parse(text)) == Version.parse(text).on_node == "v1.33.4+k3s1"
+
+
+def test_a_release_of_the_other_distribution_is_refused():
+    assert check_step("n", ["v1.32.3+k3s1"], Version.parse("v1.33.4+rke2r1"), server=False).id == "wrong-distribution"
 
 
 def test_revisions_and_candidates_rank_as_numbers():

@@ -13,7 +13,7 @@ items:
         metadata:
           labels: {app: ledger}
         spec:
-          nodeSelector: {kubernetes.io/hostname: agent-2}
+          nodeSelector: {kubernetes.io/hostname: agent-5}
           containers: [{name: main, image: "lab.invalid/busybox:1"}]
   - apiVersion: policy/v1
     kind: PodDisruptionBudget

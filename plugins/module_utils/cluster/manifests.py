@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from ..rules.addons import Manifest
@@ -20,12 +21,17 @@ def _content(kind: str, item: Object) -> list[str]:
     return [each["image"].partition("@")[0].rpartition("/")[2] for each in containers]
 
 
+def _values(item: Object) -> str:
+    return str(item.get("spec", {}).get("valuesContent", "")).strip()
+
+
 @dataclass(frozen=True)
 class Part:
     kind: str
     namespace: str
     name: str
     content: list[str]
+    values: str
 
     @property
     def is_chart(self) -> bool:
@@ -39,7 +45,9 @@ class Part:
 def parts(manifest: Manifest) -> list[Part]:
     try:
         items = [(item["kind"], item["metadata"], item) for item in map(charts.as_text, manifest.documents)]
-        return [Part(kind, own["namespace"], own["name"], _content(kind, item)) for kind, own, item in items]
+        return [
+            Part(kind, own["namespace"], own["name"], _content(kind, item), _values(item)) for kind, own, item in items
+        ]
     except charts.DAMAGE:
         problem = f"server/manifests/{manifest.name}.yaml cannot be read, so that add-on cannot be proven."
         raise Failure(Finding("host-error", manifest.name, problem)) from None
@@ -56,9 +64,24 @@ def unapplied(api: Api, manifest: Manifest) -> str:
         path = f"{charts.ROOT}/namespaces/{{}}/helmcharts/{{}}" if part.is_chart else workloads.PATHS[part.kind]
         item = api.find(path.format(part.namespace, part.name))
         has = _content(part.kind, item) if item else []
-        if not set(part.content) <= set(has):
+        is_current = set(part.content) <= set(has)
+        if not (item and is_current and _values(item) == part.values):
             state = f"has {', '.join(has)}, not {', '.join(part.content)}" if item else "is missing"
+            state = "has other values" if is_current else state
             return (
                 f"{part.kind} {part.name} {state}; {'it was changed after K3s applied it' if is_applied else pending}"
             )
     return "" if wanted or is_applied else pending
+
+
+def old_image(api: Api, part: Part) -> str:
+    """A patch release may change only the image in a chart's values, which the release's version does not show."""
+    tag = re.search(r"""(?m)^image:\n(?: .*\n)*?  tag: *["']?([\w.-]+)""", part.values)
+    override = api.find(f"{charts.ROOT}/namespaces/{part.namespace}/helmchartconfigs/{part.name}") if tag else None
+    if tag is None or (override and ("image" in _values(override) or override["spec"].get("valuesSecrets"))):
+        return ""
+    kinds = ("Deployment", "DaemonSet")
+    items = {kind: api.find(workloads.PATHS[kind].format(part.namespace, part.name)) for kind in kinds}
+    images = [image for kind, item in items.items() if item for image in _content(kind, item)]
+    is_old = images and not any(image.endswith(f":{tag[1]}") for image in images)
+    return f"it runs {', '.join(images)}, and its values ask for {tag[1]}" if is_old else ""

@@ -18,7 +18,12 @@ from .installation import Installation
 
 CERTIFICATES = ("server/tls/*.crt", "server/tls/etcd/*.crt", "server/tls/kube-*/*.crt", "agent/*.crt")
 # Only older releases write these on a server, and nothing renews or deletes them afterwards.
-LEFT_OVER = ("client-kube-proxy.crt", "client-rke2-controller.crt", "client-k3s-controller.crt")
+LEFT_OVER = (
+    "client-kube-proxy.crt",
+    "client-rke2-controller.crt",
+    "client-k3s-controller.crt",
+    "client-cloud-controller.crt",
+)
 DATASTORES = {backups.ETCD: "etcd/member/snap/db", backups.SQLITE: "state.db*"}
 DAY = 86400
 _DEPRECATED = re.compile(r"^apiserver_requested_deprecated_apis\{(.*)\} 1$", re.MULTILINE)
@@ -95,6 +100,7 @@ def read(installed: Installation) -> Host:
         kept=previous.releases(installed),
         backups=backup.kept(installed),
         manifests=manifests,
+        has_token=any(map({**installed.variables, **installed.settings}.get, ("token", "token-file", "K3S_TOKEN"))),
         channels=staging.channels(installed),
         read_only=staging.read_only(installed),
     )

@@ -1,5 +1,7 @@
 """How RKE2 or K3s is installed on this host."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import socket

@@ -34,7 +34,8 @@ LINKS = (
     "cni0 flannel.1 flannel-v6.1 flannel-wg flannel-wg-v6 flannel.4096 flannel-v6.4096 kube-ipvs0 vxlan.calico "
     "vxlan-v6.calico cilium_host cilium_vxlan cilium_net cilium_wg0 nodelocaldns"
 )
-CLUSTER_RULES = re.compile(r"KUBE-|CNI-|cali[-:]|(?i:cilium|flannel)")
+# No wider, or it would take an administrator's own rules that only mention the CNI.
+CLUSTER_RULES = re.compile(r"KUBE-|CNI-|cali[-:]|CILIUM_|flannel|FLANNEL-")
 
 
 def _kill(installed: Installation, seconds: float) -> list[processes.Process]:
@@ -100,7 +101,7 @@ def run(installed: Installation) -> list[Finding]:
     script = installed.program.with_name(f"{name}-killall.sh")
     if script.exists() and not _mounts_in_the_way(installed) and not _would_overreach(installed):
         try:
-            system.run([script], SCRIPT_SECONDS, "", **{f"{name.upper()}_DATA_DIR": str(installed.data)})
+            system.run(["env", f"{name.upper()}_DATA_DIR={installed.data}", script], SCRIPT_SECONDS)
         except Failure as failure:
             notes.append(warning("killall-script-failed", str(script), failure.findings[0].problem))
     # Older scripts keep these, and the new kubelet would start the old control plane from them.

@@ -19,17 +19,15 @@ MANAGERS = ("dnf", "yum", rpms.ZYPPER)
 DOWNLOAD_SECONDS, INSTALL_SECONDS = 1500, 600
 VERSION_LOCKS = (Path("/etc/dnf/plugins/versionlock.list"), Path("/etc/yum/pluginconf.d/versionlock.list"))
 OTHER_LOCKS = (Path("/etc/zypp/locks"), Path("/etc/dnf/dnf.conf"), Path("/etc/yum.conf"))
+_NONE = re.compile("is not (installed|owned by)")
+REPOSITORY_SKIPPED = 106
 AS_FILE = "--queryformat=%{NAME}-%{VERSION}-%{RELEASE}.%{ARCH}.rpm\\n"
 
 
 def _query(*arguments: str | Path) -> list[Package]:
     """A database that cannot be read must not pass for an empty one."""
-    try:
-        return list(filter(None, map(Package.of, system.run(["rpm", "--query", AS_FILE, *arguments]).split())))
-    except Failure as failure:
-        if re.search("is not (installed|owned by)|No such file", failure.findings[0].problem):
-            return []
-        raise
+    said = system.run(["rpm", "--query", AS_FILE, *arguments], is_answer=lambda _, said: bool(_NONE.search(said)))
+    return list(filter(None, map(Package.of, said.splitlines())))
 
 
 def _own() -> list[Package]:
@@ -39,7 +37,8 @@ def _own() -> list[Package]:
 
 def installed(installation: Installation) -> list[str]:
     """As file names. Empty unless the program belongs to an RPM."""
-    owners = {each.name for each in _query("--file", installation.program)} if system.find_program("rpm") else set()
+    asks = system.find_program("rpm") and installation.program.exists()
+    owners = {each.name for each in _query("--file", installation.program)} if asks else set()
     if owners - set(rpms.OWN):
         raise detection.unsupported(f"{installation.program} belongs to the package {min(owners)}, not to upstream's.")
     if owners and system.find_program("transactional-update"):
@@ -65,7 +64,15 @@ def _run(command: Sequence[str], seconds: float) -> None:
     with tempfile.TemporaryDirectory() as folder:
         settings = Path(folder, "zypp.conf")
         settings.write_text(f"{system.text_of(Path('/etc/zypp/zypp.conf'))}\n[main]\nlocksfile.apply = false\n")
-        system.run(command, seconds, ZYPP_CONF=str(settings), ZYPP_LOCK_TIMEOUT="120")
+        # Another repository that is down does not matter: the trial shows whether all is there.
+        system.run(
+            command,
+            seconds,
+            "",
+            lambda status, _: status == REPOSITORY_SKIPPED,
+            ZYPP_CONF=str(settings),
+            ZYPP_LOCK_TIMEOUT="120",
+        )
 
 
 def _download(release: Version, folder: Path, *, again: bool) -> None:
@@ -104,6 +111,14 @@ def _said(failure: Failure) -> str:
     return failure.findings[0].problem.partition("` ")[2]
 
 
+def _verb(release: Version) -> str:
+    """The database names the release already if the old files were put back without their packages."""
+    held = {each.holds for each in _own()}
+    if held == {release}:
+        return "reinstall"
+    return "downgrade" if _manager() == "yum" and any(each and each > release for each in held) else "install"
+
+
 def _try(installation: Installation, target: Version, folder: Path) -> None:
     paths = sorted(folder.glob("*.rpm"))
     new = {each.name: each for path in paths for each in _query("--package", path)}
@@ -114,7 +129,7 @@ def _try(installation: Installation, target: Version, folder: Path) -> None:
     for name in new:
         if not name.startswith("rke2-") and rpms.is_held(name, locks):
             raise _refusal(installation, f"{target} needs a newer {name}, which is locked.", "upgrade that yourself")
-    _run(rpms.install(_manager(), "install", map(str, paths), trial=True), INSTALL_SECONDS)
+    _run(rpms.install(_manager(), _verb(target), map(str, paths), trial=True), INSTALL_SECONDS)
 
 
 def _take_given(given: Collection[Path], folder: Path) -> None:
@@ -145,7 +160,7 @@ def stage(installation: Installation, target: Version, given: Collection[Path], 
     except Failure as failure:
         if failure.findings[0].id != "command-failed":
             raise
-        remedy = "add them and what they need to the host's repositories, or to a folder in evenkeel_artifacts"
+        remedy = "add them to the host's repositories or to a folder in evenkeel_artifacts; install what else they need"
         raise _refusal(
             installation, f"Cannot get the RPMs of {target}: {_manager()} {_said(failure)}", remedy
         ) from None
@@ -161,13 +176,11 @@ def stage(installation: Installation, target: Version, given: Collection[Path], 
 
 def install(installation: Installation, release: Version, folder: Path) -> None:
     """Call with the service stopped. A version lock moves along, or it would hold the host to what it no longer has."""
-    manager, paths, now = _manager(), sorted(map(str, folder.glob("*.rpm"))), _own()[0].holds
-    verb = "downgrade" if manager == "yum" and now and now > release else "install"
-    if {each.holds for each in _own()} != {release}:
-        _run(rpms.install(manager, verb, paths), INSTALL_SECONDS)
-    # The database names the release already if the old files were put back without their packages.
-    if version_of(installation.program) != str(release):
-        _run(rpms.install(manager, "reinstall", paths), INSTALL_SECONDS)
+    paths = sorted(map(str, folder.glob("*.rpm")))
+    # Twice, if an install that was cut off has left one package's record ahead of its files.
+    for _ in range(2):
+        if {each.holds for each in _own()} != {release} or version_of(installation.program) != str(release):
+            _run(rpms.install(_manager(), _verb(release), paths), INSTALL_SECONDS)
     present = [*_own(), *_query("rke2-selinux")]
     for path in {path.resolve() for path in VERSION_LOCKS if path.exists()}:
         locks = path.read_text()

@@ -11,7 +11,7 @@ from typing import Iterable
 from ..rules import backups
 from ..rules.findings import Finding
 from ..rules.versions import Version
-from . import facts, journal, packages, system
+from . import charts, facts, journal, packages, system
 from .installation import Installation, version_of
 
 
@@ -92,6 +92,8 @@ def drop_newer(installed: Installation, release: Version) -> None:
             path.unlink()
     for folder in installed.store.glob("*/staged"):
         shutil.rmtree(folder)
+    if installed.distribution.is_one_program:
+        charts.drop_packaged(installed)
     own = {path.name for path in installed.data.glob(f"data/{release.tag}-*/charts/*.yaml")}
     for path in installed.runtime.parent.glob("charts/*.yaml"):
         if own and path.name not in own:

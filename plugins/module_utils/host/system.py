@@ -10,7 +10,7 @@ import signal
 import subprocess
 import time
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 from ..rules.findings import Failure, Finding
 
@@ -36,7 +36,14 @@ def start(
     )
 
 
-def run(command: Sequence[str | Path], timeout: float = 60, stdin: str = "", **variables: str) -> str:
+def run(
+    command: Sequence[str | Path],
+    timeout: float = 60,
+    stdin: str = "",
+    is_answer: Callable[[int, str], bool] = lambda _, __: False,
+    **variables: str,
+) -> str:
+    """`is_answer` tells, from its status and output, whether a command that did not exit with 0 has still worked."""
     try:
         child = start(command, (subprocess.PIPE,) * 3, **variables)
         said, complained = (each.decode(errors="replace") for each in child.communicate(stdin.encode(), timeout))
@@ -48,7 +55,7 @@ def run(command: Sequence[str | Path], timeout: float = 60, stdin: str = "", **v
     except OSError as error:
         problem = f"cannot run: {error.strerror}"
     else:
-        if child.returncode == 0:
+        if child.returncode == 0 or is_answer(child.returncode, said):
             return said
         problem = f"exited with {child.returncode}: {(complained or said).strip()[-600:]}"
     raise Failure(Finding("command-failed", str(command[0]), f"`{' '.join(map(str, command))}` {problem}"))

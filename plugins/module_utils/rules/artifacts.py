@@ -20,10 +20,8 @@ _TRAEFIK_IN_CORE = (1, 36)
 _IMAGE_SETS = {name for each in BY_NAME.values() for name in (*each.complete_sets, *each.further_sets)}
 _ELF_MACHINES = {3: "386", 22: "s390x", 40: "arm", 62: "amd64", 183: "arm64"}
 _ARCHIVE = re.compile(r"((?:rke2|k3s-airgap)-images(?:-[a-z]+)*)(?![a-z]).*\.(?:tar|tar\.\w+|tgz|tzst)")
-_SUM, _NAME = r"([0-9a-fA-F]{64})", r"""(?:[^\s"'()]*/)?([^\s"'()/*]+)"""
-# As sha256sum writes them, and with the name first: as BSD's tools do, or in JSON or YAML.
-_SUM_FIRST = re.compile(rf"""^[ \t]*["']?{_SUM}["']?[ \t]+\*?["']?{_NAME}""", re.MULTILINE)
-_NAME_FIRST = re.compile(rf"""{_NAME}["')]? ?[:=] *["']?(?:sha256:)?{_SUM}\b""")
+_SUM = re.compile(r"(?<![0-9a-zA-Z])[0-9a-fA-F]{64}(?![0-9a-zA-Z])")
+_LONGEST_NAME = 255
 
 
 def checksum_list(architecture: str) -> str:
@@ -83,9 +81,15 @@ def versioned(file_name: str, version: Version) -> str:
 
 
 def read_checksums(content: bytes) -> dict[str, str]:
-    text = re.sub(r"(?m)(^|\s)#.*", "", texts.decode(content))
-    pairs = [*_NAME_FIRST.findall(text), *(pair[::-1] for pair in _SUM_FIRST.findall(text))]
-    return {name: digest.lower() for name, digest in pairs}
+    """The name follows the sum, as sha256sum writes it, or precedes it: as BSD's tools do, or in JSON or YAML."""
+    found = {}
+    for line in re.split(r"[,\n]", re.sub(r"(?m)(^|[ \t])#.*", "", texts.decode(content))):
+        digest = _SUM.search(line[: 2 * _LONGEST_NAME])
+        rest = f"{line[: digest.start()]} {line[digest.end() :][:_LONGEST_NAME]}" if digest else ""
+        names = [word for word in re.split(r"""[\s"'(){}*=:]+""", rest) if word.lower() not in ("", "sha256")]
+        if digest and names:
+            found[names[0].rpartition("/")[2]] = digest.group().lower()
+    return found
 
 
 def plain_files(name: str, members: Iterable[tarfile.TarInfo]) -> list[tarfile.TarInfo]:

@@ -56,6 +56,7 @@ class Inspection:
     backups: list[Backup] = field(default_factory=list)
     manifests: list[Manifest] = field(default_factory=list)
     channels: dict[str, str] = field(default_factory=dict)
+    has_token: bool = False
     read_only: list[str] = field(default_factory=list)
 
     @classmethod

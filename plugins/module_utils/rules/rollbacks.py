@@ -163,6 +163,9 @@ def _rejoins(way: Way, hosts: Sequence[Host]) -> Iterator[Finding]:
         if not _joins(host):
             problem = f"{host.node} has no `server:` setting, so it would found a cluster of its own."
             yield Finding("rollback-no-way", host.node, problem, remedy)
+        if host.distribution.is_one_program and not host.inspection.has_token:
+            problem = f"{host.node} has no `token:` setting, without which K3s would start empty instead of rejoining."
+            yield Finding("rollback-no-way", host.node, problem, f"give it the one in server/token, then {RERUN}.")
         for name, addresses in way.backup.addresses.items():
             if name not in started and _names(host, [name, *addresses]):
                 problem = f"{host.node} would have to rejoin through {name}, which will not be running by then."
@@ -188,6 +191,10 @@ def check(
         unknown = Finding("backup-missing", "datastore", problem, "the playbook evenkeel.cluster.status lists them.")
         return [] if settings.confirm_rollback in ("", way.backup.id) else [unknown]
     found = [*_nodes(way, hosts, settings), *_rejoins(way, hosts), *_newer(way, hosts)]
+    if way.backup.datastore != way.restorer.datastore and not way.journal:
+        problem = f"The backup is of {way.backup.datastore}, and {way.restorer.node} has {way.restorer.datastore} now."
+        remedy = "see upstream's manual for the way back to the other datastore."
+        found.append(Finding("rollback-no-way", way.restorer.node, problem, remedy))
     if _was_restored(way, hosts):
         problem = f"This backup has been restored before. Only {listing(_strays(way, hosts))} has another release."
         remedy = "install the old release there by hand: a second restore would lose all that has happened since."

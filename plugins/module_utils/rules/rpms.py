@@ -40,7 +40,7 @@ class Package:
     def suits(self, other: Package) -> bool:
         """Whether it is built for the same system, such as el9 on x86_64."""
         system = other.release.rpartition(".")[2]
-        return self.architecture in (other.architecture, "noarch") and system in re.split("[._]", self.release)
+        return self.architecture in (other.architecture, "noarch") and system in re.split("[._+]", self.release)
 
 
 def choose(offered: Iterable[str], installed: Collection[str], target: Version) -> list[str]:
@@ -55,8 +55,11 @@ def choose(offered: Iterable[str], installed: Collection[str], target: Version) 
     return sorted(chosen.values()) if set(chosen) & set(own) else []
 
 
-def lacking(chosen: Collection[str], installed: Collection[str], target: Version) -> list[str]:
-    names = {each.name for each in map(Package.of, chosen) if each}
+def lacking(offered: Collection[str], installed: Collection[str], target: Version) -> list[str]:
+    """Nothing if no RPM of the target is offered: the host's repositories are then meant to have them."""
+    if not any(each and each.holds == target for each in map(Package.of, offered)):
+        return []
+    names = {each.name for each in map(Package.of, choose(offered, installed, target)) if each}
     absent = [each for each in map(Package.of, installed) if each and each.name not in names]
     return [Package(each.name, target.in_rpm, each.release, each.architecture).file for each in absent]
 

@@ -161,9 +161,8 @@ def strangers(variables: Iterable[str]) -> list[Finding]:
         longer = [each for each in known if rest and rest in (each.partition("_")[0], each.rpartition("_")[2])]
         near = difflib.get_close_matches(rest, known, 1, 0.7) or longer
         if near and difflib.get_close_matches(prefix, [PREFIX[:-1]], 1, 0.8):
-            found.append(
-                Finding("bad-input", name, f"There is no variable {name}.", f"did you mean {PREFIX}{near[0]}?")
-            )
+            problem, remedy = f"There is no variable {name}.", f"did you mean {PREFIX}{near[0]}?"
+            found.append(Finding("variable-misspelt", name, problem, remedy, waivable=True))
         elif is_exact:
             found.append(warning("variable-unknown", name, f"The collection has no variable {name}, and ignores it."))
     return found

@@ -61,7 +61,11 @@ class _Proofs:
         plain = [part for part in parts if not part.is_chart]
         self.versions.update({part.name: part.content[0].rpartition(":")[2] for part in plain})
         found = rollouts(api, name, [part.key for part in plain], self._settings.waivers, self._progress)
-        return found + [each for part in parts if part.is_chart for each in self._chart(part.name, None)]
+        for part in (part for part in parts if part.is_chart):
+            # The image first, so that the rollout which is then proven is the new one's.
+            lack, proof = manifests.old_image(api, part), self._chart(part.name, None)
+            found += proof or ([addons.not_deployed(part.name, lack)] if lack else [])
+        return found
 
     def _chart(self, name: str, bundled: Bundled | None) -> list[Finding]:
         api, waivers = self._task.api, self._settings.waivers

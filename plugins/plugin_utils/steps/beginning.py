@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import getpass
+import re
 import secrets
 import socket
 from collections.abc import Mapping
@@ -13,7 +14,7 @@ from typing import Any
 from ...module_utils.cluster import gates
 from ...module_utils.cluster.api import now
 from ...module_utils.rules import inventories, reports, settings
-from ...module_utils.rules.findings import Failure, Finding, Trouble, refuse
+from ...module_utils.rules.findings import Failure, Finding, Trouble, refuse, waive
 from ...module_utils.rules.gates import Gate
 from ...module_utils.rules.settings import Settings
 from .. import connecting, web
@@ -38,12 +39,15 @@ def no_hosts(problem: str) -> Failure:
 
 
 def misspellings(variables: Mapping[str, Any]) -> list[Finding]:
-    """A task's result that the user has registered under such a name is none."""
+    """`variables` are not yet templated. A registered result, or a name that ours refer to, is the user's own."""
+    odd = settings.strangers(list(variables))
+    names = [name for name in variables if name.startswith(settings.PREFIX)] if odd else []
+    used = set(re.findall(r"\w+", " ".join(str(variables[name]) for name in names)))
 
-    def is_result(name: str) -> bool:
-        return isinstance(variables[name], Mapping) and "changed" in variables[name]
+    def is_own(name: str) -> bool:
+        return name in used or (isinstance(variables[name], Mapping) and "changed" in variables[name])
 
-    return [each for each in settings.strangers(list(variables)) if not is_result(each.object)]
+    return [each for each in odd if not is_own(each.object)]
 
 
 def _read(task: Task, given: Mapping[str, object], variables: Mapping[str, Any]) -> Settings:
@@ -58,7 +62,7 @@ def _read(task: Task, given: Mapping[str, object], variables: Mapping[str, Any])
             hint = f" The inventory's {name} is taken only with -e 'evenkeel_version={{{{ {name} }}}}'."
             found = [replace(x, remedy=x.remedy + hint) if x.object == "evenkeel_version" else x for x in found]
         raise Failure(*(each for each in odd if each.blocks), *found) from None
-    refuse(odd)
+    refuse(waive(odd, chosen.waivers))
     return chosen
 
 
@@ -68,12 +72,12 @@ def _prepare(task: Task, run: Run) -> None:
     first = next((name for name in hosts if name in in_play), task.remote.name)
     run.save("first", first)
     # The play's first host may be outside the cluster, and so lack the variables of the cluster's group.
-    variables = task.variables if first == task.remote.name else task.variables["hostvars"][first]
-    given = {**task.given(), **task.given(variables)}
+    hostvars, is_here = task.variables["hostvars"], first == task.remote.name
+    given = {**task.given(), **({} if is_here else task.given(hostvars[first]))}
     report_files.choose_folder(task, given.get("report_dir"))
     if not hosts:
         raise no_hosts("The inventory holds no host to upgrade.")
-    chosen = _read(task, given, variables)
+    chosen = _read(task, given, task.variables if is_here else hostvars.raw_get(first))
     run.save("settings", asdict(storable(chosen)))
     connecting.require_libraries()
     web.authority_file(chosen.artifacts_ca)

@@ -56,7 +56,8 @@ def _read_variables(task: Task) -> None:
     run, name = task.upgrade, task.remote.name
     try:
         own = task.settings
-        refuse(beginning.misspellings(task.variables) + settings.disagreements(name, storable(own), run.settings))
+        odd = waive(beginning.misspellings(task.variables), own.waivers)
+        refuse(odd + settings.disagreements(name, storable(own), run.settings))
     except Failure as failure:
         run.append("bad variables", failure.as_data())
     else:

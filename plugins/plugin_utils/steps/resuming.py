@@ -19,8 +19,7 @@ def resume(task: Task) -> Result:
     run, settings = task.upgrade, task.settings
     host, target = run.host(task.remote.name), settings.target
     task.waiter.subject = host.node
-    # Nothing can be drained now, so pods that the unfinished restart has kept are kept again.
-    keep_pods = host.keeps_pods
+    keep_pods = host.keeps_pods and settings.keep_pods
     refuse(host.obstacles(target, keep_pods=keep_pods) + waive(known.check(host, target), settings.waivers))
     locking.watch_host(task)
     if not _is_stranded(task):

@@ -17,10 +17,8 @@ from ..waiting import say
 
 def _ask_server(channel: str, distribution: Distribution, settings: Settings) -> Version:
     url = f"{(settings.channel_url or distribution.channels).rstrip('/')}/{quote(channel)}"
-    # A private authority is the mirror's, unless there is none and it is a proxy's.
-    authority = settings.artifacts_ca if settings.channel_url or not settings.artifacts else ""
     try:
-        release = Version.find(web.redirect_of(url, web.authority_file(authority)))
+        release = Version.find(web.redirect_of(url, web.authority_file(settings.artifacts_ca)))
         reason, remedy = "it names no release", "check the channel's name, or name a release."
     except web.ERRORS as error:
         release = None

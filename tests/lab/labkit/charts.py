@@ -61,10 +61,11 @@ def layer(kubernetes: str) -> oci.Layer:
 
 
 def k3s_layer(kubernetes: str) -> oci.Layer:
-    """Traefik is a chart that changes only with the minor version. The others are plain manifests."""
+    """Traefik's chart changes only with the minor version, and its image with each. The others are plain manifests."""
     minor = kubernetes.split(".")[1]
     version, metadata = f"{minor}.0.1+up{minor}.0.0", {"name": "traefik", "namespace": "kube-system"}
     spec = {"chart": f"https://%{{KUBERNETES_API}}%/static/charts/traefik-{version}.tgz"}
+    spec["valuesContent"] = f'image:\n  repository: "rancher/mirrored-library-traefik"\n  tag: "3.{kubernetes[2:]}"'
     traefik = {"apiVersion": "helm.cattle.io/v1", "kind": "HelmChart", "metadata": metadata, "spec": spec}
     coredns = yaml.safe_load((SOURCES / "rke2-coredns/deployment.yaml").read_text())
     coredns["metadata"] = {**metadata, "name": "coredns"}
@@ -74,7 +75,10 @@ def k3s_layer(kubernetes: str) -> oci.Layer:
     files = {
         "manifests/traefik.yaml": yaml.safe_dump(traefik),
         "manifests/coredns.yaml": yaml.safe_dump_all([{**account, "metadata": coredns["metadata"]}, coredns]),
+        "manifests/rolebindings.yaml": yaml.safe_dump({**account, "metadata": {**metadata, "name": "k3s"}}),
         "manifests/metrics-server/resource-reader.yaml": yaml.safe_dump(account),
-        f"static/charts/traefik-{version}.tgz": pack("traefik", version, templates, appVersion=minor),
+        f"static/charts/traefik-{version}.tgz": pack("traefik", version, templates),
     }
+    if int(minor) > 32:
+        files["manifests/runtimes.yaml"] = yaml.safe_dump({**account, "metadata": {**metadata, "name": "runtimes"}})
     return _layer(f"k3s-add-ons-{kubernetes}", files)

@@ -112,7 +112,7 @@ def up(
     for node in members:
         layouts.install(node, setup)
         layouts.write(node.folder / "upper/etc/killall-faults", " ".join(killall_faults))
-        machine.power_on(node, software.node_root(rpm=layouts.has_rpm(node)))
+        machine.power_on(node, software.node_root(layouts.manager_of(node)))
     _write_inventory(members)
     kube.write_kubeconfig()
     _wait_until_ready(members)

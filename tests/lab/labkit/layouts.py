@@ -24,8 +24,8 @@ LAYOUTS = {
     "etcd-only": "a server without a control plane",
     "control-plane-only": "a server without etcd",
     "cni-archives": "RKE2 with the core and the canal archive",
-    "dnf": "RKE2 from RPMs",
-    "zypper": "RKE2 from RPMs, on a host without dnf",
+    "dnf": "RKE2 from RPMs, on a host with dnf",
+    "zypper": "RKE2 from RPMs, on a host with zypper",
     "named": "K3s as the service k3s-edge",
 }
 DATASTORES = ("etcd", "sqlite", "external")
@@ -49,8 +49,8 @@ class Setup:
         return [node for node in self.servers if self.datastore == "etcd" and "control-plane-only" not in node.layout]
 
 
-def has_rpm(node: Node) -> bool:
-    return bool({"dnf", "zypper"} & set(node.layout))
+def manager_of(node: Node) -> str:
+    return next((name for name in software.MANAGERS if name in node.layout), "")
 
 
 def write(path: Path, text: str, mode: int = 0o644) -> None:
@@ -111,14 +111,14 @@ def _install_k3s(node: Node, setup: Setup, settings: dict[str, object]) -> str:
 
 
 def _install_rpms(node: Node, setup: Setup) -> str:
-    disk, root = node.folder / "upper", software.node_root(rpm=True)
+    disk, root = node.folder / "upper", software.node_root(manager_of(node))
     # Debian's rpm would keep its database in root's home.
     write(disk / "etc/rpm/macros.lab", "%_dbpath /var/lib/rpm\n")
     (disk / "srv/rpms").mkdir(parents=True)
     for name in ("common", "selinux", node.role):
         shutil.copy(next(packages.repository(setup.version).glob(f"rke2-{name}-*.rpm")), disk / "srv/rpms")
     write(disk / "etc/dnf/vars/releasever", "9\n")
-    steps = "rpm --install /srv/rpms/*; rm -r /srv/rpms" + ("; rm /usr/bin/dnf*" if "zypper" in node.layout else "")
+    steps = "rpm --install /srv/rpms/*; rm -r /srv/rpms"
     for name in ("work", "root"):
         (node.folder / name).mkdir(exist_ok=True)
     mount = f"cd {node.folder}; mount -t overlay -o lowerdir={root},upperdir=upper,workdir=work overlay root"
@@ -163,7 +163,7 @@ def install(node: Node, setup: Setup) -> None:
     if setup.program == "k3s":
         unit = _install_k3s(node, setup, settings)
     else:
-        unit = (_install_rpms if has_rpm(node) else _install_tarball)(node, setup)
+        unit = (_install_rpms if manager_of(node) else _install_tarball)(node, setup)
         _configure(node, setup, settings)
     wanted = disk / "etc/systemd/system/multi-user.target.wants" / Path(unit).name
     wanted.parent.mkdir(parents=True, exist_ok=True)

@@ -17,7 +17,7 @@ def repository(version: str, fault: str = "") -> Path:
     tarball = release.folder_of(version, fault) / release.TARBALL
 
     def build(folder: Path) -> None:
-        root = software.node_root(rpm=True)
+        root = software.node_root("dnf")
         work = root / "tmp/build"
         shutil.rmtree(work, ignore_errors=True)
         work.mkdir()

@@ -84,7 +84,7 @@ def images_of(release: str) -> list[oci.Image]:
         oci.Image("docker.io/rancher/mirrored-pause:3.6", [base], IDLE),
     ]
     if program_of(release) == "k3s":
-        names = (f"mirrored-coredns-coredns:{version}", f"mirrored-library-traefik:3.{version.split('.')[1]}")
+        names = (f"mirrored-coredns-coredns:{version}", f"mirrored-library-traefik:3.{version[2:]}")
         return [*(oci.Image(f"docker.io/rancher/{name}", [base], IDLE) for name in names), *common]
     runtime, control_plane, etcd = _programs(version)
     return [

@@ -14,7 +14,8 @@ NODE_PACKAGES = (
     "systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,iptables,procps,curl,zstd,libseccomp2,bindfs,"
     "containernetworking-plugins,busybox-static,python3,libpython3.11,python3-yaml,python3-cryptography,tcc,libc6-dev"
 )
-RPM_PACKAGES = "rpm,dnf,dnf-plugins-core,zypper,createrepo-c"
+# Debian cannot have both on one system.
+MANAGERS = {"dnf": "rpm,dnf,dnf-plugins-core,createrepo-c", "zypper": "rpm,zypper"}
 # These would change the machine itself, or have nothing to work on in a namespace.
 MASKED_UNITS = (
     "systemd-binfmt.service",
@@ -37,9 +38,9 @@ MASKED_UNITS = (
 CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
 
-def node_root(*, rpm: bool = False) -> Path:
+def node_root(manager: str = "") -> Path:
     """A Debian system with neither Kubernetes nor a container runtime: those come with a release."""
-    packages = f"{NODE_PACKAGES},{RPM_PACKAGES}" if rpm else NODE_PACKAGES
+    packages = f"{NODE_PACKAGES},{MANAGERS[manager]}" if manager else NODE_PACKAGES
 
     def build(root: Path) -> None:
         run("mmdebstrap", "--quiet", "--variant=minbase", f"--include={packages}", "bookworm", root)
@@ -49,7 +50,7 @@ def node_root(*, rpm: bool = False) -> Path:
         (root / "etc/machine-id").write_text("")
         (root / "etc/hosts").write_text("127.0.0.1 localhost\n")
 
-    return cached("node-root-rpm" if rpm else "node-root", fingerprint(packages, *MASKED_UNITS), build)
+    return cached(f"node-root-{manager}".rstrip("-"), fingerprint(packages, *MASKED_UNITS), build)
 
 
 def launcher() -> Path:

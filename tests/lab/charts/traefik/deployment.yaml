@@ -11,4 +11,4 @@ spec:
     spec:
       containers:
         - name: traefik
-          image: "rancher/mirrored-library-traefik:3.{{ .Chart.AppVersion }}"
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag }}"

@@ -1,5 +1,7 @@
 """Which release this program is."""
 
+from __future__ import annotations
+
 import json
 import pkgutil
 

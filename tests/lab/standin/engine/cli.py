@@ -1,5 +1,7 @@
 """The command line."""
 
+from __future__ import annotations
+
 import hashlib
 import sys
 from pathlib import Path
