@@ -2,13 +2,13 @@
 namespace: evenkeel
 name: cluster
 version: 0.1.0
-description: Upgrades running RKE2 clusters in place, over SSH, one node at a time
+description: Upgrades running RKE2 and K3s clusters in place, over SSH, one node at a time
 readme: README.md
 authors:
   - The evenkeel.cluster contributors
 license:
   - GPL-3.0-or-later
-tags: [infrastructure, linux, kubernetes, rke2, upgrade]
+tags: [infrastructure, linux, kubernetes, rke2, k3s, upgrade]
 dependencies: {}
 # Galaxy requires this key. The project has no public home yet.
 repository: https://example.invalid/evenkeel.cluster

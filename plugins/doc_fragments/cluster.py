@@ -11,7 +11,7 @@ options:
       - The path of a kubeconfig on the controller, or its content as a dictionary.
       - Without it, E(K8S_AUTH_KUBECONFIG) is used, or E(K8S_AUTH_HOST) with E(K8S_AUTH_API_KEY),
         E(K8S_AUTH_SSL_CA_CERT), E(K8S_AUTH_CERT_FILE) and E(K8S_AUTH_KEY_FILE).
-      - Without those, the admin kubeconfig is read from the task's host if that is an RKE2 server, which needs root.
+      - Without those, the admin kubeconfig is read from the task's host if that is a server, which needs root.
         Its key stays in memory. The last resort is E(KUBECONFIG) or C(~/.kube/config).
       - TLS is always verified.
     type: raw

@@ -1,20 +1,26 @@
-"""Two K3s servers on an external datastore, and a channel that moves while their upgrade is unfinished."""
+"""Two K3s servers on an external datastore, one of which pulls its images, and a channel that moves."""
 
 import pytest
 
 from helpers import lab
 from helpers.lab import K3S_NEW, K3S_OLD
 from helpers.playbook import Playbook
-from labkit import mirror, release
+from labkit import mirror, oci, release
 from labkit.observer import Observer
 
 SERVERS, AGENTS = 2, 0
+IMAGES = "/var/lib/rancher/k3s/agent/images"
 OPTIONS = {"version": K3S_OLD, "datastore": "external"}
 
 
 @pytest.fixture(scope="module")
-def proxy():
-    with mirror.serving({f"/k3s-io/k3s/releases/download/{K3S_NEW}": release.folder_of(K3S_NEW)}) as served:
+def proxy(tmp_path_factory):
+    """It is server-2's registry too."""
+    folders = oci.write_registry(tmp_path_factory.mktemp("registry"), release.images_of(K3S_NEW))
+    with mirror.serving({f"/k3s-io/k3s/releases/download/{K3S_NEW}": release.folder_of(K3S_NEW), **folders}) as served:
+        settings = f"mirrors: {{docker.io: {{endpoint: ['{served.url}']}}}}"
+        lab.ssh("server-2", "cat >/etc/rancher/k3s/registries.yaml", stdin=settings)
+        lab.ssh("server-2", f"rm {IMAGES}/k3s-*; systemctl restart k3s")
         yield served
 
 
@@ -50,6 +56,12 @@ def test_a_resumed_run_keeps_the_release_although_the_channel_has_moved(tmp_path
     assert f"stable is {K3S_NEW}, as it was when this upgrade began" in second.output
     assert observer.verdict.safe, observer.verdict
     assert (set(lab.versions().values()), lab.traces()) == ({K3S_NEW}, [])
+
+
+def test_the_server_without_archives_has_pulled_the_new_images():
+    ctr = "/var/lib/rancher/k3s/data/current/bin/ctr -a /run/k3s/containerd/containerd.sock -n k8s.io images ls -q"
+    assert all(image in lab.ssh("server-2", ctr) for image in ("traefik:3.33.4", "coredns:1.33.4"))
+    assert lab.ssh("server-2", f"ls {IMAGES}") == "lab.tar.zst"
 
 
 def test_the_next_upgrade_asks_the_channel_again(tmp_path, proxy):
