@@ -56,6 +56,7 @@ def refusal(*arguments, **options):
         f"\ufeff# sums\r\n{SUM.upper()} *a.gz\r\n".encode(),
         f"{SUM}  ./a.gz".encode("utf-16"),
         f'# {"cd" * 32}  b.gz\n"{SUM}" "a.gz"  # as of today\n'.encode(),
+        f"# sums\r{SUM}  a.gz\r".encode(),
         f"SHA256 (a.gz) = {SUM}".encode(),
         f'{{"a.gz": "{SUM}"}}'.encode(),
     ],

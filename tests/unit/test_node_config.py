@@ -66,3 +66,8 @@ def test_an_environment_file_may_have_quotes_and_comments():
 def test_each_way_to_write_a_list_reads_the_same(files):
     merged = node_config.merge(node_config.read_file(text.encode()) for text in files)
     assert node_config.words(merged["cluster-cidr"]) == ["a/16", "b/56"]
+
+
+def test_json_with_comments_after_its_values_reads_as_yaml_does():
+    text = b'{\r\n  "node-name": "a #1",  # the first\r\n  "data-dir": "/srv" # moved\r\n}\r\n'
+    assert node_config.read_file(text) == {"node-name": "a #1", "data-dir": "/srv"}

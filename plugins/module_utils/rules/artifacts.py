@@ -83,7 +83,7 @@ def versioned(file_name: str, version: Version) -> str:
 def read_checksums(content: bytes) -> dict[str, str]:
     """The name follows the sum, as sha256sum writes it, or precedes it: as BSD's tools do, or in JSON or YAML."""
     found = {}
-    for line in re.split(r"[,\n]", re.sub(r"(?m)(^|[ \t])#.*", "", texts.decode(content))):
+    for line in re.split(r"[,\r\n]", re.sub(r"(?<!\S)#[^\r\n]*", "", texts.decode(content))):
         digest = _SUM.search(line[: 2 * _LONGEST_NAME])
         rest = f"{line[: digest.start()]} {line[digest.end() :][:_LONGEST_NAME]}" if digest else ""
         names = [word for word in re.split(r"""[\s"'(){}*=:]+""", rest) if word.lower() not in ("", "sha256")]

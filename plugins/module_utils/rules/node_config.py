@@ -12,6 +12,7 @@ _VALUE = r"""(?:"((?:[^"\\]|\\.)*)"|'((?:[^']|'')*)'|(.*?))"""
 _PAIR = re.compile(rf"""["']?([\w+-]+)["']?\s*:(?:\s+{_VALUE})??\s*(?:(?<=\s)#.*)?""")
 _FLOW_VALUE = _VALUE.replace("(.*?)", r"(\[.*?\]|.*?)")
 _FLOW_PAIR = re.compile(rf"""[{{,]\s*["']?([\w+-]+)["']?\s*:\s*{_FLOW_VALUE}\s*(?=[,}}])""")
+_QUOTED_OR_COMMENT = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')|\s#.*""")
 _SHORT_FLAGS = {"c": "config", "d": "data-dir", "i": "node-ip", "o": "write-kubeconfig", "s": "server", "t": "token"}
 
 
@@ -38,6 +39,7 @@ def read_file(content: bytes) -> dict[str, str]:
     if not lines:
         return {}
     if lines[0].lstrip().startswith("{"):
+        lines = [_QUOTED_OR_COMMENT.sub(lambda match: match[1] or "", line) for line in lines]
         try:
             return _json("\n".join(lines))
         except ValueError:
