@@ -93,5 +93,5 @@ def test_staging_only_downloads_and_the_install_needs_no_repository(manager):
     download = rpms.download(manager, ["rke2-agent"], TARGET, "/to", "", again=False)
     assert {"--downloadonly", "--download-only"} & set(download)
     assert download[-1] in ("rke2-agent-1.33.4~rke2r1", "rke2-agent=1.33.4~rke2r1")
-    assert {"--disablerepo=*", "--disable-repositories"} & set(rpms.install(manager, "install", ["/a.rpm"]))
-    assert {"--setopt=tsflags=test", "--dry-run"} & set(rpms.install(manager, "install", ["/a.rpm"], trial=True))
+    assert {"--disablerepo=*", "--reposd-dir=/x/repos"} & set(rpms.install(manager, "install", ["/a.rpm"], "/x"))
+    assert {"--setopt=tsflags=test", "--dry-run"} & set(rpms.install(manager, "install", ["/a.rpm"], "/x", trial=True))

@@ -119,9 +119,14 @@ def _verb(release: Version) -> str:
     return "downgrade" if _manager() == "yum" and any(each and each > release for each in held) else "install"
 
 
+def _install(release: Version, folder: Path, *, trial: bool = False) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = sorted(map(str, folder.glob("*.rpm")))
+        _run(rpms.install(_manager(), _verb(release), paths, scratch, trial=trial), INSTALL_SECONDS)
+
+
 def _try(installation: Installation, target: Version, folder: Path) -> None:
-    paths = sorted(folder.glob("*.rpm"))
-    new = {each.name: each for path in paths for each in _query("--package", path)}
+    new = {each.name: each for path in folder.glob("*.rpm") for each in _query("--package", path)}
     for name in (each.name for each in _own()):
         if name not in new or new[name].holds != target:
             raise _refusal(installation, f"There is no package {name} of {target} to install.", "add it")
@@ -129,7 +134,7 @@ def _try(installation: Installation, target: Version, folder: Path) -> None:
     for name in new:
         if not name.startswith("rke2-") and rpms.is_held(name, locks):
             raise _refusal(installation, f"{target} needs a newer {name}, which is locked.", "upgrade that yourself")
-    _run(rpms.install(_manager(), _verb(target), map(str, paths), trial=True), INSTALL_SECONDS)
+    _install(target, folder, trial=True)
 
 
 def _take_given(given: Collection[Path], folder: Path) -> None:
@@ -176,11 +181,10 @@ def stage(installation: Installation, target: Version, given: Collection[Path], 
 
 def install(installation: Installation, release: Version, folder: Path) -> None:
     """Call with the service stopped. A version lock moves along, or it would hold the host to what it no longer has."""
-    paths = sorted(map(str, folder.glob("*.rpm")))
     # Twice, if an install that was cut off has left one package's record ahead of its files.
     for _ in range(2):
         if {each.holds for each in _own()} != {release} or version_of(installation.program) != str(release):
-            _run(rpms.install(_manager(), _verb(release), paths), INSTALL_SECONDS)
+            _install(release, folder)
     present = [*_own(), *_query("rke2-selinux")]
     for path in {path.resolve() for path in VERSION_LOCKS if path.exists()}:
         locks = path.read_text()

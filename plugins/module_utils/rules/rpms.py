@@ -108,10 +108,12 @@ def download(manager: str, names: Iterable[str], release: Version, to: str, repo
     return [manager, "--assumeyes", *options, *install, *(f"{name}-{release.in_rpm}" for name in names)]
 
 
-def install(manager: str, verb: str, files: Iterable[str], *, trial: bool = False) -> list[str]:
-    """Needs no repository, and so no network. `verb` is install, reinstall or downgrade."""
+def install(manager: str, verb: str, files: Iterable[str], scratch: str, *, trial: bool = False) -> list[str]:
+    """Needs no repository, and so no network. `verb` is install, reinstall or downgrade. `scratch` is empty."""
     if manager == ZYPPER:
         options = ["--allow-unsigned-rpm", "--oldpackage", *["--force"] * (verb == "reinstall"), *["--dry-run"] * trial]
-        return [manager, "--non-interactive", "--disable-repositories", "install", "--no-recommends", *options, *files]
+        # Its --disable-repositories would also hide the one that it makes of the files.
+        offline = ["--no-refresh", f"--reposd-dir={scratch}/repos", f"--cache-dir={scratch}/cache"]
+        return [manager, "--non-interactive", *offline, "install", "--no-recommends", *options, *files]
     options = ["--noplugins", "--disablerepo=*", "--disableexcludes=all", *["--setopt=tsflags=test"] * trial]
     return [manager, "--assumeyes", *options, verb, *files]
