@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Collection, Sequence
 
@@ -64,41 +65,37 @@ def _run(command: Sequence[str], seconds: float) -> None:
     with tempfile.TemporaryDirectory() as folder:
         settings = Path(folder, "zypp.conf")
         settings.write_text(f"{system.text_of(Path('/etc/zypp/zypp.conf'))}\n[main]\nlocksfile.apply = false\n")
+        variables = {"ZYPP_CONF": str(settings), "ZYPP_LOCK_TIMEOUT": "120"}
         # Another repository that is down does not matter: the trial shows whether all is there.
-        system.run(
-            command,
-            seconds,
-            "",
-            lambda status, _: status == REPOSITORY_SKIPPED,
-            ZYPP_CONF=str(settings),
-            ZYPP_LOCK_TIMEOUT="120",
-        )
+        system.run(command, seconds, "", lambda status, _: status == REPOSITORY_SKIPPED, **variables)
+
+
+def _copy_repositories(manager: str, release: Version, folder: Path) -> bool:
+    """Return whether the copy differs from the host's own."""
+    own, differs = Path("/etc/zypp/repos.d" if manager == rpms.ZYPPER else "/etc/yum.repos.d"), False
+    for path in own.glob("*.repo"):
+        text = f"{system.text_of(path)}\n"
+        system.replace(folder / path.name, rpms.for_minor(text, release).encode())
+        differs |= rpms.for_minor(text, release) != text
+    return differs
 
 
 def _download(release: Version, folder: Path, *, again: bool) -> None:
     """From the host's repositories, or else from a copy of them that points at the release's minor version."""
-    manager, names, work = _manager(), [each.name for each in _own()], folder.with_name("downloading")
+    manager, work = _manager(), folder.with_name("downloading")
+    command = partial(rpms.download, manager, [each.name for each in _own()], release, str(work / "files"), again=again)
     shutil.rmtree(work, ignore_errors=True)
-    (work / "repos").mkdir(parents=True)
-    own = Path("/etc/zypp/repos.d" if manager == rpms.ZYPPER else "/etc/yum.repos.d")
-    texts = {path.name: system.text_of(path) for path in own.glob("*.repo")}
-    moved = {name: rpms.for_minor(text, release) for name, text in texts.items()}
-    for name, text in moved.items():
-        system.replace(work / "repos" / name, f"{text}\n".encode())
+    (work / "whole").mkdir(parents=True)
     try:
-        for repos in ["", str(work / "repos")]:
-            try:
-                _run(rpms.download(manager, names, release, str(work / "files"), repos, again=again), DOWNLOAD_SECONDS)
-                break
-            except Failure:
-                if repos or moved == texts:
-                    raise
-        for path in list(work.rglob("*.rpm")):
-            path.rename(work / "repos" / path.name)
-        for path in work.glob("repos/*.repo"):
-            path.unlink()
-        shutil.rmtree(folder, ignore_errors=True)
-        (work / "repos").rename(folder)
+        try:
+            _run(command(""), DOWNLOAD_SECONDS)
+        except Failure:
+            if not _copy_repositories(manager, release, work / "repos"):
+                raise
+            _run(command(str(work / "repos")), DOWNLOAD_SECONDS)
+        for path in list((work / "files").rglob("*.rpm")):
+            system.sync(path.rename(work / "whole" / path.name))
+        (work / "whole").rename(folder)
     finally:
         shutil.rmtree(work, ignore_errors=True)
 
@@ -144,7 +141,6 @@ def _take_given(given: Collection[Path], folder: Path) -> None:
     for policy in rpms.POLICIES:
         if system.attempt(["rpm", "--upgrade", "--test", "--replacepkgs", *chosen]) is None:
             chosen += [path for path in given if path.name.startswith(policy)]
-    shutil.rmtree(folder, ignore_errors=True)
     for path in chosen:
         system.replace(folder / path.name, path.read_bytes())
 
@@ -153,9 +149,17 @@ def _kept(installation: Installation, release: Version) -> Path:
     return installation.store / release.tag / "packages"
 
 
+def _is_installed(installation: Installation, release: Version) -> bool:
+    return {each.holds for each in _own()} == {release} and version_of(installation.program) == str(release)
+
+
 def stage(installation: Installation, target: Version, given: Collection[Path], folder: Path) -> None:
     """Fill the folder, and prove by a trial that its packages install. `given` came from the controller."""
     before = _own()[0].holds
+    if _is_installed(installation, target):
+        # Someone has upgraded the packages, and only the clean restart is left.
+        folder.mkdir()
+        return
     try:
         if given:
             _take_given(given, folder)
@@ -169,8 +173,6 @@ def stage(installation: Installation, target: Version, given: Collection[Path], 
         raise _refusal(
             installation, f"Cannot get the RPMs of {target}: {_manager()} {_said(failure)}", remedy
         ) from None
-    for path in folder.iterdir():
-        system.sync(path)
     # For the way back. Without them the old files are put back all the same.
     if before and before != target and not given and not _kept(installation, before).exists():
         try:
@@ -183,7 +185,7 @@ def install(installation: Installation, release: Version, folder: Path) -> None:
     """Call with the service stopped. A version lock moves along, or it would hold the host to what it no longer has."""
     # Twice, if an install that was cut off has left one package's record ahead of its files.
     for _ in range(2):
-        if {each.holds for each in _own()} != {release} or version_of(installation.program) != str(release):
+        if not _is_installed(installation, release):
             _install(release, folder)
     present = [*_own(), *_query("rke2-selinux")]
     for path in {path.resolve() for path in VERSION_LOCKS if path.exists()}:

@@ -65,7 +65,7 @@ class Staging:
         """Try the binary first, so that a wrong release's images are never imported. Return whether work was done."""
         programs = sorted(name for name in files if not artifacts.image_set_of(name))
         mark = " ".join(files[name] for name in programs) or "from the repositories"
-        worked = self.tarball_sum != mark
+        worked = self.tarball_sum != mark or (self.packages.exists() and not any(self.packages.iterdir()))
         if worked:
             self._make_folder()
             (self.folder / "tried").unlink(missing_ok=True)

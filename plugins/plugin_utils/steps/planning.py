@@ -32,11 +32,12 @@ def survey(task: Task) -> Survey:
 def _command(task: Task) -> str:
     """The user's own, less the version. Other variables may be secret."""
     words = [word for source in task.variables.get("ansible_inventory_sources", ()) for word in ("-i", str(source))]
-    given = {"hosts": task.variables.get("evenkeel_hosts"), "artifacts": task.upgrade.settings.artifacts}
     words.append("evenkeel.cluster.upgrade")
-    words += [
-        x for name, value in given.items() if value not in (None, "", "all") for x in ("-e", f"evenkeel_{name}={value}")
-    ]
+    hosts, location = task.variables.get("evenkeel_hosts", "all"), task.upgrade.settings.artifacts
+    if isinstance(hosts, str) and hosts not in ("", "all"):
+        words += ["-e", f"evenkeel_hosts={hosts}"]
+    if location:
+        words += ["-e", f"evenkeel_artifacts={location}"]
     return shlex.join(["ansible-playbook", *words])
 
 
@@ -50,15 +51,11 @@ def _room(task: Task, seen: Survey, host: Host, sizes: Mapping[str, int]) -> lis
 def _fetch(task: Task, seen: Survey, plan: Sequence[Entry], *, glance: bool) -> list[Finding]:
     """One download and one check for each architecture. Then, whether it fits."""
     run, settings, findings = task.upgrade, task.settings, []
-    staged, in_use = (
-        {entry.host for entry in plan if entry.staged},
-        {x for host in seen.hosts for x in host.inspection.charts},
-    )
+    staged, target = {entry.host for entry in plan if entry.staged}, settings.target
+    in_use = {name for host in seen.hosts for name in host.inspection.charts}
     hosts = [host for host in seen.hosts if host.name in staged]
-    hosts = [replace(host, image_sets=artifacts.sets_for(host.image_sets, settings.target, in_use)) for host in hosts]
-    source = Source(
-        settings.artifacts, settings.target, run.path("downloads"), task.waiter.doing, settings.artifacts_ca
-    )
+    hosts = [replace(host, image_sets=artifacts.sets_for(host.image_sets, target, in_use)) for host in hosts]
+    source = Source(settings.artifacts, target, run.path("downloads"), task.waiter.doing, settings.artifacts_ca)
     for architecture in sorted({host.architecture for host in hosts}):
         alike = [host for host in hosts if host.architecture == architecture]
         try:
