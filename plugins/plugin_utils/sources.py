@@ -139,9 +139,8 @@ class Source:
 
     def _packages(self, installed: tuple[str, ...]) -> Release:
         """No list has the checksums of RPMs: rpm checks their own. Without any here, a host asks its repositories."""
-        folders_of = (
-            {} if self._remote else {x.name: place for place in self._places for x in Path(place).glob("*.rpm")}
-        )
+        places = [] if self._remote else self._places
+        folders_of = {path.name: place for place in places for path in Path(place).glob("*.rpm")}
         chosen = rpms.choose(folders_of, installed, self._target)
         for name in rpms.lacking(folders_of, installed, self._target):
             problem = f"{self._shown} has RPMs of {self._target}, but not {name}."

@@ -51,6 +51,14 @@ def authority_file(given: str) -> str | None:
     return file.name
 
 
+def _is_same_host(url: str, target: str) -> bool:
+    """A mirror's credentials stay with it, and are never sent with less protection than the user chose."""
+    old, new = urlsplit(url), urlsplit(target)
+    if new.scheme == old.scheme:
+        return new.netloc == old.netloc
+    return (new.scheme, new.hostname) == ("https", old.hostname)
+
+
 def _ask(url: str, authority: str | None, method: str) -> IO[bytes] | str:
     """The answer, or where it redirects to."""
     # A "/" in a password would make the user name pass for the host, and the error would quote the rest.
@@ -69,14 +77,7 @@ def _ask(url: str, authority: str | None, method: str) -> IO[bytes] | str:
         target = urljoin(bare, error.headers.get("Location", "")) if error.headers else ""
         if not HTTPStatus.MULTIPLE_CHOICES <= error.code < HTTPStatus.BAD_REQUEST or not is_url(target):
             raise
-        # A mirror's credentials stay with its host, and are never sent with less protection than the user chose.
-        old, new = urlsplit(bare), urlsplit(target)
-        stays = (
-            new.netloc == old.netloc
-            if new.scheme == old.scheme
-            else (new.scheme, new.hostname) == ("https", old.hostname)
-        )
-        return target.replace("://", f"://{login.group(1)}@", 1) if login and stays else target
+        return target.replace("://", f"://{login.group(1)}@", 1) if login and _is_same_host(bare, target) else target
     return answer
 
 

@@ -86,11 +86,10 @@ def read(installed: Installation) -> Host:
     with contextlib.suppress(OSError):
         running = on_disk if os.path.samefile(live, installed.program) else version_of(live)
     is_server, keeps_pods = installed.role == "server", bool(restart and restart.keeps_pods)
+    old = processes.outdated(installed, table)
     # Pods that were kept, as the user asked, keep the shims that they were started with.
-    excused = keeps_pods and restart is not None and restart.target == running
-    old = [
-        each for each in processes.outdated(installed, table) if not (excused and each.name.startswith(processes.SHIM))
-    ]
+    if restart and keeps_pods and restart.target == running:
+        old = [each for each in old if not each.name.startswith(processes.SHIM)]
     return Host(
         node=installed.node_name,
         role=installed.role,

@@ -72,9 +72,7 @@ def check(hosts: Sequence[Host], restarting: Sequence[Host], target: Version) ->
             yield Finding("managed-elsewhere", host.node, problem, "upgrade it there instead.", waivable=True)
         if host.inspection.newer_config:
             files = listing(host.inspection.newer_config, 3)
-            problem = (
-                f"{files} changed after {host.service} started on {host.node}: the restart brings that into effect."
-            )
+            problem = f"{files} changed after the service started on {host.node}: the restart brings that into effect."
             yield warning("config-newer", host.node, problem, "check that the change is meant.")
     if any(host.is_server for host in restarting):
         servers = [host for host in hosts if host.is_server]

@@ -134,9 +134,7 @@ class Host:
     def floating_address(self) -> Finding | None:
         if not self.reached_at_vip:
             return None
-        problem = (
-            f"SSH reaches {self.node} at {self.reached_at_vip}, a virtual address that its restart moves elsewhere."
-        )
+        problem = f"SSH reaches {self.node} at {self.reached_at_vip}, a virtual address that its restart moves away."
         remedy = f"give the host's own address in the inventory, then {RERUN}."
         return Finding("host-address-floats", self.name or self.node, problem, remedy)
 

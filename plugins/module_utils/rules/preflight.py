@@ -185,9 +185,7 @@ def _images(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     staged = {entry.node for entry in plan if entry.staged}
     pulling = [host.node for host in survey.hosts if host.node in staged and host.pulls_images]
     if pulling:
-        problem = (
-            f"None of the release's image archives are on {pods.listing(pulling)}: staging pulls from the registries."
-        )
+        problem = f"No image archive of the release is on {pods.listing(pulling)}: staging pulls from the registries."
         yield warning("images-from-registry", pulling[0], problem)
 
 

@@ -92,10 +92,9 @@ def check_step(node: str, names: Iterable[str], target: Version, *, server: bool
     if not known:
         return None
     if known[0].flavor != target.flavor:
-        problem = (
-            f"{node} runs {known[0].distribution.title}, and {target} is a release of {target.distribution.title}."
-        )
-        remedy = f"choose one such as {target.kubernetes}+{known[0].distribution.revision}1."
+        own = known[0].distribution
+        problem = f"{node} runs {own.title}, and {target} is a release of {target.distribution.title}."
+        remedy = f"choose one such as {target.kubernetes}+{own.revision}1."
         return Finding("wrong-distribution", node, problem, remedy)
     if max(known) > target:
         problem = f"{node} is on {max(known)}, so {target} would be a downgrade."

@@ -18,11 +18,8 @@ from ..task import Task
 def _copy(task: Task, host: Host, target: Version, release: Release) -> bool:
     """Copy only what the host lacks."""
     own = [name for name in release if artifacts.image_set_of(name) in host.image_sets]
-    own += (
-        rpms.choose(release, host.packages, target)
-        if host.packages
-        else [host.distribution.programs[host.architecture]]
-    )
+    program = target.distribution.programs[host.architecture]
+    own += rpms.choose(release, host.packages, target) if host.packages else [program]
     arguments = {
         "version": str(target),
         "run": task.run.id if task.run and task.run.locked else "",
