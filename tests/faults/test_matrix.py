@@ -21,3 +21,12 @@ def test_the_same_command_finishes_the_job_and_nothing_comes_to_harm(row, tmp_pa
         verdict = faults.Trial(playbook.words(report_dir=tmp_path), cells).run().verdict
         assert verdict.safe, verdict
         assert set(lab.versions().values()) == {lab.NEW}
+
+
+@pytest.mark.parametrize("cell", ["power-cut:server:swapped", "kill:server:killed"])
+def test_k3ss_only_server_is_finished_although_its_api_ends_with_the_service(cell, tmp_path):
+    with lab.booted(servers=1, agents=0, version=lab.K3S_OLD):
+        cells = faults.read(cell)
+        verdict = faults.Trial(playbook.words(report_dir=tmp_path, version=lab.K3S_NEW), cells).run().verdict
+        assert verdict.safe, verdict
+        assert lab.versions() == {"server-1": lab.K3S_NEW}

@@ -118,6 +118,8 @@ def _install_rpms(node: Node, setup: Setup) -> str:
     for name in ("common", "selinux", node.role):
         shutil.copy(next(packages.repository(setup.version).glob(f"rke2-{name}-*.rpm")), disk / "srv/rpms")
     write(disk / "etc/dnf/vars/releasever", "9\n")
+    # Only Debian ships this plugin with the others, and with it no dnf command works until a key is imported.
+    write(disk / "etc/dnf/plugins/local.conf", "[main]\nenabled = false\n")
     steps = "rpm --install /srv/rpms/*; rm -r /srv/rpms"
     for name in ("work", "root"):
         (node.folder / name).mkdir(exist_ok=True)
