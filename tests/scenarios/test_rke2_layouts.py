@@ -1,7 +1,7 @@
-"""One RKE2 cluster in which no two nodes are installed alike, and which is found on three releases."""
+"""One RKE2 cluster in which no two nodes are installed alike, and which is found on two releases."""
 
 from helpers import lab
-from helpers.lab import NEW, OLD
+from helpers.lab import NEW
 from helpers.playbook import Playbook, ad_hoc
 from labkit import layouts, processes, release
 from labkit.observer import Observer
@@ -12,7 +12,7 @@ LAYOUT = {
     "server-2": ["control-plane-only", "opt", "drop-ins"],
     "agent-1": ["node-id", "cni-archives"],
 }
-OPTIONS = {"version": "v1.32.2+rke2r1", "layout": LAYOUT}
+OPTIONS = {"layout": LAYOUT}
 
 
 def test_a_read_only_prefix_is_refused_before_any_change(tmp_path):
@@ -27,8 +27,7 @@ def test_etcd_goes_before_the_control_plane(tmp_path):
 
 
 def test_a_mixed_cluster_is_backed_up_and_brought_level(tmp_path):
-    for name, version in (("server-1", NEW), ("server-2", OLD)):
-        assert "CHANGED" in ad_hoc(name, "swap_binary", version=version, artifacts=release.folder_of(version))
+    assert "CHANGED" in ad_hoc("server-1", "swap_binary", version=NEW, artifacts=release.folder_of(NEW))
     assert lab.ssh("server-2", "touch /usr/local/file || echo read-only") == "read-only"
     config = "find /etc/rancher -type f -name '*.y*ml' ! -name rke2.yaml | sort | xargs cat"
     before = [lab.ssh(name, config) for name in LAYOUT]

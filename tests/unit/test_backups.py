@@ -51,8 +51,8 @@ def test_no_backup_replaces_the_old_one_once_a_server_may_have_run_the_target(se
 
 
 def test_a_cluster_that_someone_else_left_mixed_is_backed_up_but_not_one_with_our_node_out():
-    mixed = with_node(with_host(survey(), "server-1", on_disk=NEW, running=NEW), "server-1", version=NEW)
-    assert backing_up(mixed) == SERVERS
+    done = {"on_disk": NEW, "running": NEW, "control_plane": {"kube-apiserver": "v1.33.4"}}
+    assert backing_up(with_node(with_host(survey(), "server-1", **done), "server-1", version=NEW)) == SERVERS
     out = with_host(survey(), "server-1", on_disk=NEW, **DOWN)
     assert (backing_up(out), "backup-missing:datastore" in found(out, "warning")) == ([], True)
 

@@ -84,6 +84,7 @@ def take(installed: Installation, wanted: Backup) -> Backup:
     if not system.text_of(token):
         raise _damaged(folder, f"{token} is missing or empty")
     shutil.rmtree(folder, ignore_errors=True)
+    installed.store.mkdir(mode=0o700, exist_ok=True)
     folder.mkdir(mode=0o700, parents=True)
     made = replace(wanted, datastore=installed.datastore, folder=str(folder))
     try:

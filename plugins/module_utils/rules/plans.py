@@ -130,8 +130,9 @@ def to_back_up(survey: Survey, plan: Sequence[Entry]) -> list[str]:
     is_ours = any(entry.unfinished for entry in plan) or backed_up(survey.hosts, survey.settings.version)
     if has_begun(survey) and is_ours:
         return []
-    staged = {entry.host for entry in plan if entry.staged}
-    holders = [host for host in survey.hosts if host.name in staged and host.datastore not in ("", backups.REMOTE)]
+    left = survey.settings.exclude_nodes
+    taking = {entry.host for entry in plan if entry.staged or (entry.action == DONE and entry.node not in left)}
+    holders = [host for host in survey.hosts if host.name in taking and host.datastore not in ("", backups.REMOTE)]
     well = [host for host in holders if not (host.etcd and host.etcd.problem)]
     return [host.name for host in well or holders]
 

@@ -50,7 +50,9 @@ def _take(task: Task) -> Backup:
     addresses = {host.node: [host.name, *host.addresses] for host in run.hosts() if host.is_server}
     name = re.sub("[-:]", "", run.load("started")[:19]) + "Z"
     wanted = Backup(name, f"{now()[:19]}Z", str(target), releases, addresses, bool(run.load("longhorn")))
-    take = partial(task.remote.call, "back_up", STAGING_SECONDS, record=asdict(wanted), run=run.id)
+    # Only staging tells a host which run holds the lock, and a server that runs the target already is not staged.
+    known_as = run.id if any(entry.staged and entry.host == task.remote.name for entry in run.plan) else ""
+    take = partial(task.remote.call, "back_up", STAGING_SECONDS, record=asdict(wanted), run=known_as)
     return Backup(**task.waiter.until("backing up", take, task.settings.gate_timeout)["backup"])
 
 
