@@ -12,6 +12,7 @@ spec:
       labels: {k8s-app: canal}
     spec:
       hostNetwork: true
+      nodeSelector: {kubernetes.io/os: linux}
       tolerations: [{operator: Exists}]
       containers:
         - name: calico-node
