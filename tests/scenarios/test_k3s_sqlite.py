@@ -10,6 +10,7 @@ from labkit.support import until
 SERVERS, AGENTS = 1, 1
 OPTIONS = {"version": "v1.32.2+k3s1", "layout": {"server-1": ["data-dir", "named"], "agent-1": ["opt", "drop-ins"]}}
 KILLALL_LOG = "cat /var/log/killall.log 2>/dev/null || true"
+IMAGES = "/var/lib/rancher/k3s/data/current/bin/ctr -a /run/k3s/containerd/containerd.sock -n k8s.io images"
 LABEL = "system_u:object_r:container_runtime_exec_t:s0"
 # The host is reachable through a rule that K3s's killall script removes, from a chain that it leaves.
 CILIUM = """set -e
@@ -73,6 +74,8 @@ def test_a_minor_release_restarts_cleanly_and_leaves_the_units_alone(tmp_path_fa
     lab.leave_note("before")
     until("the note to be stored", lambda: is_stored("before"))
     lab.ssh("agent-1", CILIUM)
+    # As system-default-registry would have named it.
+    lab.ssh("agent-1", f"{IMAGES} tag docker.io/rancher/mirrored-pause:3.6 site.invalid/rancher/mirrored-pause:3.6")
     lab.ssh("agent-1", "python3", f"import os; os.setxattr('/opt/bin/k3s', 'security.selinux', b'{LABEL}')")
     own = "cat /etc/systemd/system/k3s*; cat /etc/rancher/k3s/config.yaml.d/* || true"
     before = [lab.ssh(name, own) for name in ("server-1", "agent-1")]
@@ -87,6 +90,7 @@ def test_a_minor_release_restarts_cleanly_and_leaves_the_units_alone(tmp_path_fa
     assert [lab.ssh(name, own) for name in ("server-1", "agent-1")] == before
     assert lab.ssh("server-1", KILLALL_LOG) == layouts.CUSTOM_DATA
     assert lab.ssh("agent-1", "iptables-save | grep '^-A' | grep -v CNI-") == "-A INPUT -i cilium_host -j ACCEPT"
+    assert "site.invalid/rancher/mirrored-coredns-coredns:1.33.4" in lab.ssh("agent-1", f"{IMAGES} ls -q")
     assert "cilium" not in lab.ssh("agent-1", "ip link")
     assert LABEL in lab.ssh("agent-1", "python3", "import os; print(os.getxattr('/opt/bin/k3s', 'security.selinux'))")
 
