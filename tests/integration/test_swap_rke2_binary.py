@@ -42,7 +42,7 @@ def test_an_unsafe_step_is_refused(swap, version, finding):
 def test_a_tarball_that_reaches_outside_its_folder_is_refused(swap, tmp_path):
     folder = releases.repack(releases.linked(tmp_path / "release"), lambda files: files.update({"../escaped": b""}))
     assert "'../escaped', which is not a plain file inside the archive" in swap(artifacts=str(folder))["msg"]
-    assert lab.ssh("server-1", "find /var/lib/rancher/rke2/evenkeel -name escaped") == ""
+    assert lab.ssh("server-1", "find /var/lib/rancher/rke2 -maxdepth 5 -name escaped") == ""
 
 
 @pytest.mark.slow
