@@ -5,7 +5,7 @@ import gzip
 import json
 from base64 import b64decode, b64encode
 
-from labkit import cluster, kube, machine, network, sample_data
+from labkit import cluster, kube, machine, network, sample_data, software
 from labkit.places import WORKLOAD_IMAGE, Node
 from labkit.support import until
 from labkit.traps import lease, traces  # noqa: F401 (for the tests)
@@ -20,6 +20,9 @@ def booted(servers, agents, version=OLD, **options):
     cluster.require_none_running()
     try:
         cluster.up(servers, agents, version, **options)
+        # The tests build their releases on the lab's network, from which nothing can be downloaded.
+        for release in (OLD, NEW):
+            software.kubernetes(release[1:].partition("+")[0])
         with network.inside():
             yield
     finally:

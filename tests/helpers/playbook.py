@@ -10,16 +10,16 @@ from labkit.commands import Command
 from labkit.places import INVENTORY, SWITCH
 from labkit.support import until
 
-from .lab import NEW
+from .lab import K3S_NEW, K3S_OLD, NEW
+
+K3S = (K3S_OLD, K3S_NEW)
 
 
 def words(*flags, inventory=INVENTORY, name="upgrade", **variables):
     """Variables are given without their prefix; None leaves one out."""
     variables = {"version": NEW, **variables}
     if "artifacts" not in variables:
-        variables["artifacts"] = release.folder_of(
-            variables["version"] if variables["version"] in release.RELEASES else NEW
-        )
+        variables["artifacts"] = release.folder_of(variables["version"] if variables["version"] in K3S else NEW)
     settings = [f"--extra-vars=evenkeel_{key}={value}" for key, value in variables.items() if value is not None]
     return [
         "ansible-playbook",

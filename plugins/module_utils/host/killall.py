@@ -13,6 +13,7 @@ import re
 import signal
 import time
 from pathlib import Path
+from typing import Any
 
 from ..rules.findings import Failure, Finding, warning
 from . import addresses, mounts, processes, system
@@ -101,7 +102,8 @@ def run(installed: Installation) -> list[Finding]:
     script = installed.program.with_name(f"{name}-killall.sh")
     if script.exists() and not _mounts_in_the_way(installed) and not _would_overreach(installed):
         try:
-            system.run(["env", f"{name.upper()}_DATA_DIR={installed.data}", script], SCRIPT_SECONDS)
+            told: dict[str, Any] = {f"{name.upper()}_DATA_DIR": str(installed.data)}
+            system.run([script], SCRIPT_SECONDS, **told)
         except Failure as failure:
             notes.append(warning("killall-script-failed", str(script), failure.findings[0].problem))
     # Older scripts keep these, and the new kubelet would start the old control plane from them.
