@@ -15,7 +15,7 @@ from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.rules import durations
+from ..module_utils.rules import durations, matching
 from ..module_utils.rules.findings import RERUN, Failure, Finding, NotYet
 from ..module_utils.rules.hosts import Host
 
@@ -109,8 +109,7 @@ class Remote:
 
     def _execute(self, module: str, arguments: Mapping[str, Any], seconds: int) -> dict[str, Any]:
         if getattr(self._action._connection._shell, "_IS_WINDOWS", False):
-            remedy = f"leave it behind with -e evenkeel_exclude_nodes={self.name}, and upgrade it by hand afterwards."
-            raise Failure(Finding("host-unsupported", self.name, f"{self.name} runs Windows.", remedy))
+            raise Failure(matching.unsupported(self.name, f"{self.name} runs Windows."))
         with self._connected(seconds):
             answer: dict[str, Any] = self._action._execute_module(module, dict(arguments), task_vars=self._variables)
         self.discovered.update(answer.get("ansible_facts", {}))

@@ -9,6 +9,7 @@ import signal
 import socket
 import time
 from pathlib import Path
+from typing import Iterable
 
 from ..rules import node_config
 from ..rules.findings import Finding, warning
@@ -37,8 +38,8 @@ def _of_kube_vip(pid: int) -> set[str]:
     return found
 
 
-def _kube_vips() -> dict[int, set[str]]:
-    return {each.pid: _of_kube_vip(each.pid) for each in processes.scan() if each.name == "kube-vip" and each.in_pod}
+def _kube_vips(table: Iterable[processes.Process]) -> dict[int, set[str]]:
+    return {each.pid: _of_kube_vip(each.pid) for each in table if each.name == "kube-vip" and each.in_pod}
 
 
 def of_keepalived(configuration: str) -> set[str]:
@@ -61,13 +62,13 @@ def reached_at_virtual() -> str:
     while pid in table and not words:
         pid, words = table[pid].parent, _variables(pid).get("SSH_CONNECTION", "").split()
     configuration = "\n".join(map(system.text_of, KEEPALIVED.rglob("*.conf")))
-    virtual = of_keepalived(configuration).union(*_kube_vips().values())
+    virtual = of_keepalived(configuration).union(*_kube_vips(table.values()).values())
     return next((address for address in words[2:3] if address in virtual), "")
 
 
 def release() -> list[Finding]:
     """A kube-vip that is killed leaves its address here, and two hosts then answer for it. Call with no kubelet."""
-    running = _kube_vips()
+    running = _kube_vips(processes.scan())
     addresses, deadline = set().union(*running.values()), time.monotonic() + LEAVE_SECONDS
     for pid in running:
         with contextlib.suppress(ProcessLookupError):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import socket
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from ..rules import node_config, units
+from ..rules import matching, node_config, units
 from ..rules.distributions import K3S, RKE2, Distribution
 from ..rules.findings import Failure, Finding
 from . import journal, system
@@ -26,9 +27,7 @@ VARIABLES = {
 
 
 def unsupported(problem: str, remedy: str = "") -> Failure:
-    name = socket.gethostname().lower()
-    remedy = remedy or f"leave it behind with -e evenkeel_exclude_nodes={name}, and upgrade it by hand afterwards."
-    return Failure(Finding("host-unsupported", name, problem, remedy))
+    return Failure(matching.unsupported(socket.gethostname().lower(), problem, remedy))
 
 
 @dataclass(frozen=True)
@@ -37,21 +36,21 @@ class _Service:
     name: str
     state: dict[str, str]
 
-    @property
+    @cached_property
     def environment_files(self) -> list[Path]:
         return [Path(line.partition(" (")[0]) for line in self.state["EnvironmentFiles"].splitlines()]
 
-    @property
+    @cached_property
     def variables(self) -> dict[str, str]:
         texts = [self.state["Environment"].replace(" ", "\n"), *map(system.text_of, self.environment_files)]
         return node_config.read_environment("\n".join(texts))
 
-    @property
+    @cached_property
     def command(self) -> list[str]:
         files = filter(None, [self.state["FragmentPath"], *self.state["DropInPaths"].split()])
         return units.command((system.text_of(Path(file)) for file in files), self.variables)
 
-    @property
+    @cached_property
     def role(self) -> str:
         """Empty for a unit that does not start the program itself as a server or an agent."""
         program, *words = self.command or [""]

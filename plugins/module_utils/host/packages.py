@@ -75,8 +75,9 @@ def _copy_repositories(manager: str, release: Version, folder: Path) -> bool:
     own, differs = Path("/etc/zypp/repos.d" if manager == rpms.ZYPPER else "/etc/yum.repos.d"), False
     for path in own.glob("*.repo"):
         text = f"{system.text_of(path)}\n"
-        system.replace(folder / path.name, rpms.for_minor(text, release).encode())
-        differs |= rpms.for_minor(text, release) != text
+        moved = rpms.for_minor(text, release)
+        system.replace(folder / path.name, moved.encode())
+        differs |= moved != text
     return differs
 
 
@@ -136,8 +137,7 @@ def _try(installation: Installation, target: Version, folder: Path) -> None:
 
 def _take_given(given: Collection[Path], folder: Path) -> None:
     """A policy is installed only if the one that is there will not do."""
-    own = [path for path in given if path.name.startswith(rpms.OWN)]
-    chosen = list(own)
+    chosen = [path for path in given if path.name.startswith(rpms.OWN)]
     for policy in rpms.POLICIES:
         if system.attempt(["rpm", "--upgrade", "--test", "--replacepkgs", *chosen]) is None:
             chosen += [path for path in given if path.name.startswith(policy)]

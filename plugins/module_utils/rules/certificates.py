@@ -16,7 +16,8 @@ _PEM = re.compile(r"-----BEGIN CERTIFICATE-----(.*?)-----END", re.DOTALL)
 
 def fingerprint(pem: str) -> str:
     """Of the first in a chain: its root may be a company's, and so that of many clusters."""
-    return hashlib.sha256(_first(pem)).hexdigest()[:16] if _first(pem) else ""
+    der = _first(pem)
+    return hashlib.sha256(der).hexdigest()[:16] if der else ""
 
 
 def _first(pem: str) -> bytes:

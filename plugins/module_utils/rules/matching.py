@@ -11,6 +11,11 @@ from .nodes import Node
 PICK = "correct the inventory, or choose the cluster's hosts with -e evenkeel_hosts=GROUP."
 
 
+def unsupported(name: str, problem: str, remedy: str = "") -> Finding:
+    remedy = remedy or f"leave it behind with -e evenkeel_exclude_nodes={name}, and upgrade it by hand afterwards."
+    return Finding("host-unsupported", name, problem, remedy)
+
+
 def _mismatch(host: Host, node: Node | None, twin: Host) -> Finding | None:
     if node is None:
         problem = f"The host {host.name} calls itself {host.node}, but the cluster has no such Node."
@@ -33,8 +38,7 @@ def check(hosts: Sequence[Host], nodes: Sequence[Node], excluded: Collection[str
         if name in excluded:
             found.append(warning("node-excluded", name, f"{name} is excluded and stays on {node.version}."))
         elif node.labels.get("kubernetes.io/os") == "windows":
-            remedy = f"leave it behind with -e evenkeel_exclude_nodes={name}, and upgrade it by hand afterwards."
-            found.append(Finding("host-unsupported", name, f"The Node {name} runs Windows.", remedy))
+            found.append(unsupported(name, f"The Node {name} runs Windows."))
         elif name not in first:
             problem = f"The Node {name} is not among the inventory's hosts."
             remedy = f"add it to the inventory, or leave it behind with -e evenkeel_exclude_nodes={name}."
