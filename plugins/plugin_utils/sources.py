@@ -147,16 +147,17 @@ class Source:
             raise Failure(Finding("artifact-missing", name, problem, "add it."))
         return {name: self._take(folders_of[name], name, None)[name] for name in chosen}
 
-    def _image_list(self, architecture: str) -> Release:
+    def _image_list(self, sums: dict[str, str], architecture: str) -> Release:
         """It only lets a node pull early, so it may be absent. K3s does not list its checksum."""
         name = artifacts.image_list(architecture, self._target)
         with contextlib.suppress(*web.ERRORS):
-            return next(filter(None, (self._take(place, name, None) for place in self._places)), {})
+            return next(filter(None, (self._take(place, name, sums.get(name)) for place in self._places)), {})
         return {}
 
     def _parts(self, architecture: str, hosts: Collection[Host], *, glance: bool) -> Iterator[Callable[[], Release]]:
         image_sets = sorted({each for host in hosts for each in host.image_sets})
         needs_program = any(not host.packages for host in hosts)
+        sums: dict[str, str] = {}
         if image_sets or needs_program:
             place, sums = self._checksums(architecture)
             yield from [partial(self._program, place, sums, architecture)] * needs_program
@@ -165,7 +166,7 @@ class Source:
                 yield partial(self._one_of, place, sums, choices, glance=glance)
         yield from (partial(self._packages, each) for each in sorted({tuple(x.packages) for x in hosts if x.packages}))
         if any(host.pulls_images for host in hosts):
-            yield partial(self._image_list, architecture)
+            yield partial(self._image_list, sums, architecture)
 
     def obtain(self, architecture: str, hosts: Collection[Host], *, glance: bool = False) -> Release:
         """A glance only asks a mirror whether it has the image archives."""

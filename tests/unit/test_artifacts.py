@@ -106,6 +106,12 @@ def test_an_archive_with_one_wrong_byte_is_refused(tmp_path):
     assert refusal(tmp_path) == ["artifact-corrupt:rke2-images-core.linux-amd64.tar.gz"]
 
 
+def test_a_list_of_images_that_differs_from_its_checksum_is_refused(tmp_path):
+    (tmp_path / release.IMAGE_LIST).write_text("as published")
+    (publish(tmp_path) / release.IMAGE_LIST).write_text("cut off")
+    assert refusal(tmp_path, sets=[]) == [f"artifact-corrupt:{release.IMAGE_LIST}"]
+
+
 def test_a_file_that_the_checksum_list_omits_is_not_used(tmp_path):
     (publish(tmp_path) / release.CHECKSUMS).write_text("")
     assert refusal(tmp_path, sets=[]) == ["artifact-missing:rke2.linux-amd64.tar.gz"]
