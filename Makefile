@@ -1,9 +1,9 @@
-# Each target installs what it needs. All but `lint`, `check` and `dist` need root.
+# Each target installs what it needs. All but `lint`, `check`, `docs` and `dist` need root.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/playbooks/collections
 BIN := .venv/bin
 
-.PHONY: check test test-all faults demo lint dist tools
+.PHONY: check test test-all faults ecosystem demo lint docs dist tools
 .NOTPARALLEL:
 
 check: lint
@@ -28,6 +28,9 @@ lint: tools
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/ansible-lint
+
+docs: tools
+	PYTHONPATH=. $(BIN)/python tests/tools/reference.py
 
 dist: tools
 	$(BIN)/ansible-galaxy collection build --force --output-path dist

@@ -23,6 +23,9 @@ build_ignore:
   - pyproject.toml
   - tests
   - preflight.yml
+  - reboot.yml
   - rollback.yml
+  - stage.yml
   - status.yml
   - upgrade.yml
+  - verify.yml

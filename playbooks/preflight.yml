@@ -24,7 +24,7 @@
   become: true
   tasks:
     - name: Plan
-      ansible.builtin.import_role: {name: evenkeel.cluster.plan, rolespec_validate: false}
+      ansible.builtin.import_role: {name: evenkeel.cluster.plan, tasks_from: only, rolespec_validate: false}
 
 - name: Report
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'reporter') }}"

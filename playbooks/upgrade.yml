@@ -1,7 +1,7 @@
 ---
 # The lookup gives each phase its hosts, in the plan's order. After a failure, or after the plan in check mode, it
-# gives none, and the run falls through to the report. The first role checks every variable, and more closely than
-# rolespec_validate could.
+# gives none, and the run falls through to the next play that can report. The first role checks every variable, and
+# more closely than rolespec_validate could.
 
 # With localhost in the pattern, an empty inventory is an error and not a silent success.
 - name: Begin
@@ -29,7 +29,7 @@
       ansible.builtin.import_role: {name: evenkeel.cluster.resume, rolespec_validate: false}
 
 - name: Plan, and lock the cluster
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first') }}"
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first, or to report') }}"
   gather_facts: false
   become: true
   tasks:
@@ -62,7 +62,7 @@
       ansible.builtin.import_role: {name: evenkeel.cluster.upgrade_node, rolespec_validate: false}
 
 - name: Prove the add-ons
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first') }}"
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first, or to report') }}"
   gather_facts: false
   become: true
   tasks:
@@ -87,7 +87,7 @@
       ansible.builtin.import_role: {name: evenkeel.cluster.discover, rolespec_validate: false}
 
 - name: Verify
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first') }}"
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first, or to report') }}"
   gather_facts: false
   become: true
   tasks:

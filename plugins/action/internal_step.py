@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..plugin_utils.actions import Action, Step
+from ..plugin_utils.run import Run
 from ..plugin_utils.steps import (
     addons,
     backup,
@@ -10,6 +11,7 @@ from ..plugin_utils.steps import (
     diagnostics,
     discovery,
     halting,
+    hooks,
     locking,
     node,
     planning,
@@ -36,7 +38,12 @@ STEPS: dict[str, Step] = {
     "gate": node.claim,
     "recheck": node.recheck,
     "start": node.ready,
+    "workloads": node.workloads_back,
+    "soak": node.soak,
     "recovery": node.release,
+    "hook": hooks.enter,
+    "hook end": hooks.leave,
+    "audit": verification.audit,
     "halt": halting.halt,
     "undo": halting.undo,
     "add-ons": addons.prove_all,
@@ -54,7 +61,10 @@ STEPS: dict[str, Step] = {
     "closing": rollback.close,
     "logs": diagnostics.save_logs,
     "report": report.finish,
+    "sign-off": report.sign_off,
 }
+# These open a play that reports an earlier play's failure, so that the playbook ends there.
+OPENERS = ("identification", "add-ons")
 
 
 class ActionModule(Action):
@@ -62,4 +72,5 @@ class ActionModule(Action):
 
     def choose(self) -> tuple[str, Step]:
         name = str(self._task.args["step"])
-        return name, STEPS[name]
+        run = Run.current()
+        return name, halting.pass_on if name in OPENERS and run and run.failed else STEPS[name]

@@ -90,6 +90,7 @@ WORK: dict[str, Callable[[Run], list[str]]] = {
 }
 PLAYS: dict[str, Callable[[Run], list[str]]] = {
     "first": lambda run: [run.load("first")],
+    "turns": lambda run: [entry.host for entry in run.plan if entry.due],
     "servers": lambda run: _turns(run)[0],
     "agents": lambda run: _turns(run)[1],
     "api source": _api_source,
@@ -120,6 +121,8 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             return ALWAYS[phase](run)
         if terms[1:] == ["share"]:
             return _share(run, WORK[phase](run), (variables or {})["inventory_hostname"])
+        if phase == "first, or to report" and (run.failed or not run.halted):
+            return PLAYS["first"](run)
         if run.halted:
             return NOBODY
         return (_workers(run, WORK[phase](run)) if phase in WORK else PLAYS[phase](run)) or NOBODY

@@ -42,7 +42,7 @@ options:
     description: The folder that the files were copied to.
     type: path
   name:
-    description: The backup, channel, file, report or state that is meant.
+    description: The backup, channel, file, report, round or state that is meant.
     type: str
   offset:
     description: Where to go on reading a file.
@@ -54,6 +54,10 @@ options:
     description: Whether to restart without killall.
     type: bool
     default: false
+  reboot:
+    description: When to reboot.
+    type: str
+    default: ""
 """
 
 EXAMPLES = r"""
@@ -84,6 +88,7 @@ def main() -> None:
             "offset": {"type": "int"},
             "record": {"type": "dict"},
             "keep_pods": {"type": "bool", "default": False},
+            "reboot": {"type": "str", "default": ""},
         },
         supports_check_mode=True,
     )

@@ -27,7 +27,10 @@ options:
     description: The playbook that runs, for the first step.
     type: str
     default: upgrade
-    choices: [upgrade, preflight, status, rollback]
+    choices: [upgrade, preflight, stage, verify, reboot, status, rollback]
+  hook:
+    description: The moment whose hook is about to run.
+    type: str
 """
 
 EXAMPLES = r"""

@@ -14,7 +14,7 @@ from ansible.plugins.action import ActionBase
 
 from ..doc_fragments.cluster import ModuleDocFragment
 from ..module_utils.cluster.api import now
-from ..module_utils.rules import durations, reports
+from ..module_utils.rules import durations, inventories, reports
 from ..module_utils.rules.findings import Finding, Trouble, refuse
 from .task import Task
 from .waiting import Timeout
@@ -40,6 +40,8 @@ def _argument_spec(module: str) -> dict[str, Any]:
 
 def record_failure(task: Task, trouble: Trouble) -> dict[str, Any]:
     outcome = f"timed out after {durations.show(trouble.seconds)}" if isinstance(trouble, Timeout) else "failed"
+    if task.run:
+        trouble.findings = inventories.blame_slicing(trouble.findings, task.run.load("like a slice", ""))
     failure = {
         "subject": task.waiter.subject,
         "step": task.step,
@@ -85,9 +87,7 @@ class Action(ActionBase):  # type: ignore[misc]
                 result = {"changed": task.changed, "failed": True, **details}
             finally:
                 task.remote.close()
-        if task.run and task.run.changed:
-            timing = {"started": started[:19] + "Z", "seconds": round(time.monotonic() - clock, 1)}
-            task.run.append(
-                "steps", {"subject": task.waiter.subject, "step": name, "ok": "failed" not in result, **timing}
-            )
+        if task.run and task.is_a_step:
+            seconds = time.monotonic() - clock
+            task.run.record_step(task.waiter.subject, name, started, seconds, ok="failed" not in result)
         return {**result, "ansible_facts": task.remote.discovered} if task.remote.discovered else result

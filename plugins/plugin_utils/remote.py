@@ -123,14 +123,16 @@ class Remote:
                 remedy = "install it (RHEL 8: python3.11; SLES 15: python311) and set ansible_python_interpreter."
                 problem = f"{self.name} lacks Python 3.8 or later, or the newer one that this ansible-core needs."
                 raise Failure(Finding("host-python", self.name, problem, remedy))
+            # A reboot may have taken the temporary folder with it.
+            self.close()
             raise Failure(Finding("host-error", self.name, f"On {self.name}: {said[-1500:]}"))
         for key, trouble in (("not_yet", NotYet), ("refusal", Failure)):
             if key in answer:
                 raise trouble(*(Finding(**each) for each in answer[key]))
         return answer
 
-    def facts(self, operation: str = "facts") -> Host:
-        host = Host.from_data(self.call(operation)["host"])
+    def facts(self, operation: str = "facts", reboot: str = "") -> Host:
+        host = Host.from_data(self.call(operation, reboot=reboot)["host"])
         addresses = list(dict.fromkeys([self.address, *host.addresses])) if host.is_server else []
         return replace(host, name=self.name, addresses=addresses)
 

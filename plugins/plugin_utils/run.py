@@ -24,6 +24,7 @@ from ..module_utils.rules.findings import Finding
 from ..module_utils.rules.hosts import Host
 from ..module_utils.rules.plans import Entry
 from ..module_utils.rules.settings import Settings
+from ..module_utils.rules.versions import Version
 from .web import without_password
 
 
@@ -90,8 +91,12 @@ class Run:
         return self.locked or bool(self.load("changed"))
 
     @property
+    def failed(self) -> bool:
+        return self.path("failures").exists()
+
+    @property
     def halted(self) -> bool:
-        return self.path("failures").exists() or bool(self.load("plan only"))
+        return self.failed or bool(self.load("plan only"))
 
     @property
     def locked(self) -> bool:
@@ -104,6 +109,18 @@ class Run:
     @cached_property
     def plan(self) -> list[Entry]:
         return [Entry(**each) for each in self.load("plan", [])]
+
+    def set_plan(self, plan: Iterable[Entry]) -> None:
+        self.plan = list(plan)
+        self.save("plan", list(map(asdict, self.plan)))
+
+    def release_of(self, entry: Entry) -> Version:
+        return Version.parse(entry.release or self.settings.version)
+
+    def record_step(self, subject: str, step: str, started: str, seconds: float, *, ok: bool) -> None:
+        if self.changed:
+            timing = {"started": started[:19] + "Z", "seconds": round(seconds, 1)}
+            self.append("steps", {"subject": subject, "step": step, "ok": ok, **timing})
 
     def host(self, name: str) -> Host:
         return Host.from_data(self.load(f"host {name}"))

@@ -11,11 +11,13 @@ from functools import cached_property
 from typing import Any
 
 import yaml
+from ansible.errors import AnsibleError
+from ansible.playbook.helpers import load_list_of_blocks
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.cluster import lock
+from ..module_utils.cluster import events, lock
 from ..module_utils.cluster.api import Api, now
-from ..module_utils.rules import locks, reports, settings
+from ..module_utils.rules import locks, reports, restarts, settings
 from ..module_utils.rules.findings import Failure, Finding, refuse
 from ..module_utils.rules.locks import Lock
 from ..module_utils.rules.settings import Settings
@@ -43,6 +45,8 @@ class Task:
         self.options: dict[str, Any] = {}
         self.check_mode = bool(action._task.check_mode)
         self.changed = False
+        # Whether it goes into the report's list of steps.
+        self.is_a_step = True
         self.run = Run.current()
         self.remote = Remote(action, variables)
         self.waiter = Waiter(self.remote.name, step)
@@ -76,8 +80,19 @@ class Task:
         return self.settings_from(self.given())
 
     def settings_from(self, given: Mapping[str, object]) -> Settings:
-        read = settings.read(given, with_version=self.upgrade.playbook in (reports.UPGRADE, reports.PREFLIGHT))
-        return replace(read, version=self.upgrade.load("release", read.version))
+        playbook = self.upgrade.playbook
+        may_name_it = playbook == reports.VERIFY and bool(str(given.get("version") or "").strip())
+        read = settings.read(given, with_version=playbook in reports.NEED_VERSION or may_name_it)
+        reboot = read.reboot or (restarts.ALWAYS if playbook == reports.REBOOT else restarts.NEVER)
+        return replace(read, version=self.upgrade.load("release", read.version), reboot=reboot)
+
+    def read_hook(self, path: str) -> None:
+        """Have Ansible parse a task file. It raises what it would raise when the file is included."""
+        loader, own = self._action._loader, self._action._task
+        content = loader.load_from_file(path)
+        if not isinstance(content, list) or not all(isinstance(each, dict) and "hosts" not in each for each in content):
+            raise AnsibleError("it is not a list of tasks")
+        load_list_of_blocks(content, own.get_play(), loader=loader, variable_manager=own.get_variable_manager())
 
     def read(self, *names: str) -> dict[str, Any]:
         """Convert options that take what people type, such as durations."""
@@ -100,7 +115,10 @@ class Task:
         lock.update(self.api, lambda held: decide(locks.renew(held, self.upgrade.id, now())))
         self.upgrade.path("renewed").touch()
 
-    def _renew_if_due(self) -> None:
+    def tell(self, node: str, reason: str, message: str, *, warns: bool = False) -> None:
+        events.tell(self.api, node, f"Evenkeel{reason}", message, self.upgrade.id, warns=warns)
+
+    def renew_if_due(self) -> None:
         # Many hosts' tasks run at once, and one renewal serves them all.
         with contextlib.suppress(FileNotFoundError):
             if 0 <= time.time() - self.upgrade.path("renewed").stat().st_mtime < RENEW_SECONDS:
@@ -109,11 +127,11 @@ class Task:
 
     def keep_lock(self, *, check_now: bool) -> None:
         if self.run and self.run.locked:
-            self.waiter.until("checking the lock", self.change_lock if check_now else self._renew_if_due)
+            self.waiter.until("checking the lock", self.change_lock if check_now else self.renew_if_due)
             self.renew_lock()
 
     def renew_lock(self) -> None:
         """While the task lasts, and whenever the API answers."""
         if self.run and self.run.locked:
             self.api  # noqa: B018 (templating and SSH must stay in the main thread)
-            self.waiter.every(1, self._renew_if_due)
+            self.waiter.every(1, self.renew_if_due)

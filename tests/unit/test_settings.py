@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils.rules import durations, formats, settings
 from plugins.module_utils.rules.findings import Failure
+from tools import reference
 
 ROOT = Path(__file__).parents[2]
 VERSION = {"version": "v1.33.4+rke2r1"}
@@ -80,8 +81,7 @@ def test_a_roles_defaults_agree_with_its_specs_and_with_the_code(role):
 def test_every_variable_is_specified_and_documented():
     names = {f"evenkeel_{name}" for name in (*settings.NAMES, "hosts")}
     assert set(_options(ROOT / "roles/begin")) == names
-    manual = (ROOT / "docs/variables.md").read_text()
-    assert {name for name in names if f"| `{name}` |" not in manual} == set()
+    assert reference.PAGE.read_text() == reference.page(), "run `make docs`"
 
 
 def test_a_record_of_a_newer_format_is_refused():

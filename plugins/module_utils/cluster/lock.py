@@ -24,6 +24,7 @@ def _parse(lease: Object | None) -> Lock:
         acquired=spec.get("acquireTime") or "",
         renewed=spec.get("renewTime") or "",
         out=record["out"],
+        stop=annotations_of(lease).get(locks.STOP),
     )
 
 
@@ -35,7 +36,7 @@ def update(api: Api, decide: Callable[[Lock], Lock]) -> Lock:
     """Write the decision only if the lock is still as it was read. A lock that says nothing is removed."""
     lease = api.find(PATH)
     lock = decide(_parse(lease))
-    metadata = {"annotations": {RECORD: formats.dump({"target": lock.target, "out": lock.out})}}
+    annotations = {RECORD: formats.dump({"target": lock.target, "out": lock.out})}
     spec = {
         "holderIdentity": lock.holder,
         "acquireTime": lock.acquired,
@@ -46,9 +47,8 @@ def update(api: Api, decide: Callable[[Lock], Lock]) -> Lock:
         if lease:
             api.request("DELETE", PATH, {"preconditions": {"resourceVersion": lease["metadata"]["resourceVersion"]}})
     elif lease:
-        api.patch(PATH, lease, {"metadata": metadata, "spec": spec})
+        api.patch(PATH, lease, {"metadata": {"annotations": {**annotations, locks.STOP: lock.stop}}, "spec": spec})
     else:
-        api.request(
-            "POST", f"{LEASES}?fieldManager={MANAGER}", {"metadata": {"name": "evenkeel", **metadata}, "spec": spec}
-        )
+        metadata = {"name": "evenkeel", "annotations": annotations}
+        api.request("POST", f"{LEASES}?fieldManager={MANAGER}", {"metadata": metadata, "spec": spec})
     return lock

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..rules.pods import Pod
 from ..rules.quantities import quantity
+from . import own_pod
 from .api import Api, Object, annotations_of, condition
 
 LASTING_STORAGE = {"persistentVolumeClaim", "hostPath", "nfs", "iscsi", "rbd", "cephfs", "fc"}
@@ -72,11 +73,19 @@ def read(item: Object) -> Pod:
             "plugins_registry" in x.get("hostPath", {}).get("path", "") for x in spec.get("volumes") or ()
         ),
         requests=_requests(spec),
+        runs_this=own_pod.is_this(item),
     )
 
 
 def on_node(api: Api, name: str) -> list[Pod]:
     return [read(item) for item in api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}")]
+
+
+def own(api: Api) -> list[Pod]:
+    """The pod that this process runs in, if that is in this cluster."""
+    return (
+        [read(item) for item in api.items("/api/v1/pods") if own_pod.is_this(item)] if any(own_pod.identity()) else []
+    )
 
 
 def by_node(api: Api) -> dict[str, list[Pod]]:

@@ -89,6 +89,14 @@ def record(api: Api, name: str, sorting: Sorting, last_restart: str) -> list[Fin
     return findings
 
 
+def mark(api: Api, name: str) -> None:
+    """For a turn without a drain. With nothing to wait for, the record still shows that the turn is not over."""
+    node = nodes.fetch(api, name)
+    if nodes.WORKLOADS not in annotations_of(node):
+        text = formats.dump({"restart": "", "workloads": []})
+        api.patch(nodes.path_of(name), node, {"metadata": {"annotations": {nodes.WORKLOADS: text}}})
+
+
 def _shortage(api: Api, node: str, workload: Object) -> str:
     item = _find(api, workload)
     if item is None:

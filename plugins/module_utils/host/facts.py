@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ..rules import artifacts, certificates
 from ..rules.hosts import Host
-from . import addresses, etcd, journal, loopback, packages, processes, system
+from . import addresses, etcd, journal, loopback, packages, processes, system, worker
 from .installation import PINS, Installation, version_of
 
 COMPONENTS = {
@@ -116,6 +116,9 @@ def read(installed: Installation) -> Host:
         flavor=installed.distribution.name,
         unit=installed.unit,
         keeps_pods=keeps_pods,
+        round=restart.round if restart else "",
+        reboot_owed=bool(restart and restart.owes_reboot),
+        rebooted=bool(restart and restart.has_rebooted),
     )
 
 
@@ -130,4 +133,5 @@ def describe(installed: Installation) -> Host:
         api_port=installed.api[1],
         python=sys.executable,
         reached_at_vip=addresses.reached_at_virtual(),
+        restart_runs=worker.is_busy(),
     )

@@ -21,7 +21,8 @@ RUN = FOLDER / "run.json"
 PULSE = Path("/run/evenkeel.pulse")
 # Format 1 lacks `baseline` and `puts_back`, and reads as a restart that only an agent can undo.
 # Formats 1 and 2 lack `keeps_pods`: every restart then ran killall.
-RESTART_FORMAT = 3
+# Formats 1 to 3 lack `boot` and `round`: every restart then was an upgrade's, without a reboot.
+RESTART_FORMAT = 4
 
 # A restart passes through these in order, unless it ends in FAILED.
 ORDERED, STOPPING, KILLED, SWAPPED, STARTED, DONE = "ordered", "stopping", "killed", "swapped", "started", "done"
@@ -30,7 +31,10 @@ FAILED = "failed"
 
 @dataclass
 class Restart:
-    """`baseline` is the datastore's fingerprint from before the target first started, if there is a way back."""
+    """`baseline` is the datastore's fingerprint from before the target first started, if there is a way back.
+
+    `boot` is the id of the boot that it ends, if it reboots. One that belongs to a `round` of reboots swaps no file.
+    """
 
     target: str
     previous: str
@@ -42,6 +46,16 @@ class Restart:
     baseline: str = ""
     puts_back: bool = False
     keeps_pods: bool = False
+    boot: str = ""
+    round: str = ""
+
+    @property
+    def has_rebooted(self) -> bool:
+        return self.boot not in ("", system.boot_id())
+
+    @property
+    def owes_reboot(self) -> bool:
+        return bool(self.boot) and not self.has_rebooted and self.state != DONE
 
     def enter(self, state: str) -> None:
         self.state = state

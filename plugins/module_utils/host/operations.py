@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Callable, Dict, Mapping
 
 from ..rules import etcd as etcd_rules
+from ..rules import restarts
 from ..rules.backups import Backup
 from ..rules.findings import Failure, Finding, NotYet, hold
 from ..rules.hosts import Rollback
@@ -25,6 +26,7 @@ from . import (
     inspection,
     journal,
     logs,
+    reboots,
     reports,
     restart,
     rollback,
@@ -46,8 +48,9 @@ def _facts(installed: Installation, _: Arguments) -> Answer:
     return {"host": asdict(facts.describe(installed))}
 
 
-def _inspect(installed: Installation, _: Arguments) -> Answer:
-    return {"host": asdict(inspection.read(installed))}
+def _inspect(installed: Installation, arguments: Arguments) -> Answer:
+    asks = reboots.asked() if arguments["reboot"] == restarts.IF_REQUIRED else ""
+    return {"host": {**asdict(inspection.read(installed)), "asks_reboot": asks}}
 
 
 def _etcd_gate(installed: Installation, _: Arguments) -> Answer:
@@ -95,18 +98,26 @@ def _pull(installed: Installation, arguments: Arguments) -> Answer:
 
 def _order_restart(installed: Installation, arguments: Arguments) -> Answer:
     target = Version.parse(arguments["version"])
-    attempt, run = arguments["attempt"], arguments["run"]
-    return {"changed": restart.order(installed, target, attempt, run, keep_pods=arguments["keep_pods"])}
+    order, keep_pods = (arguments["attempt"], arguments["run"], arguments["reboot"]), arguments["keep_pods"]
+    if arguments["name"]:
+        return {"changed": restart.order_same(installed, target, *order, arguments["name"], keep_pods=keep_pods)}
+    return {"changed": restart.order(installed, target, *order, keep_pods=keep_pods)}
+
+
+def _admit(_: Installation, arguments: Arguments) -> Answer:
+    journal.admit(arguments["run"])
+    return {}
 
 
 def _await_restart(installed: Installation, arguments: Arguments) -> Answer:
     done = restart.require_done(installed, Version.parse(arguments["version"]))
-    return {"notes": done.findings, "attempt": done.attempt}
+    return {"notes": done.findings, "attempt": done.attempt, "rebooted": done.has_rebooted}
 
 
 def _settle(installed: Installation, arguments: Arguments) -> Answer:
     restart.settle(installed, Version.parse(arguments["version"]))
-    return {"boot_id": system.text_of(Path("/proc/sys/kernel/random/boot_id"))}
+    last = journal.last_restart()
+    return {"boot_id": system.boot_id(), "rebooted": bool(last and last.has_rebooted)}
 
 
 def _put_back(installed: Installation, arguments: Arguments) -> Answer:
@@ -173,6 +184,7 @@ OPERATIONS: dict[str, Callable[[Installation, Arguments], Answer]] = {
     "pull": _pull,
     "back_up": _back_up,
     "read_backup": _read_backup,
+    "admit": _admit,
     "order_restart": _order_restart,
     "await_restart": _await_restart,
     "settle": _settle,

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..rules import etcd as etcd_rules
+from ..rules import restarts
 from ..rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse
 from ..rules.hosts import Host
 from ..rules.versions import Version
-from . import facts, journal, logs, restart_worker, system, worker
+from . import facts, journal, logs, reboots, restart_worker, system, worker
 from .installation import Installation
 from .journal import Restart
 from .staging import Staging
@@ -17,7 +18,7 @@ from .staging import Staging
 def _has_started(installed: Installation, last: Restart) -> bool:
     """After a power cut that followed the swap, the boot starts the service."""
     is_up = system.unit(installed.unit)["ActiveState"] in ("active", "activating")
-    return is_up and last.state in (journal.SWAPPED, journal.STARTED)
+    return is_up and last.state in (journal.SWAPPED, journal.STARTED) and not last.owes_reboot
 
 
 def _way_back(host: Host, last: Restart | None, target: str) -> tuple[str, str]:
@@ -32,7 +33,16 @@ def _way_back(host: Host, last: Restart | None, target: str) -> tuple[str, str]:
     return last.previous, last.baseline if carried else ""
 
 
-def order(installed: Installation, target: Version, attempt: str, run: str, *, keep_pods: bool) -> bool:
+def _launch(host: Host, ordered: Restart, run: str, *, reboot: bool) -> None:
+    journal.require_admitted(run)
+    refuse(host.obstacles(Version.parse(ordered.target), keep_pods=ordered.keeps_pods))
+    if host.etcd:
+        hold([etcd_rules.cannot_spare(host.node, host.etcd)])
+    replace(ordered, boot=system.boot_id() if reboot else "").enter(journal.ORDERED)
+    worker.launch(restart_worker.main)
+
+
+def order(installed: Installation, target: Version, attempt: str, run: str, mode: str, *, keep_pods: bool) -> bool:
     """Return whether there is a restart to wait for. Asking again with the same `attempt` orders nothing new."""
     with journal.alone("order"):
         last = journal.last_restart()
@@ -48,16 +58,35 @@ def order(installed: Installation, target: Version, attempt: str, run: str, *, k
             raise Failure(Finding("not-staged", host.node, f"{target} is not staged on this host.", f"{RERUN}."))
         if last and (last.target, last.tarball) == (str(target), tarball) and _has_started(installed, last):
             return True
-        journal.require_admitted(run)
-        refuse(host.obstacles(target, keep_pods=keep_pods))
-        if host.etcd:
-            hold([etcd_rules.cannot_spare(host.node, host.etcd)])
         before, baseline = _way_back(host, last, str(target))
         ordered = Restart(
             str(target), before, installed.role, attempt, tarball, baseline=baseline, keeps_pods=keep_pods
         )
-        ordered.enter(journal.ORDERED)
-        worker.launch(restart_worker.main)
+        _launch(host, ordered, run, reboot=reboots.is_due(mode))
+        return True
+
+
+def order_same(
+    installed: Installation, release: Version, attempt: str, run: str, mode: str, round_id: str, *, keep_pods: bool
+) -> bool:
+    """Like `order`, for the release that is installed. Each round gets one restart that works."""
+    with journal.alone("order"):
+        last = journal.last_restart()
+        if last and last.attempt == attempt:
+            return True
+        worker.require_idle()
+        host = facts.read(installed)
+        if host.is_through(round_id):
+            return True
+        # A patch may have brought another release along.
+        refuse([host.changes_release(str(release))])
+        reboot = reboots.is_due(mode)
+        if mode == restarts.IF_REQUIRED and not reboot and not host.shortfalls(release):
+            journal.close()
+            return False
+        same = str(release)
+        ordered = Restart(same, same, installed.role, attempt, "", keeps_pods=keep_pods, round=round_id)
+        _launch(host, ordered, run, reboot=reboot)
         return True
 
 
@@ -72,10 +101,25 @@ def put_back(installed: Installation, target: Version, attempt: str, run: str) -
             worker.require_idle()
             journal.require_admitted(run)
             refuse([facts.read(installed).rollback_in_the_way(), restart_worker.no_way_back(installed, last)])
-            back = replace(last, target=last.previous, attempt=attempt, tarball="", findings=[], puts_back=True)
+            back = replace(
+                last, target=last.previous, attempt=attempt, tarball="", findings=[], puts_back=True, boot=""
+            )
             back.enter(journal.ORDERED)
             worker.launch(restart_worker.main)
         return last.previous
+
+
+def _see_reboot_through(installed: Installation) -> None:
+    """A unit that is not enabled was running before, and so is started again."""
+    last = journal.last_restart()
+    if last is None or not last.boot or last.state != journal.SWAPPED:
+        return
+    if last.owes_reboot:
+        remedy = f"see `systemctl list-jobs` and `systemd-inhibit --list` there, then {RERUN}."
+        raise NotYet(Finding("not-rebooted", installed.node_name, "It was told to reboot, and has not yet.", remedy))
+    if system.unit(installed.unit)["UnitFileState"] != "enabled":
+        system.start_unit(installed.unit)
+    last.enter(journal.STARTED)
 
 
 def require_running(installed: Installation, target: Version) -> None:
@@ -92,6 +136,7 @@ def require_running(installed: Installation, target: Version) -> None:
 def require_done(installed: Installation, target: Version) -> Restart:
     """One failed start is not final: systemd tries again."""
     worker.require_idle()
+    _see_reboot_through(installed)
     last = journal.last_restart()
     if last is None or last.state not in (journal.SWAPPED, journal.STARTED, journal.DONE):
         raise worker.broke_off(installed, last.findings if last else [])
@@ -103,6 +148,7 @@ def require_done(installed: Installation, target: Version) -> Restart:
 def settle(installed: Installation, target: Version) -> None:
     """Close the journal of a restart that came to a good end with no controller watching."""
     worker.require_idle()
+    _see_reboot_through(installed)
     require_running(installed, target)
     journal.close()
 

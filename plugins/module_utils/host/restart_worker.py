@@ -1,4 +1,4 @@
-"""The restart itself: into the staged release, or back into the one that was kept."""
+"""The restart itself: into the staged release, the same one, or back into the one that was kept."""
 
 from __future__ import annotations
 
@@ -33,7 +33,8 @@ def no_way_back(installed: Installation, restart: journal.Restart) -> Finding | 
 
 def _restart(restart: journal.Restart) -> None:
     installed, target = detection.find(), Version.parse(restart.target)
-    if not restart.puts_back:
+    swaps = not (restart.puts_back or restart.round)
+    if swaps:
         Swap(installed, target).keep_old_files()
     if installed.role == "server":
         etcd.hand_over_leadership(installed.data)
@@ -52,10 +53,14 @@ def _restart(restart: journal.Restart) -> None:
         raise Failure(obstacle)
     if restart.puts_back:
         restart.findings += map(asdict, previous.put_back(installed, target))
-    else:
+    elif swaps:
         Swap(installed, target).install()
     system.run(["systemctl", "daemon-reload"])
     restart.enter(journal.SWAPPED)
+    if restart.boot:
+        # The journal stays at this state: the shutdown may end this process at any moment.
+        system.run(["systemctl", "--no-block", "reboot"])
+        return
     system.start_unit(installed.unit)
     restart.enter(journal.STARTED)
 

@@ -86,6 +86,10 @@ def started_at(name: str) -> float:
     return time.time() - time.monotonic() + int(unit(name)["ExecMainStartTimestampMonotonic"] or 0) / 1e6
 
 
+def boot_id() -> str:
+    return text_of(Path("/proc/sys/kernel/random/boot_id"))
+
+
 def start_unit(name: str) -> None:
     attempt(["systemctl", "reset-failed", name])
     # The units have no start time-out, so a blocking start could hang for ever.

@@ -14,10 +14,14 @@ from .installation import Installation
 UNIT = "evenkeel-restart.service"
 
 
-def require_idle() -> None:
+def is_busy() -> bool:
     # Asking systemd about a transient unit that has ended writes an error to the journal each time.
     exists = Path("/run/systemd/transient", UNIT).exists()
-    if exists and system.unit(UNIT)["ActiveState"] in ("active", "activating", "deactivating"):
+    return exists and system.unit(UNIT)["ActiveState"] in ("active", "activating", "deactivating")
+
+
+def require_idle() -> None:
+    if is_busy():
         records = [each for each in (journal.rollback(), journal.last_restart()) if each and each.state != journal.DONE]
         problem = f"The restart is under way ({records[0].state if records else 'unknown state'})."
         raise NotYet(Finding("restart-running", UNIT, problem, f"read `journalctl -u {UNIT}`."))

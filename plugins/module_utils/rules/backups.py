@@ -28,3 +28,7 @@ class Backup:
     @property
     def files(self) -> list[str]:
         return [*self.sums, TOKEN, RECORD]
+
+    def place(self, host: str) -> dict[str, str]:
+        """As a report lists it."""
+        return {"id": self.id, "host": host, "folder": self.folder, "taken": self.taken}

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Collection, Iterable, Mapping
 
 from .redaction import redact
+from .texts import printable
 
 RERUN = "run the same command again"
 
@@ -22,7 +23,7 @@ class Finding:
 
     def __post_init__(self) -> None:
         # Problems quote logs and messages from the cluster.
-        object.__setattr__(self, "problem", redact(self.problem))
+        object.__setattr__(self, "problem", redact(printable(self.problem)))
 
     @property
     def key(self) -> str:

@@ -62,19 +62,25 @@ def not_writable(node: str, folder: str) -> Finding:
     return Finding("not-writable", folder, f"{folder} on {node} is not writable.", f"mount it writable, then {RERUN}.")
 
 
+def for_restart(hosts: Sequence[Host], restarting: Sequence[Host]) -> Iterator[Finding]:
+    """Whichever release is started."""
+    for host in restarting:
+        yield from _certificates(host)
+        if host.inspection.newer_config:
+            files = listing(host.inspection.newer_config, 3)
+            problem = f"{files} changed after the service started on {host.node}: a restart brings that into effect."
+            yield warning("config-newer", host.node, problem, "check that the change is meant.")
+    if any(host.is_server for host in restarting):
+        yield from _mismatches([host for host in hosts if host.is_server])
+
+
 def check(hosts: Sequence[Host], restarting: Sequence[Host], target: Version) -> Iterator[Finding]:
+    yield from for_restart(hosts, restarting)
     for host in restarting:
         yield from known.check(host, target)
-        yield from _certificates(host)
         yield from (not_writable(host.node, folder) for folder in host.inspection.read_only)
         if host.inspection.manager:
             problem = f"{host.node} is managed by {host.inspection.manager}, which would undo or fight an upgrade."
             yield Finding("managed-elsewhere", host.node, problem, "upgrade it there instead.", waivable=True)
-        if host.inspection.newer_config:
-            files = listing(host.inspection.newer_config, 3)
-            problem = f"{files} changed after the service started on {host.node}: the restart brings that into effect."
-            yield warning("config-newer", host.node, problem, "check that the change is meant.")
     if any(host.is_server for host in restarting):
-        servers = [host for host in hosts if host.is_server]
-        yield from _mismatches(servers)
-        yield from _removed_apis(servers, target)
+        yield from _removed_apis([host for host in hosts if host.is_server], target)

@@ -36,7 +36,10 @@ class Rollback:
 
 @dataclass(frozen=True)
 class Host:
-    """`packages` are the RPMs that it is installed from, as file names. `authority` tells its cluster from others."""
+    """`packages` are the RPMs that it is installed from, as file names. `authority` tells its cluster from others.
+
+    `round` is the round of reboots that its last restart belongs to, unless that was an upgrade's.
+    """
 
     node: str
     role: str
@@ -72,6 +75,11 @@ class Host:
     python: str = "python3"
     reached_at_vip: str = ""
     keeps_pods: bool = False
+    round: str = ""
+    restart_runs: bool = False
+    reboot_owed: bool = False
+    rebooted: bool = False
+    asks_reboot: str = ""
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Host:
@@ -117,6 +125,11 @@ class Host:
     def rolls_back(self) -> bool:
         return self.rollback is not None and self.rollback.state != Rollback.DONE
 
+    def is_through(self, round_id: str) -> bool:
+        """Whether this round's restart needs no further order."""
+        has_started = self.restart_state in ("swapped", "started", "done") and not self.reboot_owed
+        return self.round == round_id and (has_started or self.restart_runs)
+
     def rollback_in_the_way(self) -> Finding | None:
         if not self.rolls_back:
             return None
@@ -130,6 +143,13 @@ class Host:
             for key, value in sorted(self.pinned.items())
             if not re.search(re.escape(target.kubernetes) + r"(?!\d)", value)
         ]
+
+    def changes_release(self, release: str) -> Finding | None:
+        if self.on_disk == release:
+            return None
+        problem = f"{self.node} has run {release}, but a restart would start {self.on_disk or 'an unusable binary'}."
+        remedy = "upgrade it with evenkeel.cluster.upgrade, or put the old release back and hold its package."
+        return Finding("restart-changes-release", self.node, problem, remedy)
 
     def floating_address(self) -> Finding | None:
         if not self.reached_at_vip:
@@ -171,6 +191,8 @@ class Host:
             for component, version in sorted(self.control_plane.items())
             if version != target.kubernetes
         ]
+        if self.reboot_owed:
+            found.append("it has not rebooted as it was told to")
         if self.old_processes:
             found.append(f"processes of an older release still run: {', '.join(self.old_processes[:5])}")
         return found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Collection, Mapping, Sequence
+from typing import Any, Collection, Mapping, Sequence
 
 from .findings import Finding
 from .hosts import Host
@@ -45,3 +45,23 @@ def several_clusters(hosts: Sequence[Host], groups: Groups) -> Finding | None:
     problem = f"The inventory holds {len(clusters)} clusters: {'; '.join(listing(names, 3) for names in clusters)}."
     ways = "".join(f"\n  -e evenkeel_hosts={_pattern(names, groups)}" for names in clusters)
     return Finding("several-clusters", "inventory", problem, f"take one at a time, with one of:{ways}", waivable=True)
+
+
+def like_a_slice(variables: Mapping[str, Any]) -> str:
+    """The job template's name, if the job may be a slice.
+
+    AWX tells a slice nothing. But it runs the slices as a workflow that is named like their template.
+    """
+    for prefix in ("awx", "tower"):
+        name = variables.get(f"{prefix}_job_template_name")
+        if name and name == variables.get(f"{prefix}_workflow_job_name"):
+            return str(name)
+    return ""
+
+
+def blame_slicing(findings: list[Finding], template: str) -> list[Finding]:
+    """A slice sees a part of the inventory, which these findings would tell the user to mend or to exclude."""
+    if not (template and any(each.id in ("node-not-in-inventory", "no-servers", "no-hosts") for each in findings)):
+        return findings
+    problem = f"This job is a slice of {template}: it sees only some of the hosts, and runs beside the other slices."
+    return [Finding("job-sliced", template, problem, "set the job template's Job Slicing to 1.")]

@@ -2,9 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Mapping, Sequence
 
 Labels = Mapping[str, str]
+_KEY, _VALUE = r"(?:[a-z0-9.-]+/)?[A-Za-z0-9][\w.-]*", r"[\w.-]*"
+_OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn", "": "Exists", "!": "DoesNotExist"}
+
+
+def _requirement(text: str) -> dict[str, Any]:
+    if match := re.fullmatch(rf"(!?) *({_KEY})", text, re.ASCII):
+        return {"key": match[2], "operator": _OPERATORS[match[1]]}
+    match = re.fullmatch(rf"({_KEY}) *(==?|!=) *({_VALUE})", text, re.ASCII)
+    match = match or re.fullmatch(rf"({_KEY}) +(in|notin) *\(( *[\w.-]+ *(?:, *[\w.-]+ *)*)\)", text, re.ASCII)
+    if not match:
+        raise ValueError(f"{text!r} is not as in `kubectl --selector`: a=b, a!=b, a in (b,c), a or !a, between commas")
+    return {"key": match[1], "operator": _OPERATORS[match[2]], "values": [x.strip() for x in match[3].split(",")]}
+
+
+def selector(text: str) -> dict[str, Any]:
+    """Read a selector as kubectl takes it. An empty one matches everything."""
+    parts = re.split(r",(?![^()]*\))", text) if text else []
+    return {"matchExpressions": [_requirement(part.strip()) for part in parts]}
 
 
 def _meets(labels: Labels, expression: Mapping[str, Any]) -> bool:

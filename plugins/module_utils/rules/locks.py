@@ -12,15 +12,23 @@ from .findings import Failure, Finding, hold
 
 LEASE_SECONDS = 20
 NAME = "kube-system/evenkeel"
+STOP = "evenkeel.cluster/stop"
 
 
 @dataclass(frozen=True)
 class Lock:
+    """`stop` is the text of the annotation with which anyone can ask the holder to start no further node."""
+
     holder: str = ""
     target: str = ""
     acquired: str = ""
     renewed: str = ""
     out: list[str] = field(default_factory=list)
+    stop: str | None = None
+
+    @property
+    def purpose(self) -> str:
+        return f"upgrading this cluster to {self.target}" if self.target else "restarting this cluster's nodes"
 
     @property
     def pulse(self) -> str:
@@ -38,15 +46,24 @@ def age(lock: Lock, now: str) -> str:
 
 
 def held(lock: Lock) -> Finding:
-    problem = f"{lock.holder} has been upgrading this cluster to {lock.target} since {lock.acquired}."
+    problem = f"{lock.holder} has been {lock.purpose} since {lock.acquired}."
     return Finding("lock-held", NAME, problem, "wait for that run to end, or stop it.")
 
 
-def take(lock: Lock, me: str, target: str, now: str, silent_pulse: str) -> Lock:
-    """`silent_pulse` is the pulse that was watched for a whole lease period without changing."""
+def take(lock: Lock, me: str, target: str, now: str, silent_pulse: str, old_stop: str | None = None) -> Lock:
+    """`silent_pulse` is the pulse that was watched for a whole lease period without changing.
+
+    `old_stop` was there when this run began, and so was meant for an earlier one.
+    """
     if lock.holder not in ("", me) and lock.pulse != silent_pulse:
         raise Failure(held(lock))
-    return replace(lock, holder=me, target=target, acquired=now, renewed=now)
+    stop = None if lock.stop == old_stop else lock.stop
+    return replace(lock, holder=me, target=target, acquired=now, renewed=now, stop=stop)
+
+
+def stop_asked(lock: Lock) -> str:
+    """Why no further node may start. Empty if one may."""
+    return "" if lock.stop is None else f"the lock was annotated with {STOP}={' '.join(lock.stop.split())[:200]}"
 
 
 def renew(lock: Lock, me: str, now: str) -> Lock:

@@ -65,8 +65,8 @@ def lasting(node: Node, waivers: Collection[str]) -> Node:
 
 
 def unfinished(name: str) -> Finding:
-    problem = f"{name} is still out: an earlier run began to upgrade it and did not finish."
-    remedy = f"run the upgrade with {name} included: it goes first. If it is beyond repair, delete its Node."
+    problem = f"{name} is still out: an earlier run began its turn and did not finish."
+    remedy = f"run that playbook again with {name} included: it goes first. If it is beyond repair, delete its Node."
     return Finding("node-unfinished", name, problem, remedy)
 
 

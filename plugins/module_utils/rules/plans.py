@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Callable, Mapping, Sequence
 
-from . import backups
+from . import backups, labels
 from .attachments import Attachment
 from .budgets import Budget
 from .hosts import Host
@@ -18,6 +18,8 @@ from .versions import Version
 from .vms import Vm
 
 UPGRADE, FINISH, ROLL_BACK, DONE, LEAVE = "upgrade", "finish", "roll back", "done", "leave"
+REBOOT, RESTART, PATCH = "reboot", "restart", "patch"
+UNFINISHED = "an earlier run left it unfinished"
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,14 @@ class Survey:
     vms: Sequence[Vm] = ()
     upgrade_plans: Sequence[Mapping[str, Any]] = ()
     daemon_sets: Sequence[Mapping[str, Any]] = ()
+    own_boot: str = ""
     command: str = "ansible-playbook -i INVENTORY evenkeel.cluster.upgrade"
 
 
 @dataclass(frozen=True)
 class Entry:
+    """`later` marks a node that a planned stop leaves. `release` is what it is to run, if not the run's target."""
+
     node: str
     host: str
     role: str
@@ -50,10 +55,19 @@ class Entry:
     reason: str = ""
     unfinished: bool = False
     staged: bool = False
+    later: bool = False
+    release: str = ""
+
+    @property
+    def restarts(self) -> bool:
+        return self.action in (UPGRADE, REBOOT, RESTART, PATCH)
 
     @property
     def due(self) -> bool:
-        return self.action in (UPGRADE, FINISH, ROLL_BACK)
+        return self.restarts or self.action in (FINISH, ROLL_BACK)
+
+    def postponed(self, reason: str) -> Entry:
+        return replace(self, action=LEAVE, reason=reason, later=True)
 
 
 def shortfalls(node: Node, host: Host | None, target: Version) -> list[str]:
@@ -62,28 +76,35 @@ def shortfalls(node: Node, host: Host | None, target: Version) -> list[str]:
     return found + ([f"the kubelet is {node.version}"] if node.version != target.on_node else [])
 
 
-def _entry(survey: Survey, node: Node, host: Host | None, out: Sequence[str]) -> Entry:
-    settings = survey.settings
-    lacking = shortfalls(node, host, settings.target)
+def blank_entry(survey: Survey, node: Node, host: Host | None, out: Sequence[str]) -> Entry:
+    """Its action is LEAVE if the node is out of this run's reach, and else yet to be chosen."""
     unfinished = node.marked or node.name in out or bool(host and host.restart_unfinished)
-    staged = False
-    if not lacking and not unfinished and node.ready:
-        action, reason = DONE, ""
-    elif host is None or node.name in settings.exclude_nodes:
-        action, reason = LEAVE, "excluded"
-    elif not node.ready and not unfinished:
-        action, reason = LEAVE, "NotReady"
-    elif host.name not in survey.selected:
-        action, reason, staged = LEAVE, "outside --limit", True
-    elif unfinished:
-        action, reason, staged = UPGRADE if lacking else FINISH, "an earlier run left it unfinished", True
-    else:
-        action, reason, staged = UPGRADE, lacking[0] if node.version == settings.target.on_node else "", True
     role = host.role if host else ("server" if node.is_server else "agent")
-    return Entry(node.name, host.name if host else "", role, node.version, action, reason, unfinished, staged)
+    entry = Entry(node.name, host.name if host else "", role, node.version, "", "", unfinished)
+    if host is None or node.name in survey.settings.exclude_nodes:
+        return replace(entry, action=LEAVE, reason="excluded")
+    if not node.ready and not unfinished:
+        return replace(entry, action=LEAVE, reason="NotReady")
+    if host.name not in survey.selected:
+        return replace(entry, action=LEAVE, reason="outside --limit", staged=True)
+    if not unfinished and not labels.matches(node.labels, labels.selector(survey.settings.node_selector)):
+        return replace(entry, staged=True).postponed("outside evenkeel_node_selector")
+    return replace(entry, staged=True)
 
 
-def make(survey: Survey) -> list[Entry]:
+def _upgrade(survey: Survey, node: Node, host: Host | None, entry: Entry) -> Entry:
+    target = survey.settings.target
+    lacking = shortfalls(node, host, target)
+    if not lacking and not entry.unfinished and node.ready:
+        return replace(entry, action=DONE, reason="", staged=False, later=False)
+    if entry.action:
+        return entry
+    if entry.unfinished:
+        return replace(entry, action=UPGRADE if lacking else FINISH, reason=UNFINISHED)
+    return replace(entry, action=UPGRADE, reason=lacking[0] if node.version == target.on_node else "")
+
+
+def make(survey: Survey, choose: Callable[[Survey, Node, Host | None, Entry], Entry] = _upgrade) -> list[Entry]:
     """Servers, then agents. An unfinished node goes first, and leaders last so that few elections are held.
 
     As upstream advises, servers with only etcd go before those with only a control plane.
@@ -101,7 +122,14 @@ def make(survey: Survey) -> list[Entry]:
         rank = (entry.role != "server", entry.node not in survey.lock.out, tier)
         return *urgency, *rank, leaders.count(entry.node), place
 
-    return sorted((_entry(survey, node, hosts.get(node.name), out) for node in survey.nodes), key=order)
+    pairs = [(node, hosts.get(node.name)) for node in survey.nodes]
+    return sorted((choose(survey, *pair, blank_entry(survey, *pair, out)) for pair in pairs), key=order)
+
+
+def cut(plan: Sequence[Entry], kept: int, reason: str) -> list[Entry]:
+    """Leave all but the first `kept` turns for later. A node that is out is always finished."""
+    rest = {entry.node for entry in [entry for entry in plan if entry.due][kept:] if not entry.unfinished}
+    return [entry.postponed(reason) if entry.node in rest else entry for entry in plan]
 
 
 def _has_swapped(hosts: Sequence[Host]) -> bool:
@@ -120,6 +148,12 @@ def backed_up(hosts: Sequence[Host], target: str) -> list[str]:
     """The servers that hold a backup from when this upgrade began."""
     kept = [(host.name, host.inspection.backup) for host in hosts]
     return [name for name, backup in kept if backup and (backup.target == target or _has_swapped(hosts))]
+
+
+def backups_of(hosts: Sequence[Host], target: str) -> dict[str, backups.Backup]:
+    """By host, the newest backup from before an upgrade to the target."""
+    kept = [(host.name, each) for host in hosts for each in reversed(host.inspection.backups)]
+    return {name: backup for name, backup in kept if backup.target == target}
 
 
 def to_back_up(survey: Survey, plan: Sequence[Entry]) -> list[str]:

@@ -34,6 +34,7 @@ class Pod:
     claims: Sequence[str] = ()
     is_node_plugin: bool = False
     requests: Mapping[str, float] = field(default_factory=dict)
+    runs_this: bool = False
 
     @property
     def is_launcher(self) -> bool:
@@ -68,6 +69,7 @@ class Wishes:
     allow_downtime: bool = False
     stop_vms: Sequence[str] = ()
     keep_pods: bool = False
+    patches: bool = False
 
 
 @dataclass
@@ -109,6 +111,12 @@ def has_refuge(pod: Pod, nodes: Iterable[Node]) -> bool:
     return any(node.name != pod.node and is_open_to(pod.tolerations, node) for node in nodes)
 
 
+def own(pod: Pod) -> Finding:
+    problem = f"This job runs in the pod {pod} on {pod.node}, and would end when that node is emptied."
+    remedy = f"run it outside this cluster, or pin it to a node that it leaves out, as with --limit '!{pod.node}'."
+    return Finding("own-pod", pod.node, problem, remedy, waivable=True)
+
+
 def _loss(pod: Pod) -> Finding | None:
     if pod.finished or pod.terminating:
         return None
@@ -129,7 +137,10 @@ def _loss(pod: Pod) -> Finding | None:
 def sort(pods: Iterable[Pod], nodes: Sequence[Node], wishes: Wishes) -> Sorting:
     sorting = Sorting()
     for pod in pods:
-        if pod.mirror or (pod.owner_kind == "DaemonSet" and not pod.finished) or is_named(pod, wishes.leave_pods):
+        if pod.runs_this:
+            sorting.leave.append(pod)
+            sorting.findings.append(own(pod))
+        elif pod.mirror or (pod.owner_kind == "DaemonSet" and not pod.finished) or is_named(pod, wishes.leave_pods):
             sorting.leave.append(pod)
         elif is_named(pod, wishes.delete_pods):
             sorting.delete.append(pod)

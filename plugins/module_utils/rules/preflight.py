@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Callable, Iterable, Iterator, Sequence
 
 from . import (
     attachments,
@@ -12,11 +13,13 @@ from . import (
     capacity,
     etcd,
     host_checks,
+    labels,
     managers,
     matching,
     nodes,
     plans,
     pods,
+    reboots,
     storage_drains,
     storage_health,
     version_checks,
@@ -25,7 +28,10 @@ from . import (
 from .findings import RERUN, Finding, blockers, waive, warning
 from .hosts import Host
 from .plans import Entry, Survey
+from .reboots import Round
 from .settings import Settings
+
+Rule = Callable[[Survey, Sequence[Entry]], Iterable["Finding | None"]]
 
 
 def _not_running(host: Host) -> Finding:
@@ -55,7 +61,7 @@ def _health(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
 
 
 def _quorum(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
-    restarting = {entry.node for entry in plan if entry.action == plans.UPGRADE and entry.role == "server"}
+    restarting = {entry.node for entry in plan if entry.restarts and entry.role == "server"}
     members = {host.node: host.etcd for host in survey.hosts if host.etcd}
     if not restarting:
         return
@@ -80,7 +86,7 @@ def _drains(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     spares = [nodes.lasting(node, survey.settings.waivers) for node in survey.nodes]
     free = capacity.free_room(spares, survey.pods)
     for entry in plan:
-        if entry.action == plans.UPGRADE and not survey.selected[entry.host].keep_pods:
+        if entry.restarts and not survey.selected[entry.host].keep_pods:
             wishes = survey.selected[entry.host]
             sorting = pods.sort(survey.pods.get(entry.node, ()), spares, wishes)
             yield from sorting.findings
@@ -116,7 +122,7 @@ def _storage_of(survey: Survey, entry: Entry, sorting: pods.Sorting) -> Iterator
 
 
 def _volumes(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
-    restarting = [entry for entry in plan if entry.action == plans.UPGRADE]
+    restarting = [entry for entry in plan if entry.restarts]
     stopping = [entry.node for entry in restarting if not survey.selected[entry.host].keep_pods]
     found = storage_health.check(survey.storage, survey.settings.waivers, stopping=stopping) if stopping else []
     for each in _excused(found, plan):
@@ -132,9 +138,21 @@ def _images(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
 
 
 def _hosts(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
-    restarting = {entry.host for entry in plan if entry.action == plans.UPGRADE}
+    restarting = {entry.host for entry in plan if entry.restarts}
     hosts = [host for host in survey.hosts if host.name in restarting]
     yield from host_checks.check(survey.hosts, hosts, survey.settings.target)
+
+
+def _restarted_hosts(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
+    restarting = {entry.host for entry in plan if entry.restarts}
+    yield from host_checks.for_restart(survey.hosts, [host for host in survey.hosts if host.name in restarting])
+
+
+def _selection(survey: Survey, _: Sequence[Entry]) -> Iterator[Finding | None]:
+    text = survey.settings.node_selector
+    if not any(labels.matches(node.labels, labels.selector(text)) for node in survey.nodes):
+        problem = f"No Node has the labels that evenkeel_node_selector asks for: {text}."
+        yield Finding("bad-input", "evenkeel_node_selector", problem, "see `kubectl get nodes --show-labels`.")
 
 
 def _managers(survey: Survey, _: Sequence[Entry]) -> Iterator[Finding | None]:
@@ -162,9 +180,40 @@ def without_api(settings: Settings, hosts: Sequence[Host]) -> list[Finding]:
     return blockers(waive(dict.fromkeys(found), settings.waivers))
 
 
-def check(survey: Survey, plan: Sequence[Entry]) -> list[Finding]:
-    found = matching.check(survey.hosts, survey.nodes, survey.settings.exclude_nodes)
-    for rule in (version_checks.check, _health, _hosts, _quorum, _managers, _backup, _drains, _volumes, _images):
-        found += filter(None, rule(survey, plan))
-    found = waive(dict.fromkeys(version_checks.with_hops(survey, found)), survey.settings.waivers)
-    return sorted(found, key=lambda each: not each.blocks)
+# What stands in the way of a node's turn today may be gone by the night of the upgrade.
+_TURNS: tuple[Rule, ...] = (_health, _quorum, _managers, _drains, _volumes, reboots.check_hosts, _selection)
+
+
+def _apply(survey: Survey, plan: Sequence[Entry], *rules: Rule) -> list[Finding]:
+    found = [each for rule in rules for each in rule(survey, plan) if each]
+    return waive(dict.fromkeys(found), survey.settings.waivers)
+
+
+def _matching(survey: Survey, _: Sequence[Entry]) -> list[Finding]:
+    return matching.check(survey.hosts, survey.nodes, survey.settings.exclude_nodes)
+
+
+def _versions(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding]:
+    """Together, as the way to a target that is too far takes in the stops that the hosts require."""
+    return version_checks.with_hops(survey, _apply(survey, plan, version_checks.check, _hosts))
+
+
+def not_yet_blocking(findings: Iterable[Finding]) -> list[Finding]:
+    """For a run that only stages."""
+    return [
+        replace(each, severity="warning", problem=f"This would block the upgrade: {each.problem}")
+        if each.blocks
+        else each
+        for each in findings
+    ]
+
+
+def check(survey: Survey, plan: Sequence[Entry], *, only_stages: bool = False) -> list[Finding]:
+    turns = _apply(survey, plan, *_TURNS, _backup)
+    found = _apply(survey, plan, _matching, _versions) + (not_yet_blocking(turns) if only_stages else turns)
+    return sorted(dict.fromkeys(found + _apply(survey, plan, _images)), key=lambda each: not each.blocks)
+
+
+def check_round(survey: Survey, plan: Sequence[Entry], earlier: Round | None, current: Round) -> list[Finding]:
+    own = partial(reboots.check, earlier=earlier, current=current)
+    return sorted(_apply(survey, plan, _matching, own, _restarted_hosts, *_TURNS), key=lambda each: not each.blocks)

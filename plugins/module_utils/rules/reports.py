@@ -1,21 +1,34 @@
-"""Puts the plan and the report into words."""
+"""Puts the plan and a run's outcome into words."""
 
 from __future__ import annotations
 
-import re
 import textwrap
 from typing import Any, Iterable, Mapping, Sequence
 
-from . import durations, plans
+from . import durations, plans, restarts
 from .findings import Finding
 from .plans import Entry
 from .pods import listing
+from .settings import Settings
 
 Report = Mapping[str, Any]
 RUNNING, COMPLETE, PARTIAL, PLANNED, FAILED = "running", "complete", "partial", "planned", "failed"
+PAUSED, STAGED, VERIFIED = "paused", "staged", "verified"
 UPGRADE, PREFLIGHT, STATUS, ROLLBACK = "upgrade", "preflight", "status", "rollback"
+STAGE, VERIFY, REBOOT = "stage", "verify", "reboot"
+NEED_VERSION = (UPGRADE, PREFLIGHT, STAGE)
+# The results of the nodes that have had their turn in a round of reboots.
+TURNS = ("rebooted", "restarted", "patched")
 _ACTIONS = {plans.DONE: "nothing to do", plans.LEAVE: "leave behind"}
-_TITLES = {UPGRADE: "Upgrade to", PREFLIGHT: "Preflight for", ROLLBACK: "Rollback to", STATUS: "Status of"}
+_TITLES = {
+    UPGRADE: "Upgrade to",
+    PREFLIGHT: "Preflight for",
+    ROLLBACK: "Rollback to",
+    STATUS: "Status of",
+    STAGE: "Staging of",
+    VERIFY: "Verification of",
+    REBOOT: "Rolling restart on",
+}
 
 
 def _indent(text: object) -> str:
@@ -27,15 +40,32 @@ def columns(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
 
 
-def plan_text(target: str, plan: Sequence[Entry], findings: Iterable[Finding]) -> str:
+def _action(entry: Entry) -> str:
+    action = "later" if entry.later else _ACTIONS.get(entry.action, entry.action)
+    return action + (f": {entry.reason}" if entry.reason else "")
+
+
+def pace_text(settings: Settings, closed: str) -> list[str]:
+    """What the plan's table does not show."""
+    reboots = {restarts.ALWAYS: "every node, in the same drain", restarts.IF_REQUIRED: "where the OS asks for one"}
+    lines = {
+        "Reboot": reboots.get(settings.reboot, ""),
+        "Soak": f"{durations.show(settings.soak)} between nodes" if settings.soak else "",
+        "Window": f"{'; '.join(settings.window)} ({closed or 'open now'})" if settings.window else "",
+    }
+    return [f"{name}: {text}" for name, text in lines.items() if text]
+
+
+def plan_text(target: str, plan: Sequence[Entry], findings: Iterable[Finding], pace: Iterable[str] = ()) -> str:
+    """Without a target, the nodes stay on their releases."""
     rows = [["#", "NODE", "ROLE", "NOW", "ACTION"]]
     for number, entry in enumerate(plan, 1):
         name = entry.node if entry.host in ("", entry.node) else f"{entry.node} ({entry.host})"
-        action = _ACTIONS.get(entry.action, entry.action) + (f": {entry.reason}" if entry.reason else "")
-        rows.append([str(number) if entry.due else "-", name, entry.role, entry.before, action])
+        rows.append([str(number) if entry.due else "-", name, entry.role, entry.before, _action(entry)])
     due = sum(entry.due for entry in plan)
-    pace = ", all at once" if any(entry.action == plans.ROLL_BACK for entry in plan) else ", one at a time"
-    lines = [f"Plan: {due} of {len(plan)} nodes to {target}{pace if due > 1 else ''}", *columns(rows)]
+    how = ", all at once" if any(entry.action == plans.ROLL_BACK for entry in plan) else ", one at a time"
+    goal = f" to {target}" if target else ""
+    lines = [f"Plan: {due} of {len(plan)} nodes{goal}{how if due > 1 else ''}", *columns(rows), *map(_indent, pace)]
     lines += [f"  {each.severity.capitalize()}: [{each.id}] {each.problem}" for each in findings if not each.blocks]
     return "\n".join(lines)
 
@@ -55,32 +85,63 @@ def _rollback_outcome(report: Report) -> str:
     return f"Complete: {count} nodes rolled back to {report['target']} in {durations.show(report['seconds'])}."
 
 
-def _outcome(report: Report) -> str:
-    if report.get("playbook") == STATUS:
-        return "The status is incomplete."
-    if report["status"] == PLANNED:
-        return "The plan has no blockers. Nothing was changed."
-    if report["status"] == RUNNING:
-        return "Running, or killed: this report is replaced when the run ends."
-    if report["status"] == FAILED and not report.get("changed", report["locked"]):
-        return "Failed before anything was changed."
-    return _rollback_outcome(report) if report.get("playbook") == ROLLBACK else _upgrade_outcome(report)
+def _count(report: Report, *results: str) -> int:
+    return sum(node["result"] in results for node in report["nodes"])
 
 
-def _upgrade_outcome(report: Report) -> str:
-    nodes, target = report["nodes"], report["target"]
-    done = sum(node["result"] in ("upgraded", "already-upgraded") for node in nodes)
-    tally = f"{done} of {len(nodes)} nodes run {target}"
+def _left(report: Report) -> str:
+    behind = [f"{node['name']} ({node['reason']})" for node in report["nodes"] if node["result"] == "left-behind"]
+    return f" Left behind: {listing(behind, 20)}." if behind else ""
+
+
+def _read_only_outcome(report: Report) -> str:
+    count, target = len(report["nodes"]), report["target"]
+    if report["status"] == STAGED:
+        staged = f"{target} is ready on {_count(report, 'staged')} of {count} nodes"
+        return f"Staged: {staged}. No node was cordoned or restarted.{_left(report)}"
+    if report["status"] == FAILED:
+        return "Not verified. Nothing was changed."
+    proven = f", and {len(report['addons'])} add-ons are deployed" if report["addons"] else ""
+    word = "Partial" if report["status"] == PARTIAL else "Verified"
+    return f"{word}: {_count(report, 'verified')} of {count} nodes cleanly run {target}{proven}.{_left(report)}"
+
+
+def _turns_outcome(report: Report) -> str:
+    nodes, took = report["nodes"], durations.show(report["seconds"] if report["status"] == COMPLETE else 0)
+    if report.get("playbook") == REBOOT:
+        counts = ", ".join(f"{_count(report, each)} {each}" for each in TURNS if _count(report, each))
+        tally = f"of {len(nodes)} nodes, {counts or 'none restarted'}"
+        whole = f"{tally} in {took}"
+    else:
+        tally = f"{_count(report, 'upgraded', 'already-upgraded')} of {len(nodes)} nodes run {report['target']}"
+        whole = f"{tally}; {_count(report, 'upgraded')} upgraded in {took}"
     if report["status"] == FAILED:
         if not report["locked"]:
             return "Failed, after a restart that an earlier run had begun was taken up."
         began = any(step["step"] == "gate" for step in report["steps"])
-        return f"Failed. {tally}.{'' if began else ' This run cordoned and restarted no node.'}"
-    if report["status"] == PARTIAL:
-        behind = [f"{node['name']} ({node['reason']})" for node in nodes if node["result"] == "left-behind"]
-        return f"Partial: {tally}. Left behind: {', '.join(behind)}."
-    restarted = sum(node["result"] == "upgraded" for node in nodes)
-    return f"Complete: {tally}; {restarted} upgraded in {durations.show(report['seconds'])}."
+        return f"Failed. {tally[0].upper()}{tally[1:]}.{'' if began else ' This run cordoned and restarted no node.'}"
+    if report["status"] == PAUSED:
+        waiting = listing([node["name"] for node in nodes if node["result"] == "pending"])
+        return f"Paused, as {report['pause']}: {tally}. Still to do: {waiting}.{_left(report)}"
+    return f"Partial: {tally}.{_left(report)}" if report["status"] == PARTIAL else f"Complete: {whole}."
+
+
+def outcome(report: Report) -> str:
+    playbook, status = report.get("playbook", UPGRADE), report["status"]
+    if playbook == STATUS:
+        return "The status is incomplete." if status == FAILED else "Nothing was changed."
+    if status in (PLANNED, RUNNING):
+        running = "Running, or killed: this report is replaced when the run ends."
+        return running if status == RUNNING else "The plan has no blockers. Nothing was changed."
+    if playbook == VERIFY or status == STAGED:
+        return _read_only_outcome(report)
+    if status == FAILED and not report.get("changed", report["locked"]):
+        return "Failed before anything was changed."
+    return _rollback_outcome(report) if playbook == ROLLBACK else _turns_outcome(report)
+
+
+def title(report: Report) -> str:
+    return f"{_TITLES[report.get('playbook', UPGRADE)]} {report['target'] or 'an unknown release'}"
 
 
 def summary(report: Report) -> str:
@@ -92,48 +153,10 @@ def summary(report: Report) -> str:
     for first, *others in alike.values():
         likewise = f" (likewise {listing([each['subject'] for each in others])})" if others else ""
         texts.append(failure_text({**first, "headline": first["headline"] + likewise}))
-    return "\n".join([*texts, _outcome(report)])
+    return "\n".join([*texts, outcome(report)])
 
 
-def _plain(value: object) -> str:
-    """Names and messages come from the cluster, and must stay text."""
-    return re.sub(r"([\\`*_\[\]<>|&~])", r"\\\1", " ".join(str(value).split()))
-
-
-def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
-    body = ["| " + " | ".join(map(_plain, row)) + " |" for row in rows]
-    return ["| " + " | ".join(head) + " |", "|---" * len(head) + "|", *body, ""]
-
-
-def _advice(finding: Mapping[str, Any]) -> str:
-    return f"Next: {finding['remedy']}" if finding["remedy"] and finding["severity"] == "warning" else ""
-
-
-def markdown(report: Report) -> str:
-    title = _TITLES[report.get("playbook", UPGRADE)]
-    lines = [f"# {title} {_plain(report['target'] or 'an unknown release')}", "", _plain(_outcome(report)), ""]
-    lines += _table(["Run", "Started", "Ended"], [[report["run"], report["started"], report["ended"] or ""]])
-    for failure in report["failures"]:
-        lines += ["## Failure", "", textwrap.indent(failure_text(failure), "    "), ""]
-    if report["nodes"]:
-        rows = (
-            [node["name"], node["role"], node["before"], node["after"] or "unknown", node["result"], node["reason"]]
-            for node in report["nodes"]
-        )
-        lines += ["## Nodes", "", *_table(["Node", "Role", "Before", "After", "Result", "Note"], rows)]
-    if report.get("backups"):
-        rows = ([each["host"], each["folder"], each["taken"]] for each in report["backups"])
-        lines += ["## Backups", "", *_table(["Host", "Folder", "Taken"], rows)]
-    if report.get("addons"):
-        rows = ([each["name"], each["version"]] for each in report["addons"])
-        lines += ["## Add-ons", "", *_table(["Chart", "Deployed"], rows)]
-    if report["findings"]:
-        rows = ([each["severity"], each["id"], f"{each['problem']} {_advice(each)}"] for each in report["findings"])
-        lines += ["## Warnings and waivers", "", *_table(["Kind", "Id", "Finding"], rows)]
-    if report["steps"]:
-        rows = (
-            [step["started"], step["subject"], step["step"], f"{step['seconds']:.1f}", "ok" if step["ok"] else "failed"]
-            for step in report["steps"]
-        )
-        lines += ["## Steps", "", *_table(["Started", "Node", "Step", "Seconds", "Result"], rows)]
-    return "\n".join(lines)
+def digest(report: Report) -> dict[str, Any]:
+    """For hooks and AWX, which hands it to every later job of a workflow. So it stays small."""
+    kept = {key: report[key] for key in ("playbook", "status", "run", "target", "channel", "backups")}
+    return {**kept, "summary": summary(report), "nodes": {node["name"]: node["result"] for node in report["nodes"]}}

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field, fields
 from typing import Any, Callable, Iterable, Mapping
 
-from . import durations, gates, node_config, versions
+from . import durations, gates, labels, node_config, restarts, versions, windows
 from .findings import Failure, Finding, warning
 from .versions import EXAMPLE, Version
 
@@ -27,7 +27,16 @@ RUN_WIDE = (
     "waivers",
     "gates",
     "remove_finalizers",
+    "stop_after",
+    "node_selector",
+    "window",
+    "reboot",
+    "hook_before_run",
+    "hook_at_end",
+    "hook_on_failure",
 )
+# What a run gives to hooks and to later AWX jobs.
+OUTPUTS = ("hook", "result")
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,23 @@ class Settings:
     volume_timeout: float = 6 * 3600
     volume_stall_timeout: float = 900
     addon_timeout: float = 600
+    stop_after: int = 0
+    node_selector: str = ""
+    soak: float = 0
+    window: list[str] = field(default_factory=list)
+    reboot: str = ""
+    hook_before_run: list[str] = field(default_factory=list)
+    hook_before_drain: list[str] = field(default_factory=list)
+    hook_after_drain: list[str] = field(default_factory=list)
+    hook_patch: list[str] = field(default_factory=list)
+    hook_after_start: list[str] = field(default_factory=list)
+    hook_after_uncordon: list[str] = field(default_factory=list)
+    hook_at_end: list[str] = field(default_factory=list)
+    hook_on_failure: list[str] = field(default_factory=list)
+    hook_timeout: float = 3600
+
+    def hook(self, moment: str) -> list[str]:
+        return list(getattr(self, f"hook_{moment}"))
 
     @property
     def target(self) -> Version:
@@ -95,6 +121,24 @@ def _shaped(pattern: str, shape: str) -> Callable[[object], list[str]]:
     return read
 
 
+def paths(value: object) -> list[str]:
+    """Like names, but a path may hold spaces."""
+    items = value if isinstance(value, (list, tuple)) else [value]
+    return [part.strip() for item in items for part in re.split("[,\n]", text(item)) if part.strip()]
+
+
+def count(value: object) -> int:
+    # Zero could mean none as well as no limit.
+    if not re.fullmatch("0*[1-9][0-9]{0,8}", str(value).strip()):
+        raise ValueError(f"{value!r} is not a number of nodes from 1 up; for no limit, leave it blank")
+    return int(str(value))
+
+
+def selector(value: object) -> str:
+    labels.selector(text(value))
+    return text(value)
+
+
 def release(value: object) -> str:
     return str(Version.parse(str(value)))
 
@@ -110,6 +154,7 @@ pod_names = _shaped(r"[^/]+/[^/]+", "NAMESPACE/POD (either part may hold a *)")
 waiver_keys = _shaped(r"[a-z-]+:.+", "ID:OBJECT, such as node-cordoned:agent-1")
 
 NAMES = tuple(each.name for each in fields(Settings))
+HOOKS = tuple(name.partition("_")[2] for name in NAMES if name.startswith("hook_") and name != "hook_timeout")
 READERS: dict[str, Callable[[object], Any]] = {
     "version": release,
     "confirm_rollback": lambda value: str(value).strip(),
@@ -123,6 +168,12 @@ READERS: dict[str, Callable[[object], Any]] = {
     "remove_finalizers": names,
     "gates": gates.read,
     "stable_for": durations.parse_or_zero,
+    "stop_after": count,
+    "node_selector": selector,
+    "soak": durations.parse_or_zero,
+    "window": windows.read,
+    "reboot": restarts.mode,
+    **{f"hook_{moment}": paths for moment in HOOKS},
     **{name: durations.parse for name in (*NAMES, "timeout", "stall_timeout") if name.endswith("timeout")},
 }
 
@@ -156,7 +207,11 @@ def strangers(variables: Iterable[str]) -> list[Finding]:
     for name in variables:
         prefix, _, rest = name.lower().replace("-", "_").partition("_")
         is_exact = name.startswith(PREFIX)
-        if (is_exact and name[len(PREFIX) :] in known) or rest.startswith("internal_") or not prefix.startswith("e"):
+        if (
+            (is_exact and name[len(PREFIX) :] in (*known, *OUTPUTS))
+            or rest.startswith("internal_")
+            or not prefix.startswith("e")
+        ):
             continue
         longer = [each for each in known if rest and rest in (each.partition("_")[0], each.rpartition("_")[2])]
         near = difflib.get_close_matches(rest, known, 1, 0.7) or longer

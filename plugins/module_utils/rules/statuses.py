@@ -8,6 +8,8 @@ from . import locks, reports
 from .hosts import Host
 from .locks import Lock
 from .nodes import FOREIGN, MODULE, UPGRADE, Node, still_out
+from .pods import listing
+from .reboots import Round
 
 UNKNOWN = "unknown"
 
@@ -38,10 +40,11 @@ def _unfinished(hosts: Sequence[Host], nodes: Sequence[Node], lock: Lock | None)
 def _lock(lock: Lock | None, now: str) -> str:
     if lock is None or not lock.holder:
         return "free" if lock else UNKNOWN
-    return f"held by {lock.holder} for {lock.target} since {lock.acquired[:19]}Z; renewed {locks.age(lock, now)} ago"
+    held = f"held by {lock.holder} for {lock.target or 'restarts'} since {lock.acquired[:19]}Z"
+    return f"{held}; renewed {locks.age(lock, now)} ago{'' if lock.stop is None else '; asked to stop'}"
 
 
-def text(hosts: Sequence[Host], nodes: Sequence[Node], lock: Lock | None, now: str) -> str:
+def text(hosts: Sequence[Host], nodes: Sequence[Node], lock: Lock | None, now: str, reboots: Round | None) -> str:
     """`lock` is None if the API does not answer."""
     by_node, by_name = {host.node: host for host in hosts}, {node.name: node for node in nodes}
     rows = [["NODE", "ROLE", "ON DISK", "RUNNING", "ON THE NODE", "STATE"]]
@@ -50,6 +53,10 @@ def text(hosts: Sequence[Host], nodes: Sequence[Node], lock: Lock | None, now: s
         own = [host.role, host.on_disk or "unusable", host.running or "none"] if host else [UNKNOWN] * 3
         rows.append([name, *own, node.version if node else UNKNOWN, _state(host, node)])
     unfinished = "".join(f"\n  {each}" for each in _unfinished(hosts, nodes, lock))
+    if reboots:
+        unfinished += (
+            f"\n  the round of reboots of {reboots.since} has yet to do: {listing(reboots.pending) or 'its report'}"
+        )
     lines = ["Status:", *reports.columns(rows), f"Lock: {_lock(lock, now)}"]
     lines.append(f"Unfinished:{unfinished or (' nothing' if lock else ' nothing on the hosts')}")
     kept = [(host.node, each) for host in hosts for each in host.inspection.backups]

@@ -21,6 +21,15 @@ def kept(channel: str, hosts: Sequence[Host]) -> Version | None:
     return max(staged) if staged and max(staged) >= max(running, default=max(staged)) else None
 
 
+def of_the_servers(hosts: Sequence[Host]) -> Version:
+    """The cluster's release, for a playbook that is given none."""
+    for group in ([host for host in hosts if host.is_server], hosts):
+        found = list(filter(None, (Version.find(host.settled) for host in group)))
+        if found:
+            return max(found)
+    raise Failure(Finding("bad-input", VARIABLE, "No host can tell which release it runs.", "run the status playbook."))
+
+
 def _names(releases: Iterable[Version]) -> str:
     return listing([str(each) for each in sorted(releases, reverse=True)]) or "none"
 

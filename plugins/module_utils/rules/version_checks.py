@@ -58,8 +58,8 @@ def check(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
             yield host.cannot_keep_pods(target) if survey.selected[host.name].keep_pods else None
         yield host.floating_address() if host else None
         if entry.unfinished and entry.role == "agent" and nodes.servers_behind(survey.nodes, target):
-            release = survey.lock.target or "the servers' release"
-            remedy = f"finish it first: run the upgrade to {release} again. If it is beyond repair, delete its Node."
+            run = f"the upgrade to {survey.lock.target}" if survey.lock.target else "the playbook that began it"
+            remedy = f"finish it first: run {run} again. If it is beyond repair, delete its Node."
             yield replace(nodes.unfinished(entry.node), remedy=remedy)
     if any(entry.due and entry.role == "agent" for entry in plan):
         yield from nodes.servers_behind(survey.nodes, target, [entry.node for entry in plan if entry.due])

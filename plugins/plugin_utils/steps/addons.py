@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from ...module_utils.cluster import charts, manifests, nodes
 from ...module_utils.cluster.addons import ChartProof, OwnJob, Replacer, WouldChange, rollouts
-from ...module_utils.rules import addons
+from ...module_utils.rules import addons, reports
 from ...module_utils.rules.addons import Bundled, Manifest
 from ...module_utils.rules.findings import Failure, Finding, Trouble, hold, waive, warning
 from ...module_utils.rules.nodes import servers_behind
@@ -84,7 +84,7 @@ class _Proofs:
             release, notes = work.look(chart)
         except WouldChange:
             # A run that had no node to upgrade has not needed the lock until now.
-            if not waived:
+            if not waived and self._task.upgrade.playbook != reports.VERIFY:
                 lock_cluster(self._task)
                 self._task.keep_lock(check_now=False)
             return [addons.not_deployed(name, f"the Job {work.job} has not deployed it")]
@@ -110,6 +110,10 @@ class _Proofs:
 
 
 def prove_all(task: Task) -> Result:
+    return prove(task, task.settings.addon_timeout)
+
+
+def prove(task: Task, timeout: float) -> Result:
     """Runs on a server. Charts fail by design while the apiservers are mixed, so nothing is asked of them then."""
     run = task.upgrade
     task.waiter.subject = "cluster"
@@ -121,7 +125,7 @@ def prove_all(task: Task) -> Result:
         return {}
     proofs = _Proofs(task)
     try:
-        run.note(_until(task, proofs.look, task.settings.addon_timeout, lambda each: proofs.works.get(each.object)))
+        run.note(_until(task, proofs.look, timeout, lambda each: proofs.works.get(each.object)))
     finally:
         run.save("addons", [{"name": name, "version": version} for name, version in proofs.versions.items()])
         _tell(task, proofs.works.values())

@@ -85,9 +85,7 @@ def _fetch(task: Task, backup: Backup) -> None:
             task.changed = True
     except OSError as error:
         raise report_files.unwritable(VARIABLE, folder, error) from error
-    task.upgrade.append(
-        "backups", {"id": backup.id, "host": "controller", "folder": str(folder), "taken": backup.taken}
-    )
+    task.upgrade.append("backups", {**backup.place("controller"), "folder": str(folder)})
     say(f"The backup is also in {folder}")
 
 
@@ -98,7 +96,7 @@ def back_up(task: Task) -> Result:
     task.changed = host.name in run.load("to back up")
     backup = _take(task) if task.changed else host.inspection.backup
     if backup:
-        run.append("backups", {"id": backup.id, "host": host.name, "folder": backup.folder, "taken": backup.taken})
+        run.append("backups", backup.place(host.name))
         age = f"{quantities.show(backup.size)}, checked" if task.changed else "from when this upgrade began"
         say(f"{host.node}: the backup is in {backup.folder} ({age})")
         if run.load("backup dir") and host.name == holders(run)[0]:

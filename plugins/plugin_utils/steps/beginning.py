@@ -13,7 +13,7 @@ from typing import Any
 
 from ...module_utils.cluster import gates
 from ...module_utils.cluster.api import now
-from ...module_utils.rules import inventories, reports, settings
+from ...module_utils.rules import inventories, reports, restarts, settings
 from ...module_utils.rules.findings import Failure, Finding, Trouble, refuse, waive
 from ...module_utils.rules.gates import Gate
 from ...module_utils.rules.settings import Settings
@@ -21,7 +21,7 @@ from .. import connecting, web
 from ..actions import Result, record_failure
 from ..run import Run, storable
 from ..task import Task
-from . import backup, report_files
+from . import backup, hooks, report_files
 
 INSTALLERS_VERSIONS = ("rke2_version", "rke2_install_version", "k3s_version")
 
@@ -79,10 +79,15 @@ def _prepare(task: Task, run: Run) -> None:
         raise no_hosts("The inventory holds no host to upgrade.")
     chosen = _read(task, given, task.variables if is_here else hostvars.raw_get(first))
     run.save("settings", asdict(storable(chosen)))
+    hooks.check(task, chosen)
     connecting.require_libraries()
     web.authority_file(chosen.artifacts_ca)
     gates.validate(Gate(**each) for each in chosen.gates)
     backup.choose_folder(task, chosen.backup_dir)
+    if run.playbook == reports.REBOOT and chosen.reboot == restarts.NEVER:
+        problem = "evenkeel_reboot is never, which leaves evenkeel.cluster.reboot nothing to do."
+        remedy = "set it to always, if-required or restart-only."
+        raise Failure(Finding("bad-input", "evenkeel_reboot", problem, remedy))
     hosts = [name for name in hosts if name not in chosen.exclude_nodes]
     selected = [name for name in hosts if name in in_play]
     if not selected:
@@ -107,6 +112,7 @@ def begin(task: Task) -> Result:
     run.save("id", _identity())
     run.save("started", now())
     run.save("playbook", task.options["playbook"])
+    run.save("like a slice", inventories.like_a_slice(task.variables))
     try:
         _prepare(task, run)
     except Trouble as trouble:

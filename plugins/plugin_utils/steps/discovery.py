@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from ...module_utils.rules import etcd, inventories, reports, settings
 from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, hold, refuse, waive, warning
@@ -15,7 +15,7 @@ from ..actions import Result
 from ..run import storable
 from ..task import Task
 from ..waiting import Timeout, say
-from . import beginning, targeting
+from . import beginning, hooks, targeting
 
 SETTLING_SECONDS, BOOTING_SECONDS = 30, 180
 
@@ -26,7 +26,7 @@ def _read_host(task: Task) -> None:
 
     def read() -> Host:
         try:
-            host = task.remote.facts("facts" if run.plan else "inspect")
+            host = task.remote.facts() if run.plan else task.remote.facts("inspect", reboot=run.settings.reboot)
         except Trouble as trouble:
             raise Failure(*trouble.findings) from None
         run.remember(host)
@@ -58,11 +58,12 @@ def _read_variables(task: Task) -> None:
         own = task.settings
         odd = waive(beginning.misspellings(task.variables), own.waivers)
         refuse(odd + settings.disagreements(name, storable(own), run.settings))
+        hooks.check(task, own)
     except Failure as failure:
         run.append("bad variables", failure.as_data())
     else:
         wishes = Wishes(own.leave_pods, own.delete_pods, own.waivers, own.allow_downtime, own.stop_vms, own.keep_pods)
-        run.save(f"wishes {name}", asdict(wishes))
+        run.save(f"wishes {name}", asdict(replace(wishes, patches=bool(own.hook_patch))))
 
 
 def _may_be_ignored(task: Task, why: Finding) -> bool:
@@ -107,7 +108,7 @@ def identify(task: Task) -> Result:
         beginning.require_every_host(hosts, selected)
     for key, value in (("hosts", hosts), ("selected", selected), ("identified", True)):
         run.save(key, value)
-    if run.playbook in (reports.UPGRADE, reports.PREFLIGHT):
+    if run.playbook in (*reports.NEED_VERSION, reports.VERIFY, reports.REBOOT):
         task.waiter.subject = "input"
         targeting.choose_release(task)
     return {}

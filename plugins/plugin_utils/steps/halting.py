@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import uuid
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from ...module_utils.cluster import nodes
+from ...module_utils.rules import reports
 from ...module_utils.rules.findings import Failure, Finding, Trouble
 from ...module_utils.rules.plans import Entry
 from ...module_utils.rules.versions import Version
@@ -15,11 +17,11 @@ from ..actions import Result, record_failure
 from ..remote import CALL_SECONDS
 from ..task import Task
 from ..waiting import say
-from . import diagnostics, node
+from . import diagnostics, hooks, node
 from .cordon import restore_vms
 from .swap import await_restart
 
-UNDO_SECONDS = 30
+UNDO_SECONDS, LONGEST_MESSAGE = 30, 1000
 STILL_OUT = "counts as out, and the next run takes it first. No other node was started after it."
 
 
@@ -60,24 +62,41 @@ def _put_back(task: Task, entry: Entry | None) -> str:
         if entry:
             node.await_ready(task, entry, release)
             _uncordon(task, name)
-            node.recover(task, entry, release)
+            node.await_workloads(task, entry, release)
+            node.await_storage(task, entry)
+            node.give_back(task, name, task.settings.gate_timeout)
             return f"{name} was put back on {release}, and is in service again."
     except Trouble as trouble:
         return f"{name} was put back on {release}, but it {STILL_OUT} {trouble.findings[0].problem}"
     return f"{name} was put back on {release}. It {STILL_OUT}"
 
 
-def _foreign_failure(task: Task, result: dict[str, Any]) -> Failure:
+def _message(result: Mapping[str, Any], failed: Mapping[str, Any]) -> str:
+    """A rescue is given the result of a task with no_log whole."""
+    if result.get("_ansible_no_log") or failed.get("no_log") or not failed:
+        return ""
     messages = [each.get("msg") for each in result.get("results", [result]) if each.get("failed")]
-    problem = "; ".join(filter(None, map(str, messages))) or "A task failed; see the output above."
-    return Failure(Finding("task-failed", task.remote.name, problem))
+    return "; ".join(str(each)[:LONGEST_MESSAGE] for each in messages if each)
+
+
+def pass_on(task: Task) -> Result:
+    task.is_a_step = False
+    return {"failed": True, "msg": task.upgrade.entries("failures")[0]["headline"]}
 
 
 def halt(task: Task) -> Result:
-    if not task.upgrade.entries("failures"):
-        step, task.step = task.step, "a task"
-        record_failure(task, _foreign_failure(task, task.variables.get("ansible_failed_result") or {}))
-        task.step = step
+    run, step, subject = task.upgrade, task.step, task.waiter.subject
+    result, failed = (task.variables.get(f"ansible_failed_{each}") or {} for each in ("result", "task"))
+    message = _message(result, failed)
+    if run.load(hooks.RUNNING):
+        trouble = hooks.failure(task, failed, message)
+        # One of our own tasks has recorded its failure itself.
+        if not (run.failed and str(failed.get("action", "")).startswith("evenkeel.cluster.")):
+            record_failure(task, trouble)
+    elif not run.failed:
+        task.step, problem = "a task", message or "A task failed; see the output above."
+        record_failure(task, Failure(Finding("task-failed", task.remote.name, problem)))
+    task.step, task.waiter.subject = step, subject
     return {}
 
 
@@ -87,13 +106,18 @@ def undo(task: Task) -> Result:
     run, entry = task.upgrade, task.upgrade.entry_of(task.remote.name)
     failure = run.entries("failures")[0]
     did_not_start = failure["step"] in ("restart", "resume", "start") and failure["findings"][0]["id"] == "not-started"
-    if not (run.load("claimed") if entry else did_not_start):
+    is_upgrade = run.playbook != reports.REBOOT and (entry or not run.host(task.remote.name).round)
+    if not (entry and run.load("claimed") == entry.node) and (entry or not (did_not_start and is_upgrade)):
         return {}
     task.waiter.subject = run.host(task.remote.name).node
     task.renew_lock()
     diagnostics.save_cluster(task)
-    if did_not_start:
+    if did_not_start and is_upgrade:
         run.save("state", _put_back(task, entry))
     elif entry:
         run.save("state", f"{entry.node} {STILL_OUT}" if run.load("touched") else _return_untouched(task, entry))
+    if entry:
+        first = failure["findings"][0]
+        story = f"{failure['headline']} [{first['id']}] {run.load('state')} {first['problem']}"
+        task.tell(entry.node, "Failed", story, warns=True)
     return {"changed": task.changed}

@@ -8,12 +8,12 @@ from functools import partial
 
 from ...module_utils.cluster import lock, nodes
 from ...module_utils.cluster.api import now
-from ...module_utils.rules import locks
+from ...module_utils.rules import locks, reports
 from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, warning
 from ..actions import Result
 from ..task import Task
 from ..waiting import API_PATIENCE, say
-from . import report_files
+from . import hooks, rebooting, report_files
 
 UNLOCK_SECONDS = 15
 
@@ -21,6 +21,7 @@ UNLOCK_SECONDS = 15
 def watch(task: Task) -> None:
     """Refuse if the holder shows life within one lease period. Otherwise remember the pulse that stood still."""
     first = task.waiter.until("reading the lock", lambda: lock.read(task.api))
+    task.upgrade.save("old stop", first.stop)
     if not first.pulse:
         return
     since = time.monotonic()
@@ -73,7 +74,8 @@ def lock_cluster(task: Task) -> None:
     def take(held: locks.Lock) -> locks.Lock:
         if held.holder and held.pulse == silent:
             say(f"Taking over from {held.holder}, which last showed life {locks.age(held, now())} ago.")
-        return locks.take(held, run.id, run.settings.version, now(), silent)
+        target = "" if run.playbook == reports.REBOOT else run.settings.version
+        return locks.take(held, run.id, target, now(), silent, run.load("old stop"))
 
     taken = task.waiter.until("taking the lock", lambda: lock.update(task.api, take))
     run.save("locked", value=True)
@@ -83,10 +85,14 @@ def lock_cluster(task: Task) -> None:
 
 
 def take_lock(task: Task) -> Result:
-    task.waiter.subject = "cluster"
-    if not task.upgrade.halted and task.upgrade.load("needs lock"):
-        lock_cluster(task)
-    return {}
+    run, task.waiter.subject = task.upgrade, "cluster"
+    if run.halted or not run.load("needs lock"):
+        return {"hook": False}
+    lock_cluster(task)
+    has_turns = run.playbook != reports.STAGE and any(entry.due for entry in run.plan)
+    if has_turns and run.playbook == reports.REBOOT:
+        rebooting.open_round(task)
+    return {"hook": has_turns and hooks.is_due(run, "before_run")}
 
 
 def unlock(task: Task) -> None:
@@ -95,8 +101,10 @@ def unlock(task: Task) -> None:
 
     def leave(held: locks.Lock) -> locks.Lock:
         mine = locks.renew(held, run.id, now())
-        return replace(mine, holder="", out=[] if run.load("verified") else mine.out)
+        return replace(mine, holder="", stop=None, out=[] if run.load("verified") else mine.out)
 
+    run.save("locked", value=False)
+    run.save("was locked", value=True)
     try:
         task.waiter.until("releasing the lock", lambda: lock.update(task.api, leave), UNLOCK_SECONDS)
     except Trouble as trouble:

@@ -5,16 +5,17 @@ from __future__ import annotations
 from functools import partial
 
 from ...module_utils.cluster import nodes, stopped_vms, workloads
-from ...module_utils.rules import locks, plans
+from ...module_utils.rules import locks, plans, turns
 from ...module_utils.rules import nodes as node_rules
 from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse, waive
 from ...module_utils.rules.gates import AFTER, BEFORE
 from ...module_utils.rules.plans import Entry
 from ...module_utils.rules.versions import Version
 from ..actions import Result
+from ..run import Run
 from ..task import Task
 from ..waiting import say
-from . import gates, volumes
+from . import gates, pacing, rebooting, volumes
 
 
 def _entry(task: Task) -> Entry:
@@ -27,7 +28,7 @@ def _entry(task: Task) -> Entry:
 
 def look_at_gate(task: Task) -> None:
     entry, live = _entry(task), nodes.every(task.api)
-    if entry.role == "agent":
+    if entry.role == "agent" and not entry.release:
         refuse(node_rules.servers_behind(live, task.settings.target))
     task.change_lock(lambda held: locks.claim(held, entry.node, live, task.settings.waivers))
 
@@ -36,17 +37,17 @@ def _pass_gate(task: Task) -> None:
     task.waiter.until("waiting until the cluster can spare it", partial(look_at_gate, task), task.settings.gate_timeout)
 
 
-def claim(task: Task) -> Result:
-    run, entry = task.upgrade, _entry(task)
-    if run.halted:
-        raise Failure(Finding("not-planned", entry.node, "The run has already failed, so no further node starts."))
-    due = [each for each in run.plan if each.due]
-    say(f"Node {due.index(entry) + 1} of {len(due)}: {entry.node}, from {entry.before} to {run.settings.version}")
-    task.keep_lock(check_now=False)
-    if entry.role == "server" and entry.action == plans.UPGRADE:
+def _goal(run: Run, entry: Entry) -> str:
+    return f"{entry.action} on {entry.release}" if entry.release else f"from {entry.before} to {run.settings.version}"
+
+
+def _pass_gates(task: Task, entry: Entry) -> None:
+    run = task.upgrade
+    if entry.role == "server" and entry.restarts:
         ask_etcd = partial(task.remote.call, "etcd_gate")
         task.waiter.until("waiting until etcd can spare it", ask_etcd, task.settings.gate_timeout)
-    run.save("touched", run.host(entry.host).restart_unfinished or entry.action == plans.FINISH)
+    was_patched = entry.unfinished and bool(task.settings.hook_patch)
+    run.save("touched", run.host(entry.host).restart_unfinished or entry.action == plans.FINISH or was_patched)
     run.save("claimed", entry.node)
     _pass_gate(task)
     # An unfinished node is itself what the volumes and the user's gates would wait for.
@@ -55,16 +56,46 @@ def claim(task: Task) -> Result:
             volumes.await_spare(task, entry.node)
         gates.pass_gates(task, entry.node, BEFORE)
         _pass_gate(task)
-    turn = {"node": entry.node, "version": run.settings.version, "keep_pods": task.settings.keep_pods}
-    return {**turn, "restart": entry.action == plans.UPGRADE}
+
+
+def claim(task: Task) -> Result:
+    run, entry, settings = task.upgrade, _entry(task), task.settings
+    # A hook's task that cannot reach its host skips every rescue.
+    if run.halted or run.load("claimed"):
+        raise Failure(Finding("not-planned", entry.node, "The run has already failed, so no further node starts."))
+    task.keep_lock(check_now=False)
+    if pacing.pauses(task, entry):
+        return {"parts": turns.PAUSE}
+    due = [each for each in run.plan if each.due]
+    place = f"Node {due.index(entry) + 1} of {len(due)}"
+    say(f"{place}: {entry.node}, {_goal(run, entry)}")
+    _pass_gates(task, entry)
+    # The gates can take hours.
+    if pacing.pauses(task, entry):
+        give_back(task, entry.node, settings.gate_timeout)
+        return {"parts": turns.PAUSE}
+    run.save("last turn", entry.node)
+    # In an upgrade, staging has told the host which run may restart it.
+    if entry.release and entry.restarts:
+        task.waiter.until("telling the host", partial(task.remote.call, "admit", run=run.id))
+        task.keep_lock(check_now=True)
+    task.tell(entry.node, "Started", f"{place}: {_goal(run, entry)}.")
+    if settings.keep_pods and entry.restarts:
+        task.waiter.until("marking the Node", partial(workloads.mark, task.api, entry.node))
+    parts = turns.parts(entry, settings, soaks=pacing.soak_seconds(task, entry) > 0)
+    turn = {"node": entry.node, "version": str(run.release_of(entry)), "keep_pods": settings.keep_pods}
+    return {**turn, "parts": parts, "restart": turns.restart_title(entry, settings.reboot)}
 
 
 def recheck(task: Task) -> Result:
-    """A drain can take long enough for another node to fail. The host asks etcd again by itself."""
+    """A drain or a hook can take long enough for another node to fail. The host asks etcd again by itself."""
     task.keep_lock(check_now=False)
     name, settings = _entry(task).node, task.settings
     if not settings.keep_pods:
         volumes.await_detach(task, name, settings.waivers, settings.drain_timeout)
+        if task.upgrade.load("drained") != name:
+            task.upgrade.save("drained", name)
+            task.tell(name, "Drained", "Its pods have left, and their volumes are detached.")
     _pass_gate(task)
     return {}
 
@@ -90,12 +121,20 @@ def await_ready(task: Task, entry: Entry, release: Version) -> None:
 
 
 def ready(task: Task) -> Result:
-    entry, settings = _entry(task), task.settings
+    run, entry, settings = task.upgrade, _entry(task), task.settings
+    release = run.release_of(entry)
     task.keep_lock(check_now=False)
     if entry.action == plans.FINISH:
-        settle = partial(task.remote.call, "settle", version=settings.version)
-        task.waiter.until("checking the host", settle, settings.start_timeout)
-    await_ready(task, entry, settings.target)
+        settle = partial(task.remote.call, "settle", version=str(release))
+        answer = task.waiter.until(
+            "checking the host", rebooting.through_reboot(settle, settings.reboot), settings.start_timeout
+        )
+        current = rebooting.current(run)
+        if not current or run.host(entry.host).round == current.id:
+            run.save(f"turn {entry.node}", "rebooted" if answer["rebooted"] else "restarted")
+    await_ready(task, entry, release)
+    done = run.load(f"turn {entry.node}")
+    task.tell(entry.node, "Ready", f"It {f'has {done}, and ' if done else ''}is Ready on {release}.")
     return {}
 
 
@@ -110,8 +149,7 @@ def give_back(task: Task, name: str, timeout: float) -> None:
     task.upgrade.save("claimed", None)
 
 
-def recover(task: Task, entry: Entry, release: Version) -> None:
-    """Wait until the node no longer counts as out, and take it off the lock's list."""
+def await_workloads(task: Task, entry: Entry, release: Version) -> None:
     settings = task.settings
 
     def look() -> None:
@@ -125,14 +163,36 @@ def recover(task: Task, entry: Entry, release: Version) -> None:
             raise NotYet(Finding("not-started", entry.node, problem, f"read the kubelet's log, then {RERUN}."))
 
     task.waiter.until("waiting for its workloads", look, settings.workload_timeout)
+
+
+def await_storage(task: Task, entry: Entry) -> None:
     volumes.await_recovery(task, entry.node)
     gates.pass_gates(task, entry.node, AFTER)
-    give_back(task, entry.node, settings.gate_timeout)
+
+
+def workloads_back(task: Task) -> Result:
+    entry = _entry(task)
+    task.keep_lock(check_now=False)
+    await_workloads(task, entry, task.upgrade.release_of(entry))
+    return {}
+
+
+def soak(task: Task) -> Result:
+    entry = _entry(task)
+    task.keep_lock(check_now=False)
+    pacing.soak(task, entry)
+    await_workloads(task, entry, task.upgrade.release_of(entry))
+    return {}
 
 
 def release(task: Task) -> Result:
+    """Wait until the node no longer counts as out, and take it off the lock's list."""
     entry = _entry(task)
     task.keep_lock(check_now=False)
-    recover(task, entry, task.settings.target)
+    await_storage(task, entry)
+    rebooting.mark_done(task, entry.node)
+    give_back(task, entry.node, task.settings.gate_timeout)
     task.upgrade.append("finished", entry.node)
+    task.upgrade.save("last turn", "")
+    task.tell(entry.node, "Finished", "It is in service, and its workloads and volumes have recovered.")
     return {}

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
-from ...module_utils.cluster import attachments, budgets, charts, lock, longhorn, manifests, nodes, pods, vms
+from ...module_utils.cluster import attachments, budgets, charts, lock, longhorn, manifests, nodes, own_pod, pods, vms
 from ...module_utils.cluster.addons import breakage, unrolled
 from ...module_utils.cluster.api import Refused
-from ...module_utils.rules import addons, artifacts, disks, locks, plans, preflight, reports
+from ...module_utils.rules import addons, artifacts, disks, locks, plans, preflight, reboots, reports
 from ...module_utils.rules.findings import Failure, Finding, Trouble, blockers, hold, refuse, waive
 from ...module_utils.rules.hosts import Host
 from ...module_utils.rules.plans import Entry, Survey
 from ...module_utils.rules.pods import Wishes
 from ..actions import Result
+from ..run import Run
 from ..sources import Source
 from ..task import Task
 from ..waiting import Timeout, say
-from . import gates, locking
+from . import gates, locking, pacing, rebooting
 
 ADDON_SETTLING_SECONDS = 30
 
@@ -26,7 +27,8 @@ ADDON_SETTLING_SECONDS = 30
 def survey(task: Task) -> Survey:
     run = task.upgrade
     selected = {name: Wishes(**run.load(f"wishes {name}")) for name in run.load("selected")}
-    return Survey(run.settings, run.hosts(), nodes.every(task.api), selected, lock.read(task.api))
+    live, held = nodes.every(task.api), lock.read(task.api)
+    return Survey(run.settings, run.hosts(), live, selected, held, own_boot=own_pod.boot_id())
 
 
 def _command(task: Task) -> str:
@@ -58,8 +60,10 @@ def _fetch(task: Task, seen: Survey, plan: Sequence[Entry], *, glance: bool) -> 
     source = Source(settings.artifacts, target, run.path("downloads"), task.waiter.doing, settings.artifacts_ca)
     for architecture in sorted({host.architecture for host in hosts}):
         alike = [host for host in hosts if host.architecture == architecture]
+        # What an earlier run has staged is only compared with the checksums.
+        is_there = all(target.tag in host.inspection.staged for host in alike)
         try:
-            run.save(f"release {architecture}", source.obtain(architecture, alike, glance=glance))
+            run.save(f"release {architecture}", source.obtain(architecture, alike, glance=glance or is_there))
         except Failure as failure:
             findings += failure.findings
         task.waiter.doing("checking the disks")
@@ -129,11 +133,17 @@ def _broken_addons(task: Task, seen: Survey) -> list[Finding]:
     return found
 
 
-def _read_cluster(task: Task) -> tuple[Survey, list[Entry]]:
-    def look() -> tuple[Survey, list[Entry]]:
+def _read_cluster(task: Task) -> tuple[Survey, list[Entry], list[Finding]]:
+    playbook = task.upgrade.playbook
+
+    def look() -> tuple[Survey, list[Entry], list[Finding]]:
         seen = replace(survey(task), leaders=nodes.leaders(task.api), command=_command(task))
-        entries = plans.make(seen)
-        return _workloads(task, seen, [entry.node for entry in entries if entry.action == plans.UPGRADE]), entries
+        rounds = rebooting.choose(task) if playbook == reports.REBOOT else None
+        entries = reboots.make(seen, rounds[1]) if rounds else plans.make(seen)
+        seen = _workloads(task, seen, [entry.node for entry in entries if entry.restarts])
+        if rounds:
+            return seen, entries, preflight.check_round(seen, entries, *rounds)
+        return seen, entries, preflight.check(seen, entries, only_stages=playbook == reports.STAGE)
 
     try:
         locking.watch(task)
@@ -144,26 +154,42 @@ def _read_cluster(task: Task) -> tuple[Survey, list[Entry]]:
         raise
 
 
-def plan(task: Task) -> Result:
-    run = task.upgrade
-    task.waiter.subject = "cluster"
-    refuse(host.rollback_in_the_way() for host in run.hosts())
-    seen, entries = _read_cluster(task)
-    plan_only = task.check_mode or run.playbook == reports.PREFLIGHT
-    findings = preflight.check(seen, entries) + gates.foresee(task, entries)
+def _in_the_cluster(task: Task, seen: Survey, entries: Sequence[Entry]) -> list[Finding]:
+    """The checks that need further requests."""
+    findings = gates.foresee(task, entries)
     if any(entry.action == plans.UPGRADE and entry.role == "server" for entry in entries):
         findings += task.waiter.until("reading the charts", lambda: _chart_risks(task))
         # Charts fail by design while the servers are mixed, and a node that is out takes its pods with it.
         if not plans.has_begun(seen) and not any(entry.unfinished for entry in entries):
             findings += _broken_addons(task, seen)
+    return preflight.not_yet_blocking(findings) if task.upgrade.playbook == reports.STAGE else findings
+
+
+def _needs_lock(run: Run, seen: Survey) -> bool:
+    if run.playbook == reports.STAGE:
+        return any(entry.staged for entry in run.plan)
+    untidy = run.playbook == reports.UPGRADE and any(host.untidy for host in seen.hosts)
+    return seen.lock != locks.Lock() or untidy or any(entry.due or entry.staged for entry in run.plan)
+
+
+def plan(task: Task) -> Result:
+    """The checks cover the nodes that a planned stop leaves for later: a canary should not begin what cannot end."""
+    run, restarts_only = task.upgrade, task.upgrade.playbook == reports.REBOOT
+    task.waiter.subject = "cluster"
+    refuse(host.rollback_in_the_way() for host in run.hosts())
+    seen, whole, findings = _read_cluster(task)
+    findings += _in_the_cluster(task, seen, whole)
+    entries = whole if run.playbook == reports.STAGE else pacing.apply(run, whole)
+    is_shut_out = any(entry.due for entry in whole) and not any(entry.due for entry in entries)
+    plan_only = task.check_mode or run.playbook == reports.PREFLIGHT or is_shut_out
     run.save("to back up", plans.to_back_up(seen, entries))
-    if not any(each.id in ("downgrade", "skipped-minor", "wrong-distribution") for each in findings):
+    if not restarts_only and not any(x.id in ("downgrade", "skipped-minor", "wrong-distribution") for x in findings):
         findings += _fetch(task, seen, entries, glance=plan_only or bool(blockers(findings)))
-    run.save("plan", list(map(asdict, entries)))
+    run.set_plan(entries)
     run.note(each for each in findings if not each.blocks)
-    say(reports.plan_text(run.settings.version, entries, findings))
+    pace = reports.pace_text(run.settings, pacing.closed(run))
+    say(reports.plan_text("" if restarts_only else run.settings.version, entries, findings, pace))
     refuse(findings)
     run.save("plan only", plan_only)
-    leftovers = seen.lock != locks.Lock() or any(host.untidy for host in seen.hosts)
-    run.save("needs lock", leftovers or any(entry.due or entry.staged for entry in entries))
+    run.save("needs lock", _needs_lock(run, seen))
     return {"changed": task.check_mode and any(entry.due for entry in entries)}

@@ -14,7 +14,7 @@ from ..actions import Result, record_failure
 from ..run import Run
 from ..task import Task
 from ..waiting import say
-from . import diagnostics, locking, report_files
+from . import diagnostics, hooks, locking, rebooting, report_files
 
 LAST_WORDS_SECONDS = 15
 
@@ -26,49 +26,79 @@ def keeper(run: Run) -> list[str]:
     return diagnostics.reachable(run, servers)[:1] if run.changed else []
 
 
-def _keep_copy(task: Task, texts: Mapping[str, str]) -> None:
+def _keep_copy(task: Task, texts: Mapping[str, str]) -> str:
     run = task.upgrade
     name = f"{re.sub('[-:]', '', run.load('started')[:19])}Z-{run.id.rpartition('/')[2]}"
     try:
         with task.remote.unlogged():
             folder = task.remote.call("keep_report", name=name, files=texts)["folder"]
-        say(f"A copy is on {task.remote.name}, in {folder}")
     except Trouble as trouble:
-        say(f"No copy could be kept on {task.remote.name}: {trouble.findings[0].problem}")
+        return f"No copy could be kept on {task.remote.name}: {trouble.findings[0].problem}"
+    run.save("copy", f"{task.remote.name}:{folder}")
+    return f"A copy is on {task.remote.name}, in {folder}"
 
 
-def _status(run: Run) -> str:
-    if run.entries("failures") or run.load("plan only"):
-        return reports.FAILED if run.entries("failures") else reports.PLANNED
-    return reports.PARTIAL if any(entry.action == plans.LEAVE for entry in run.plan) else reports.COMPLETE
+def _status(run: Run, *, check_mode: bool) -> str:
+    if run.failed:
+        return reports.FAILED
+    if (check_mode and run.load("plan only")) or run.playbook == reports.PREFLIGHT:
+        return reports.PLANNED
+    if run.playbook == reports.STAGE:
+        return reports.STAGED
+    if any(entry.later for entry in run.plan):
+        return reports.PAUSED
+    if any(entry.action == plans.LEAVE for entry in run.plan):
+        return reports.PARTIAL
+    return reports.VERIFIED if run.playbook == reports.VERIFY else reports.COMPLETE
+
+
+def _save(task: Task, report: reports.Report) -> list[str]:
+    """Return what to tell of the files."""
+    run, folder, lines = task.upgrade, task.upgrade.load("report dir"), []
+    if not folder:
+        return []
+    evidence = diagnostics.texts(task) if run.failed else {}
+    texts = {**report_files.texts_of(report), **evidence}
+    try:
+        report_files.write(run, texts)
+        beside = ", with diagnostics/ beside it" if evidence else ""
+        lines.append(f"Report: {Path(folder, 'report.html')}, also as .md and .json{beside}")
+    except Failure as failure:
+        record_failure(task, failure)
+    return [*lines, _keep_copy(task, texts)] if keeper(run) else lines
 
 
 def finish(task: Task) -> Result:
+    """Never fails as a task. It runs again after a hook that fails."""
     run, live = task.upgrade, []
-    task.waiter.subject = "cluster"
+    task.waiter.subject, task.is_a_step = "cluster", False
     if run.locked:
         locking.unlock(task)
-    if not run.halted and not run.load("verified") and run.playbook != reports.STATUS:
+    if not run.halted and not run.load("verified") and run.playbook not in (reports.STATUS, reports.STAGE):
         record_failure(task, Failure(Finding("not-verified", "cluster", "The final check did not run.")))
-    status, folder = _status(run), run.load("report dir")
+    folder = run.load("report dir")
     if run.plan and folder:
         with contextlib.suppress(Trouble):
             live = task.waiter.until("reading the Nodes", lambda: nodes.every(task.api), LAST_WORDS_SECONDS)
-    report = report_files.compose(run, status, live)
-    evidence = diagnostics.texts(task) if folder and status == reports.FAILED else {}
-    texts = {**report_files.texts_of(report), **evidence}
-    if status == reports.FAILED or run.playbook != reports.STATUS:
-        say("Check mode: " * (task.check_mode and status == reports.PLANNED) + reports.summary(report))
-    try:
-        if folder:
-            report_files.write(run, texts)
-            say(f"Report: {Path(folder, 'report.md')}{', with diagnostics/ beside it' if evidence else ''}")
-    finally:
-        if keeper(run):
-            _keep_copy(task, texts)
-        run.end()
-        task.run = None
-    if status == reports.FAILED:
-        failure = report["failures"][0]
-        return {"failed": True, "msg": f"{failure['headline']} [{failure['findings'][0]['id']}]"}
-    return {}
+    run.save("last words", _save(task, report_files.compose(run, _status(run, check_mode=task.check_mode), live)))
+    # Saving may have failed.
+    result = reports.digest(report_files.compose(run, _status(run, check_mode=task.check_mode), live))
+    result.update(report_dir=folder or "", copy=run.load("copy", ""))
+    run.save("result", result)
+    moment = "on_failure" if run.failed else "at_end"
+    return {"result": result, "hook": moment if folder and hooks.is_due(run, moment) else ""}
+
+
+def sign_off(task: Task) -> Result:
+    run, result = task.upgrade, task.upgrade.load("result")
+    task.waiter.subject, failures = "cluster", run.entries("failures")
+    if failures or run.playbook != reports.STATUS:
+        check = "Check mode: " * (task.check_mode and result["status"] == reports.PLANNED)
+        say("\n".join([check + result["summary"], *run.load("last words")]))
+    if not failures and not task.check_mode:
+        rebooting.close_round(task)
+    run.end()
+    task.run = None
+    return (
+        {"failed": True, "msg": f"{failures[0]['headline']} [{failures[0]['findings'][0]['id']}]"} if failures else {}
+    )

@@ -5,21 +5,22 @@ from __future__ import annotations
 import json
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from ...module_utils.cluster.api import now
-from ...module_utils.rules import formats, plans, reports
+from ...module_utils.rules import documents, formats, plans, reports
 from ...module_utils.rules.findings import Failure, Finding
 from ...module_utils.rules.nodes import Node
 from ...module_utils.rules.plans import Entry
 from ...module_utils.rules.settings import Settings
+from .. import pages
 from ..run import Run
 from ..task import Task
 
-DIAGNOSTICS = "diagnostics"
+NAMES, DIAGNOSTICS = ("report.json", "report.md", "report.html"), "diagnostics"
 
 
 def unwritable(variable: str, folder: Path, error: OSError) -> Failure:
@@ -43,31 +44,49 @@ def choose_folder(task: Task, given: object) -> None:
         task.upgrade.save("report dir", folder)
 
 
-def _row(entry: Entry, node: Node | None, finished: Sequence[str], failed: Sequence[str]) -> dict[str, Any]:
-    result = {plans.DONE: "already-upgraded", plans.LEAVE: "left-behind"}.get(entry.action, "not-started")
+def _result(run: Run, entry: Entry, finished: Collection[str]) -> str:
     if entry.node in finished:
-        result = "rolled-back" if entry.action == plans.ROLL_BACK else "upgraded"
-    result = "failed" if entry.node in failed else result
+        done = {reports.REBOOT: run.load(f"turn {entry.node}", "patched"), reports.ROLLBACK: "rolled-back"}
+        return str(done.get(run.playbook, "upgraded"))
+    if run.playbook == reports.STAGE and entry.staged:
+        return "staged" if run.load(f"staged {entry.host}") else "not-started"
+    if entry.action == plans.DONE:
+        verified = "verified" if run.load("audited") else "not-started"
+        return {reports.VERIFY: verified, reports.REBOOT: "not-needed"}.get(run.playbook, "already-upgraded")
+    return "pending" if entry.later else "left-behind" if entry.action == plans.LEAVE else "not-started"
+
+
+def _row(entry: Entry, node: Node | None, result: str, origins: Mapping[str, str]) -> dict[str, Any]:
     return {
         "name": entry.node,
         "host": entry.host or None,
         "role": entry.role,
+        "origin": origins.get(entry.node),
         "before": entry.before,
         "after": node.version if node else None,
         "ready": node.ready if node else None,
         "cordoned": bool(node.cordon) if node else None,
         "result": result,
-        "reason": entry.reason,
+        "reason": "" if result == "staged" else entry.reason,
     }
+
+
+def _origins(run: Run) -> dict[str, str]:
+    """An upgrade may take several runs. Its backup knows what each node ran before the first."""
+    shown = {each["id"] for each in run.entries("backups")} if run.playbook != reports.ROLLBACK else set()
+    kept = plans.backups_of(run.known_hosts(), run.settings.version).values() if shown else ()
+    return next((dict(backup.releases) for backup in kept if backup.id in shown), {})
 
 
 def compose(run: Run, status: str, live: Sequence[Node]) -> dict[str, Any]:
     failures = [{**each, "state": ""} for each in run.entries("failures")]
     if failures:
         failures[0]["state"] = run.load("state", "")
-    failed = [each["subject"] for each in failures]
-    failed += [each["object"] for failure in failures for each in failure["findings"] if each["id"] == "not-upgraded"]
-    by_name, finished = {node.name: node for node in live}, run.entries("finished")
+    named = [each for failure in failures for each in failure["findings"]]
+    failed = {each["subject"] for each in failures}
+    failed |= {each["object"] for each in named if each["id"] == "not-upgraded" or run.playbook == reports.VERIFY}
+    by_name, finished, origins = {node.name: node for node in live}, set(run.entries("finished")), _origins(run)
+    results = {each.node: "failed" if each.node in failed else _result(run, each, finished) for each in run.plan}
     started, ended = run.load("started"), now()
     elapsed = datetime.fromisoformat(ended[:-1]) - datetime.fromisoformat(started[:-1])
     return {
@@ -76,12 +95,14 @@ def compose(run: Run, status: str, live: Sequence[Node]) -> dict[str, Any]:
         "status": status,
         "run": run.id,
         "target": run.settings.version,
+        "channel": run.load("channel", ""),
+        "pause": run.load("pause") if status == reports.PAUSED else "",
         "started": f"{started[:19]}Z",
         "ended": None if status == reports.RUNNING else f"{ended[:19]}Z",
         "seconds": round(elapsed.total_seconds(), 1),
-        "locked": run.locked,
+        "locked": run.locked or bool(run.load("was locked")),
         "changed": run.changed,
-        "nodes": [_row(entry, by_name.get(entry.node), finished, failed) for entry in run.plan],
+        "nodes": [_row(entry, by_name.get(entry.node), results[entry.node], origins) for entry in run.plan],
         "backups": run.entries("backups"),
         "addons": run.load("addons", []),
         "failures": failures,
@@ -91,14 +112,16 @@ def compose(run: Run, status: str, live: Sequence[Node]) -> dict[str, Any]:
 
 
 def texts_of(report: Mapping[str, Any]) -> dict[str, str]:
-    return {"report.json": json.dumps(report, indent=2) + "\n", "report.md": reports.markdown(report)}
+    return dict(
+        zip(NAMES, (json.dumps(report, indent=2) + "\n", documents.markdown(report), pages.html(report)), strict=True)
+    )
 
 
 def write(run: Run, texts: Mapping[str, str]) -> None:
     """An earlier run's files move to `earlier/`: a rerun must not erase the account of a failure."""
     folder = Path(run.load("report dir"))
     try:
-        for path in (folder / name for name in ("report.json", "report.md", DIAGNOSTICS)):
+        for path in (folder / name for name in (*NAMES, DIAGNOSTICS)):
             if path.exists() and run.load(f"wrote {path.name}") != path.stat().st_mtime_ns:
                 stamp = datetime.fromtimestamp(path.stat().st_mtime).astimezone().strftime("%Y%m%dT%H%M%S.%f")[:-3]
                 (folder / "earlier").mkdir(exist_ok=True)
@@ -108,7 +131,8 @@ def write(run: Run, texts: Mapping[str, str]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             draft.write_text(text, encoding="utf-8")
             draft.replace(path)
-            run.save(f"wrote {name}", path.stat().st_mtime_ns)
+            top = name.partition("/")[0]
+            run.save(f"wrote {top}", (folder / top).stat().st_mtime_ns)
     except OSError as error:
         raise unwritable("evenkeel_report_dir", folder, error) from error
 

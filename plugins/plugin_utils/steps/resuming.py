@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from ...module_utils.rules import known, plans
-from ...module_utils.rules.findings import refuse, waive
+from ...module_utils.rules import known, plans, reboots, reports, restarts
+from ...module_utils.rules.findings import Failure, refuse, waive
+from ...module_utils.rules.versions import Version
 from ..actions import Result
 from ..task import Task
 from ..waiting import say
-from . import locking, report_files, swap
+from . import locking, report_files, staging, swap
 
 
 def _is_stranded(task: Task) -> bool:
@@ -16,18 +17,26 @@ def _is_stranded(task: Task) -> bool:
 
 
 def resume(task: Task) -> Result:
+    """The restart of a round of reboots stays one: no upgrade begins without its preflight and backup."""
     run, settings = task.upgrade, task.settings
-    host, target = run.host(task.remote.name), settings.target
+    host = run.host(task.remote.name)
     task.waiter.subject = host.node
+    if run.playbook == reports.REBOOT and not host.round:
+        raise Failure(reboots.upgrade_unfinished(host.node))
+    target = Version.parse(host.restart_target) if host.round else settings.target
+    reboot = restarts.NEVER if host.rebooted or (host.round and run.playbook != reports.REBOOT) else settings.reboot
     keep_pods = host.keeps_pods and settings.keep_pods
-    refuse(host.obstacles(target, keep_pods=keep_pods) + waive(known.check(host, target), settings.waivers))
+    refuse(host.obstacles(target, keep_pods=keep_pods))
+    refuse([] if host.round else waive(known.check(host, target), settings.waivers))
     locking.watch_host(task)
     if not _is_stranded(task):
         return {}
     say(f"{host.node}: no server serves the API, so its unfinished restart is finished first.")
     report_files.write_running(run)
-    swap.stage_alone(task, host, target, settings.waivers, settings.artifacts, settings.artifacts_ca)
-    if _is_stranded(task) and swap.order_restart(task, target, settings.start_timeout, keep_pods=keep_pods):
+    if not host.round:
+        staging.stage_alone(task, host, target, settings.waivers, settings.artifacts, settings.artifacts_ca)
+    timeout = settings.start_timeout
+    if _is_stranded(task) and swap.order_restart(task, target, timeout, reboot, host.round, keep_pods=keep_pods):
         task.changed = True
-        swap.await_restart(task, host, target, settings.start_timeout)
+        swap.await_restart(task, host, target, timeout, restarts.ALWAYS if host.reboot_owed else reboot)
     return {"changed": task.changed}

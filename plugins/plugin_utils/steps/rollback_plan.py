@@ -5,9 +5,10 @@ from __future__ import annotations
 import uuid
 from dataclasses import asdict, replace
 
-from ...module_utils.cluster import longhorn, nodes
+from ...module_utils.cluster import longhorn, nodes, pods
+from ...module_utils.rules import pods as pod_rules
 from ...module_utils.rules import reports, rollbacks
-from ...module_utils.rules.findings import Trouble, refuse, warning
+from ...module_utils.rules.findings import Finding, Trouble, refuse, waive, warning
 from ...module_utils.rules.hosts import Rollback
 from ...module_utils.rules.nodes import Node
 from ..actions import Result
@@ -19,24 +20,30 @@ from . import locking, report_files
 API_SECONDS = 10
 
 
-def _look(task: Task) -> tuple[list[Node], bool]:
+def _look(task: Task) -> tuple[list[Node], list[Finding], bool]:
     try:
         live = task.waiter.until("reading the Nodes", lambda: nodes.every(task.api), API_SECONDS)
         locking.watch(task)
-        return live, bool(task.waiter.until("looking for Longhorn", lambda: longhorn.root(task.api)))
+        own = task.waiter.until("listing pods", lambda: pods.own(task.api))
+        return (
+            live,
+            [pod_rules.own(pod) for pod in own],
+            bool(task.waiter.until("looking for Longhorn", lambda: longhorn.root(task.api))),
+        )
     except Trouble as trouble:
         if not trouble.findings[0].id.startswith(("api-", "no-nodes")):
             raise
-    return [], False
+    return [], [], False
 
 
 def plan(task: Task) -> Result:
     run, hosts = task.upgrade, task.upgrade.hosts()
     task.waiter.subject = "cluster"
     way = rollbacks.choose(hosts, run.settings.confirm_rollback)
-    entries, (live, has_longhorn) = rollbacks.make(way, hosts), _look(task)
+    entries, (live, own_pod, has_longhorn) = rollbacks.make(way, hosts), _look(task)
     due = any(entry.due for entry in entries)
     findings = rollbacks.check(way, hosts, live, run.settings, longhorn=has_longhorn)
+    findings += waive(own_pod if due else [], run.settings.waivers)
     if task.check_mode:
         findings = [replace(x, severity="warning") if x.id == "rollback-unconfirmed" else x for x in findings]
     if due and not live:
@@ -45,7 +52,7 @@ def plan(task: Task) -> Result:
         )
     release = way.backup.releases[way.restorer.node]
     run.save("settings", asdict(replace(run.settings, version=release)))
-    run.save("plan", list(map(asdict, entries)))
+    run.set_plan(entries)
     run.save("backup", asdict(way.backup))
     anew = uuid.uuid4().hex, rollbacks.next_number(hosts)
     run.save("rollback", (way.journal.id, way.journal.number) if way.journal else anew)
@@ -53,8 +60,7 @@ def plan(task: Task) -> Result:
     run.save("stopped before", sum(each.has_reached(Rollback.STOPPED) for each in own))
     run.save("restored before", any(each.has_reached(Rollback.RESTORING) for each in own))
     run.save("api answers", bool(live))
-    place = {"id": way.backup.id, "host": way.restorer.name, "folder": way.backup.folder, "taken": way.backup.taken}
-    run.append("backups", place)
+    run.append("backups", way.backup.place(way.restorer.name))
     run.note(each for each in findings if not each.blocks)
     say(reports.plan_text(release, entries, findings))
     if due:

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
+
+from ansible import constants
 
 from ...module_utils.rules import artifacts, rpms
 from ...module_utils.rules.findings import Finding, refuse, waive, warning
@@ -11,8 +15,12 @@ from ...module_utils.rules.hosts import Host
 from ...module_utils.rules.versions import Version
 from ..actions import Result
 from ..remote import STAGING_SECONDS
-from ..sources import Release
+from ..sources import Release, Source
 from ..task import Task
+
+
+class _NotDownloaded(Exception):
+    """A host lacks a file that all were taken to have."""
 
 
 def _copy(task: Task, host: Host, target: Version, release: Release) -> bool:
@@ -30,6 +38,8 @@ def _copy(task: Task, host: Host, target: Version, release: Release) -> bool:
         "checking the staged files, and getting the RPMs" if host.packages else "checking the staged files"
     )
     answer = task.remote.call("stage", STAGING_SECONDS, **arguments)
+    if not all(release[name][0] for name in answer["missing"]):
+        raise _NotDownloaded
     if answer["missing"]:
         uploads = task.remote.upload({name: release[name][0] for name in answer["missing"]}, task.waiter.doing)
         task.waiter.doing("trying the new release and importing its images")
@@ -58,11 +68,25 @@ def stage_host(task: Task, host: Host, target: Version, release: Release, waiver
         task.changed |= _pull(task, host, target, release, waivers)
 
 
+def stage_alone(task: Task, host: Host, target: Version, waivers: list[str], location: str, authority: str) -> None:
+    host = replace(host, image_sets=artifacts.sets_for(host.image_sets, target, host.inspection.charts))
+    with tempfile.TemporaryDirectory(dir=constants.DEFAULT_LOCAL_TMP) as downloads:
+        source = Source(location, target, Path(downloads), task.waiter.doing, authority)
+        release = source.obtain(host.architecture, [host], glance=task.check_mode)
+        if not task.check_mode:
+            stage_host(task, host, target, release, waivers)
+
+
 def stage(task: Task) -> Result:
     run = task.upgrade
     host = run.host(task.remote.name)
     task.keep_lock(check_now=False)
-    stage_host(task, host, run.settings.target, run.load(f"release {host.architecture}"), run.settings.waivers)
+    target, waivers = run.settings.target, run.settings.waivers
+    try:
+        stage_host(task, host, target, run.load(f"release {host.architecture}"), waivers)
+    except _NotDownloaded:
+        stage_alone(task, host, target, waivers, task.settings.artifacts, task.settings.artifacts_ca)
+    run.save(f"staged {host.name}", value=True)
     return {"changed": task.changed}
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...module_utils.cluster import lock, nodes
+from ...module_utils.cluster import lock, nodes, rounds
 from ...module_utils.cluster.api import now
 from ...module_utils.rules import statuses
 from ...module_utils.rules.findings import Finding, Trouble, refuse
@@ -16,15 +16,16 @@ API_SECONDS = 10
 
 def show(task: Task) -> Result:
     """Whatever can be read is shown. What cannot is a failure."""
-    run, live, held = task.upgrade, [], None
+    run, live, held, reboots = task.upgrade, [], None, None
     task.waiter.subject = "cluster"
     unknown = [Finding(**each) for findings in run.entries("unread") for each in findings]
     try:
         if run.load("servers") or connecting.users_own(task)[0]:
             live = task.waiter.until("reading the Nodes", lambda: nodes.every(task.api), API_SECONDS)
             held = task.waiter.until("reading the lock", lambda: lock.read(task.api), API_SECONDS)
+            reboots = task.waiter.until("reading the round", lambda: rounds.read(task.api), API_SECONDS)
     except Trouble as trouble:
         unknown += trouble.findings
-    say(statuses.text(run.known_hosts(), live, held, now()))
+    say(statuses.text(run.known_hosts(), live, held, now(), reboots))
     refuse(unknown)
     return {}

@@ -4,25 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import tempfile
 import uuid
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-from ansible import constants
-
-from ...module_utils.rules import artifacts
 from ...module_utils.rules.findings import Finding, Trouble, refuse
 from ...module_utils.rules.hosts import Host
 from ...module_utils.rules.versions import Version
 from ..actions import Result
 from ..remote import CALL_SECONDS
-from ..sources import Source
 from ..task import Task
 from ..waiting import Timeout
+from . import rebooting
 from .node import look_at_gate
-from .staging import stage_host
+from .rebooting import through_reboot
+from .staging import stage_alone
 
 # With these the host says that it has done nothing.
 REFUSALS = (
@@ -33,22 +29,16 @@ REFUSALS = (
     "downgrade",
     "skipped-minor",
     "component-pinned",
+    "restart-changes-release",
 )
 
 
-def stage_alone(task: Task, host: Host, target: Version, waivers: list[str], location: str, authority: str) -> None:
-    host = replace(host, image_sets=artifacts.sets_for(host.image_sets, target, host.inspection.charts))
-    with tempfile.TemporaryDirectory(dir=constants.DEFAULT_LOCAL_TMP) as downloads:
-        source = Source(location, target, Path(downloads), task.waiter.doing, authority)
-        release = source.obtain(host.architecture, [host], glance=task.check_mode)
-        if not task.check_mode:
-            stage_host(task, host, target, release, waivers)
-
-
-def order_restart(task: Task, target: Version, timeout: float, *, keep_pods: bool) -> bool:
+def order_restart(
+    task: Task, target: Version, timeout: float, reboot: str = "", round_id: str = "", *, keep_pods: bool
+) -> bool:
     run, tries = task.run if task.run and task.run.locked else None, itertools.count()
     arguments = {"version": str(target), "attempt": uuid.uuid4().hex, "run": run.id if run else ""}
-    arguments["pulse"] = task.run.id if task.run else ""
+    arguments.update(pulse=task.run.id if task.run else "", reboot=reboot, name=round_id)
 
     def order() -> bool:
         return bool(task.remote.call("order_restart", CALL_SECONDS, keep_pods=keep_pods, **arguments)["changed"])
@@ -70,10 +60,10 @@ def order_restart(task: Task, target: Version, timeout: float, *, keep_pods: boo
     return task.waiter.until("waiting until the host can restart", order_in_run if run else order, timeout)
 
 
-def await_restart(task: Task, host: Host, target: Version, timeout: float) -> None:
+def await_restart(task: Task, host: Host, target: Version, timeout: float, reboot: str = "") -> None:
     ask = partial(task.remote.call, "await_restart", version=str(target), pulse=task.run.id if task.run else "")
     try:
-        done = task.waiter.until("restarting", ask, timeout)
+        done = task.waiter.until("restarting", through_reboot(ask, reboot), timeout)
     except Timeout as late:
         with contextlib.suppress(Trouble):
             log = task.remote.call("give_up")["log"].replace("\n", "\n  ")
@@ -82,6 +72,7 @@ def await_restart(task: Task, host: Host, target: Version, timeout: float) -> No
     task.warn([Finding(**each) for each in done["notes"]])
     if task.run:
         task.run.remember(replace(host, last_restart=done["attempt"]))
+        task.run.save(f"turn {host.node}", "rebooted" if done["rebooted"] else "restarted")
 
 
 def swap(task: Task) -> Result:
@@ -97,7 +88,8 @@ def swap(task: Task) -> Result:
     if task.check_mode:
         return {"changed": bool(host.shortfalls(target)), **result}
     task.keep_lock(check_now=True)
-    if order_restart(task, target, values["timeout"], keep_pods=keep_pods):
+    reboot, current = (task.run.settings.reboot, rebooting.current(task.run)) if task.run else ("", None)
+    if order_restart(task, target, values["timeout"], reboot, current.id if current else "", keep_pods=keep_pods):
         task.changed = True
-        await_restart(task, host, target, values["timeout"])
+        await_restart(task, host, target, values["timeout"], reboot)
     return {"changed": task.changed, **result}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from urllib.parse import quote
 
@@ -28,25 +29,40 @@ def _ask_server(channel: str, distribution: Distribution, settings: Settings) ->
     return release
 
 
-def choose_release(task: Task) -> None:
-    run, settings = task.upgrade, task.settings
-    wish, channel, hosts = settings.version, versions.channel(settings.version), run.hosts()
-    if not channel and not versions.bare(wish):
-        return
+def _of_the_last_job(task: Task, channel: str, distribution: Distribution) -> Version | None:
+    """In an AWX workflow, the release that was planned and approved holds although the channel moves on."""
+    earlier = task.variables.get("evenkeel_result")
+    is_ours = isinstance(earlier, Mapping) and earlier.get("channel") == channel
+    found = Version.find(str(earlier.get("target"))) if earlier and is_ours else None
+    return found if found and found.distribution == distribution else None
+
+
+def _resolve(task: Task, wish: str) -> tuple[Version, str]:
+    settings, channel, hosts = task.settings, versions.channel(wish), task.upgrade.hosts()
     distribution, is_folder = hosts[0].distribution, settings.artifacts and not web.is_url(settings.artifacts)
-    kept = targets.kept(channel, [host for host in hosts if host.node not in settings.exclude_nodes])
     task.waiter.doing(f"looking up {wish}")
     if not channel:
         offered = folders.offered(settings.artifacts, distribution) if is_folder else set()
-        release, why = targets.complete(wish, distribution, offered), "the one in evenkeel_artifacts"
-    elif kept:
-        release, why = kept, "as it was when this upgrade began. To take another, name it"
-    elif is_folder and not settings.channel_url and channel not in ("stable", "testing"):
-        release = targets.newest(channel, folders.offered(settings.artifacts, distribution))
-        why = "the newest in evenkeel_artifacts"
+        return targets.complete(wish, distribution, offered), "the one in evenkeel_artifacts"
+    if planned := _of_the_last_job(task, channel, distribution):
+        return planned, "as in the workflow's earlier jobs"
+    if kept := targets.kept(channel, [host for host in hosts if host.node not in settings.exclude_nodes]):
+        return kept, "as it was when this upgrade began. To take another, name it"
+    if is_folder and not settings.channel_url and channel not in ("stable", "testing"):
+        offered = folders.offered(settings.artifacts, distribution)
+        return targets.newest(channel, offered), "the newest in evenkeel_artifacts"
+    return _ask_server(channel, distribution, settings), "says the channel server"
+
+
+def choose_release(task: Task) -> None:
+    run, wish = task.upgrade, task.upgrade.settings.version
+    if not wish:
+        release = targets.of_the_servers(run.hosts())
+    elif versions.channel(wish) or versions.bare(wish):
+        release, why = _resolve(task, wish)
+        say(f"{wish} is {release}, {why}.")
+        run.save("channel", versions.channel(wish))
     else:
-        release, why = _ask_server(channel, distribution, settings), "says the channel server"
-    say(f"{wish} is {release}, {why}.")
+        return
     run.save("release", str(release))
-    run.save("channel", channel)
     run.save("settings", asdict(replace(run.settings, version=str(release))))

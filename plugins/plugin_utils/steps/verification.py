@@ -1,12 +1,15 @@
-"""The final check, from live state."""
+"""The final check of a run, and evenkeel.cluster.verify. Both judge live state."""
 
 from __future__ import annotations
 
-from ...module_utils.rules import plans, verdicts
-from ...module_utils.rules.findings import hold
+from ...module_utils.rules import plans, reports, verdicts
+from ...module_utils.rules.findings import Failure, Trouble, blockers, hold
 from ..actions import Result
 from ..task import Task
+from . import addons
 from .planning import survey
+
+SETTLING_SECONDS = 30
 
 
 def verify(task: Task) -> Result:
@@ -23,5 +26,25 @@ def verify(task: Task) -> Result:
         for host in run.hosts()
         if host.untidy and host.name in done and host.node not in run.settings.exclude_nodes
     ]
-    run.save("untidy", [] if pending else untidy)
+    run.save("untidy", [] if pending or run.playbook != reports.UPGRADE else untidy)
+    return {}
+
+
+def audit(task: Task) -> Result:
+    """Runs on a server. It takes no lock and mends nothing, and names all that is wrong at once."""
+    run, task.waiter.subject = task.upgrade, "cluster"
+    seen = task.waiter.until("reading the cluster", lambda: survey(task))
+    run.set_plan(verdicts.as_plan(seen))
+    for host, backup in plans.backups_of(seen.hosts, run.settings.version).items():
+        run.append("backups", backup.place(host))
+    findings = verdicts.audit(seen, run.plan)
+    try:
+        addons.prove(task, min(SETTLING_SECONDS, task.settings.addon_timeout))
+    except Trouble as trouble:
+        findings += trouble.findings
+    task.warn([each for each in findings if not each.blocks])
+    run.save("audited", value=True)
+    if blockers(findings):
+        raise Failure(*blockers(findings))
+    run.save("verified", value=True)
     return {}

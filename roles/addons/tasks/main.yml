@@ -8,3 +8,5 @@
   rescue:
     - name: Stop the run
       evenkeel.cluster.internal_step: {step: halt}
+    - name: Report
+      ansible.builtin.import_role: {name: evenkeel.cluster.report, rolespec_validate: false}

@@ -25,3 +25,17 @@ evenkeel_volume_stall_timeout: 15m
 evenkeel_addon_timeout: 10m
 evenkeel_remove_finalizers: []
 evenkeel_gates: []
+evenkeel_stop_after: ""
+evenkeel_node_selector: ""
+evenkeel_window: []
+evenkeel_soak: 0s
+evenkeel_reboot: ""
+evenkeel_hook_before_run: []
+evenkeel_hook_before_drain: []
+evenkeel_hook_after_drain: []
+evenkeel_hook_patch: []
+evenkeel_hook_after_start: []
+evenkeel_hook_after_uncordon: []
+evenkeel_hook_at_end: []
+evenkeel_hook_on_failure: []
+evenkeel_hook_timeout: 1h

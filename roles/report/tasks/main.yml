@@ -1,10 +1,17 @@
 ---
+# After a failure the last task fails. That ends the playbook, wherever this role stands.
 - name: Save the logs of the hosts that failed
   evenkeel.cluster.internal_step: {step: logs}
   loop: "{{ query('evenkeel.cluster.internal_hosts', 'suspects') }}"
   delegate_to: "{{ item }}"
   delegate_facts: true
-- name: Unlock, and write the report
-  evenkeel.cluster.internal_step: {step: report}
-  delegate_to: "{{ lookup('evenkeel.cluster.internal_hosts', 'keeper') }}"
-  delegate_facts: true
+- name: Write the report
+  ansible.builtin.import_tasks: write.yml
+- name: Hand the result to AWX
+  ansible.builtin.set_stats:
+    data:
+      evenkeel_result: "{{ evenkeel_internal_end.result }}"
+    aggregate: false
+    per_host: false
+- name: Sum up
+  evenkeel.cluster.internal_step: {step: sign-off}

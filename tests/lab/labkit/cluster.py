@@ -148,9 +148,10 @@ def require_running() -> None:
 
 def environment() -> dict[str, str]:
     """The caller's environment, with Ansible, kubectl and this collection at hand."""
-    path = [str(CHECKOUT / ".venv/bin"), str(software.kubectl().parent), os.environ.get("PATH", os.defpath)]
+    path = [os.environ.get("LAB_ANSIBLE", ""), str(CHECKOUT / ".venv/bin")]
+    path += [str(software.kubectl().parent), os.environ.get("PATH", os.defpath)]
     return {
         "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / "playbooks/collections"),
         **os.environ,
-        "PATH": os.pathsep.join(path),
+        "PATH": os.pathsep.join(filter(None, path)),
     }

@@ -1,0 +1,35 @@
+"""Asks the OS whether it needs a reboot."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..rules import restarts
+from ..rules.findings import Failure
+from . import system
+
+# Of Debian and Ubuntu, and of SUSE.
+FLAGS = ("/run/reboot-required", "/var/run/reboot-required", "/run/reboot-needed")
+QUERIES = (("needs-restarting", "-r"), ("dnf", "needs-restarting", "-r"))
+QUERY_SECONDS = 45
+
+
+def asked() -> str:
+    if any(Path(flag).exists() for flag in FLAGS):
+        return restarts.ASKS
+    has_flag = any(map(system.find_program, ("apt-get", "zypper")))
+    if has_flag or not any(map(system.find_program, ("dnf", "yum"))):
+        return restarts.CONTENT
+    for command in [each for each in QUERIES if system.find_program(each[0])]:
+        try:
+            verdict = restarts.verdict_of(system.run(command, QUERY_SECONDS, is_answer=lambda *_: True))
+        except Failure:
+            continue
+        if verdict != restarts.UNKNOWN:
+            return verdict
+    return restarts.UNKNOWN
+
+
+def is_due(mode: str) -> bool:
+    """Unknown is never done."""
+    return mode == restarts.ALWAYS or (mode == restarts.IF_REQUIRED and asked() != restarts.CONTENT)

@@ -1,0 +1,27 @@
+"""The report as one HTML page, with no script and nothing to fetch."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import jinja2
+
+from ..module_utils.rules import documents, reports, timelines
+from ..module_utils.rules.texts import printable
+
+TEMPLATE = Path(__file__).parents[2] / "roles/report/templates/report.html.j2"
+
+
+def html(report: reports.Report) -> str:
+    # Not Ansible's templating, which neither escapes nor, before 2.19, stops at one pass.
+    engine = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined)
+    page = engine.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
+        title=reports.title(report),
+        status=report["status"],
+        outcome=reports.outcome(report),
+        facts=documents.facts(report),
+        failures=list(map(reports.failure_text, report["failures"])),
+        timeline=timelines.lay_out(report),
+        tables=documents.tables(report),
+    )
+    return printable(page) + "\n"

@@ -1,0 +1,46 @@
+"""Keeps the lock while the user's own tasks run. Without it, a long hook would look like a dead run."""
+
+from __future__ import annotations
+
+import contextlib
+import multiprocessing
+import os
+import time
+import warnings
+from pathlib import Path
+
+from ..module_utils.rules.findings import NotYet
+from .task import Task
+
+PERIOD = 0.5
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    with contextlib.suppress(OSError):
+        return not Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")[2].startswith(" Z")
+    return True
+
+
+def renew_while(task: Task, flag: Path) -> None:
+    """Leave a process behind that ends with this file, the lock or ansible-playbook, whichever goes first.
+
+    Call it before the task has connected to the API: the two processes cannot share a connection.
+    """
+    origin = multiprocessing.parent_process()
+    playbook = origin.pid if origin and origin.pid else os.getppid()
+    with warnings.catch_warnings():
+        # The task's other threads only print and watch, and the child uses nothing of theirs.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        if os.fork():
+            return
+    try:
+        while flag.exists() and _is_alive(playbook):
+            with contextlib.suppress(NotYet):
+                task.renew_if_due()
+            time.sleep(PERIOD)
+    finally:
+        os._exit(0)

@@ -1,0 +1,110 @@
+"""The user's own task files: checked at the start, and framed by two steps when they run."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ...module_utils.cluster.api import now
+from ...module_utils.rules import settings
+from ...module_utils.rules.findings import RERUN, Failure, Finding, refuse
+from ...module_utils.rules.settings import Settings
+from .. import renewer
+from ..actions import Result
+from ..run import Run
+from ..task import Task
+
+RUNNING = "hook"
+FOR_THE_RUN = ("before_run", "at_end", "on_failure")
+
+
+def _files(chosen: Settings, moment: str) -> list[str]:
+    return [os.path.abspath(os.path.expanduser(path)) for path in chosen.hook(moment)]
+
+
+def _fault(task: Task, moment: str, path: str) -> Finding | None:
+    variable = f"{settings.PREFIX}hook_{moment}"
+    if not os.path.isfile(path):
+        remedy = "give the whole path, or one from the folder that ansible-playbook is started in."
+        return Finding("bad-input", variable, f"{variable} names {path}, which is not a file.", remedy)
+    try:
+        task.read_hook(path)
+    except AnsibleError as error:
+        # The rest quotes the file, which may hold a secret.
+        reason = " ".join(str(error.message).partition("\n\n")[0].split()).rstrip(".")
+        return Finding("bad-input", variable, f"Ansible cannot use {path}, which {variable} names: {reason}.")
+    return None
+
+
+def check(task: Task, chosen: Settings) -> None:
+    """A file that Ansible cannot parse would end the playbook in the middle of a node, and without a report."""
+    known = task.upgrade.entries("good hooks")
+    named = {path: moment for moment in settings.HOOKS for path in _files(chosen, moment) if path not in known}
+    refuse([_fault(task, moment, path) for path, moment in named.items()])
+    for path in named:
+        task.upgrade.append("good hooks", path)
+
+
+def is_due(run: Run, moment: str) -> bool:
+    """For the hooks of the whole run, each of which runs once at most."""
+    files = _files(run.settings, moment)
+    return bool(files) and set(files) <= set(run.entries("good hooks")) and not run.load(f"ran {moment}")
+
+
+def _context(task: Task, moment: str) -> dict[str, Any]:
+    run = task.upgrade
+    entry, due = run.entry_of(task.remote.name), [each.node for each in run.plan if each.due]
+    known = {"name": moment, "playbook": run.playbook, "run": run.id, "target": run.settings.version}
+    if moment in FOR_THE_RUN:
+        node = run.load("last turn", "") if moment == "on_failure" else ""
+        return {
+            **known,
+            **run.load("result", {}),
+            "count": len(due),
+            "node": node,
+            "in_service": not run.load("claimed"),
+        }
+    assert entry
+    return {**known, "node": entry.node, "role": entry.role, "number": due.index(entry.node) + 1, "count": len(due)}
+
+
+def enter(task: Task) -> Result:
+    run, moment = task.upgrade, task.options["hook"]
+    context = _context(task, moment)
+    task.waiter.subject, task.is_a_step = "cluster" if moment in FOR_THE_RUN else context["node"], False
+    chosen = run.settings if moment in FOR_THE_RUN else task.settings
+    run.save(f"ran {moment}", value=True)
+    run.save(RUNNING, {"name": moment, "subject": task.waiter.subject, "started": now(), "clock": time.time()})
+    if run.locked:
+        renewer.renew_while(task, run.path(RUNNING))
+        task.keep_lock(check_now=True)
+    # A node that may be half patched must not go back into service.
+    if moment == "patch":
+        run.save("touched", value=True)
+    return {"files": _files(chosen, moment), "context": context, "seconds": max(1, round(chosen.hook_timeout))}
+
+
+def _end(run: Run, *, ok: bool) -> dict[str, Any]:
+    hook: dict[str, Any] = run.load(RUNNING)
+    run.path(RUNNING).unlink()
+    run.record_step(hook["subject"], f"hook {hook['name']}", hook["started"], time.time() - hook["clock"], ok=ok)
+    return hook
+
+
+def leave(task: Task) -> Result:
+    task.is_a_step = False
+    _end(task.upgrade, ok=True)
+    return {}
+
+
+def failure(task: Task, failed: Mapping[str, Any], message: str) -> Failure:
+    """Call when a rescue finds a hook running."""
+    hook = _end(task.upgrade, ok=False)
+    task.waiter.subject, task.step = hook["subject"], f"hook {hook['name']}"
+    name = f"The task {failed.get('name') or failed.get('action')!r}" if failed else "A task"
+    problem = f"{name} of {settings.PREFIX}hook_{hook['name']} failed{f': {message}' if message else '.'}"
+    return Failure(Finding("hook-failed", hook["subject"], problem, f"mend the cause or the hook, then {RERUN}."))

@@ -1,0 +1,88 @@
+"""The plan of evenkeel.cluster.reboot, and the record of its round."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import TypeVar
+
+from ...module_utils.cluster import rounds
+from ...module_utils.cluster.api import now
+from ...module_utils.rules import plans, reboots, restarts
+from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet, Trouble
+from ...module_utils.rules.reboots import Round
+from ..run import Run
+from ..task import Task
+from ..waiting import say
+
+T = TypeVar("T")
+CLOSING_SECONDS = 15
+HALF_UP = ("host-error", "host-python", "host-unsupported", "command-failed")
+
+
+def current(run: Run) -> Round | None:
+    return Round(**run.load("round")) if run.load("round") else None
+
+
+def choose(task: Task) -> tuple[Round | None, Round]:
+    """The round that an earlier run left open, and the one that this run works on."""
+    run, earlier = task.upgrade, rounds.read(task.api)
+    chosen = reboots.carry_on(earlier, Round(secrets.token_hex(8), run.settings.reboot, f"{now()[:19]}Z"))
+    run.save("round before", earlier and asdict(earlier))
+    run.save("round", asdict(chosen))
+    return earlier, chosen
+
+
+def open_round(task: Task) -> None:
+    run, chosen = task.upgrade, current(task.upgrade)
+    assert chosen
+    planned = reboots.with_plan(chosen, run.plan)
+
+    def decide(found: Round | None) -> Round:
+        # The plan is from before the lock.
+        if found != planned and (found and asdict(found)) != run.load("round before"):
+            problem = "Another run has restarted nodes since this one made its plan."
+            raise Failure(Finding("lock-lost", "cluster", problem, f"{RERUN}."))
+        return planned
+
+    task.waiter.until("recording the round", lambda: rounds.update(task.api, decide))
+
+
+def mark_done(task: Task, node: str) -> None:
+    chosen = current(task.upgrade)
+
+    def look() -> None:
+        assert chosen
+        task.change_lock()
+        rounds.update(task.api, lambda found: (found or replace(chosen, pending=[])).finish(node))
+
+    if chosen:
+        task.waiter.until("recording the round", look, task.settings.gate_timeout)
+
+
+def close_round(task: Task) -> None:
+    """The very last thing that a run does: from then on, the same command begins a new round."""
+    run, chosen = task.upgrade, current(task.upgrade)
+    if not (chosen and run.load("verified")):
+        return
+    if set(reboots.with_plan(chosen, run.plan).pending) & {x.node for x in run.plan if x.action == plans.LEAVE}:
+        return
+    try:
+        task.waiter.until("closing the round", lambda: rounds.remove(task.api, chosen.id), CLOSING_SECONDS)
+    except Trouble as trouble:
+        say(f"The round is still open, so the next run will only close it: {trouble.findings[0].problem}")
+
+
+def through_reboot(ask: Callable[[], T], mode: str) -> Callable[[], T]:
+    """A host that goes down or comes up can fail a call in any way."""
+
+    def look() -> T:
+        try:
+            return ask()
+        except Failure as failure:
+            if mode in restarts.REBOOTING and failure.findings[0].id in HALF_UP:
+                raise NotYet(*failure.findings) from None
+            raise
+
+    return look

@@ -1,0 +1,3 @@
+---
+- name: Start no further node
+  ansible.builtin.meta: end_play

@@ -1,0 +1,3 @@
+---
+- name: Check the other nodes again
+  evenkeel.cluster.internal_step: {step: recheck}

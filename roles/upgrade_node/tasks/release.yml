@@ -1,0 +1,3 @@
+---
+- name: Wait for the volumes and the gates
+  evenkeel.cluster.internal_step: {step: recovery}

@@ -1,0 +1,3 @@
+---
+- name: Soak
+  evenkeel.cluster.internal_step: {step: soak}

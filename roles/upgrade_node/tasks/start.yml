@@ -1,0 +1,3 @@
+---
+- name: Wait until the node is Ready
+  evenkeel.cluster.internal_step: {step: start}

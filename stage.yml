@@ -1,0 +1,3 @@
+---
+- name: Stage the release
+  ansible.builtin.import_playbook: evenkeel.cluster.stage

@@ -1,0 +1,3 @@
+---
+- name: Verify the cluster
+  ansible.builtin.import_playbook: evenkeel.cluster.verify
