@@ -13,9 +13,12 @@ test: lint
 	$(BIN)/molecule test
 	$(BIN)/pytest tests/unit tests/integration -m "not slow"
 
-test-all: lint
-	$(BIN)/molecule test --all
+test-all: lint ecosystem
+	$(BIN)/molecule test --all --exclude own_cluster
 	$(BIN)/pytest tests/unit tests/integration tests/scenarios tests/faults
+
+ecosystem: tools
+	$(BIN)/pytest tests/ecosystem
 
 faults: tools
 	$(BIN)/pytest tests/faults --capture=no

@@ -10,3 +10,6 @@ plugin_routing:
   modules:
     swap_binary:
       redirect: evenkeel.cluster.swap_rke2_binary
+  action:
+    swap_binary:
+      redirect: evenkeel.cluster.swap_rke2_binary

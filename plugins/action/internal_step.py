@@ -43,7 +43,7 @@ STEPS: dict[str, Step] = {
     "recovery": node.release,
     "hook": hooks.enter,
     "hook end": hooks.leave,
-    "audit": verification.audit,
+    "check": verification.audit,
     "halt": halting.halt,
     "undo": halting.undo,
     "add-ons": addons.prove_all,

@@ -16,6 +16,7 @@ from ..doc_fragments.cluster import ModuleDocFragment
 from ..module_utils.cluster.api import now
 from ..module_utils.rules import durations, inventories, reports
 from ..module_utils.rules.findings import Finding, Trouble, refuse
+from .remote import plain
 from .task import Task
 from .waiting import Timeout
 
@@ -69,7 +70,7 @@ class Action(ActionBase):  # type: ignore[misc]
             for message in checked.error_messages
         ]
         refuse(Finding("bad-input", self.MODULE, f"{self.MODULE}: {problem}") for problem in problems)
-        return dict(checked.validated_parameters)
+        return dict(plain(checked.validated_parameters))
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)

@@ -45,6 +45,15 @@ def _deadline(seconds: int) -> Iterator[None]:
         signal.alarm(max(1, earlier - (seconds - left)) if earlier else 0)
 
 
+def plain(value: Any) -> Any:
+    """Ansible marks text with subclasses of str, which libyaml and pathlib refuse before ansible-core 2.19."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(each) for key, each in value.items()}
+    if isinstance(value, (list, tuple)):
+        return list(map(plain, value))
+    return str.__str__(value) if isinstance(value, str) else value
+
+
 def refuse_debugging(secret: str, way_out: str) -> None:
     if constants.DEFAULT_DEBUG:
         problem = f"With ANSIBLE_DEBUG on, Ansible would print {secret}."
@@ -113,7 +122,7 @@ class Remote:
         with self._connected(seconds):
             answer: dict[str, Any] = self._action._execute_module(module, dict(arguments), task_vars=self._variables)
         self.discovered.update(answer.get("ansible_facts", {}))
-        return answer
+        return dict(plain(answer))
 
     def call(self, operation: str, seconds: int = CALL_SECONDS, **arguments: object) -> dict[str, Any]:
         answer = self._execute("evenkeel.cluster.internal_host", {"operation": operation, **arguments}, seconds)

@@ -22,7 +22,7 @@ from ..module_utils.rules.findings import Failure, Finding, refuse
 from ..module_utils.rules.locks import Lock
 from ..module_utils.rules.settings import Settings
 from . import connecting
-from .remote import Remote
+from .remote import Remote, plain
 from .run import Run
 from .waiting import Waiter, say
 
@@ -72,7 +72,7 @@ class Task:
         """The user's variables, without their prefix."""
         source = self.variables if variables is None else variables
         names = [name for name in settings.NAMES if settings.PREFIX + name in source]
-        values = {name: self._action._templar.template(source[settings.PREFIX + name]) for name in names}
+        values = {name: plain(self._action._templar.template(source[settings.PREFIX + name])) for name in names}
         return {**values, "gates": structure_of(values["gates"], "evenkeel_gates")} if "gates" in values else values
 
     @cached_property

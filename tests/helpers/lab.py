@@ -3,9 +3,10 @@
 import contextlib
 import gzip
 import json
+import re
 from base64 import b64decode, b64encode
 
-from labkit import cluster, kube, machine, network, sample_data, software
+from labkit import cluster, kube, machine, network, places, sample_data, software
 from labkit.places import WORKLOAD_IMAGE, Node
 from labkit.support import until
 from labkit.traps import lease, traces  # noqa: F401 (for the tests)
@@ -38,6 +39,15 @@ def reboot(name):
     machine.cut_power(Node(name))
     boot = until("SSH", lambda: ssh(name, "cat /proc/sys/kernel/random/boot_id"))
     until("its kubelet", lambda: boot in [item["status"]["nodeInfo"]["bootID"] for item in nodes().values()])
+
+
+def boots():
+    return {node.name: ssh(node.name, "cat /proc/sys/kernel/random/boot_id") for node in places.nodes()}
+
+
+def story(name):
+    """The reasons of our Events on the Node, as kubectl shows them."""
+    return re.findall(r"^ +(?:Normal|Warning) +Evenkeel(\w+)", kube.kubectl("describe", "node", name), re.MULTILINE)
 
 
 def leave_note(name):

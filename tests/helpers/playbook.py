@@ -10,6 +10,7 @@ from labkit.commands import Command
 from labkit.places import INVENTORY, SWITCH
 from labkit.support import until
 
+from . import reports
 from .lab import K3S_NEW, K3S_OLD, NEW
 
 K3S = (K3S_OLD, K3S_NEW)
@@ -20,7 +21,8 @@ def words(*flags, inventory=INVENTORY, name="upgrade", **variables):
     variables = {"version": NEW, **variables}
     if "artifacts" not in variables:
         variables["artifacts"] = release.folder_of(variables["version"] if variables["version"] in K3S else NEW)
-    settings = [f"--extra-vars=evenkeel_{key}={value}" for key, value in variables.items() if value is not None]
+    given = {f"evenkeel_{key}": f'"{x}"' if " " in str(x) else x for key, x in variables.items() if x is not None}
+    settings = [f"--extra-vars={key}={value}" for key, value in given.items()]
     return [
         "ansible-playbook",
         f"--inventory={inventory}",
@@ -48,13 +50,13 @@ def ad_hoc(host, module, **options):
 
 
 class Playbook(Command):
-    def __init__(self, folder, *flags, env=(), namespace=SWITCH, **options):
+    def __init__(self, folder, *flags, env=(), namespace=SWITCH, within=(), **options):
         self.folder = folder
-        super().__init__(words(*flags, **options), folder, dict(env), namespace)
+        super().__init__([*within, *words(*flags, **options)], folder, dict(env), namespace)
 
     @property
     def report(self):
-        return json.loads((self.folder / "evenkeel-report/report.json").read_text())
+        return reports.checked(json.loads((self.folder / "evenkeel-report/report.json").read_text()))
 
     @property
     def plan(self):

@@ -6,7 +6,7 @@ import yaml
 from helpers import lab, releases
 from helpers.playbook import Playbook
 from labkit import kube, processes, release
-from labkit.places import INVENTORY
+from labkit.places import INVENTORY, Node
 
 
 @pytest.fixture(autouse=True)
@@ -110,3 +110,13 @@ def test_a_binary_of_another_version_is_refused_before_any_cordon(tmp_path):
     run.fails(f"says that it is {lab.OLD}, not {lab.NEW}")
     assert "Cordon" not in run.output
     assert "v1.33" not in lab.ssh("server-1", "ls /var/lib/rancher/rke2/agent/images")
+
+
+def test_a_job_is_refused_the_node_of_its_own_pod(tmp_path, namespace):
+    namespace.bare_pod("automation-job", "agent-2")
+    uid = namespace.pods()["automation-job"]["metadata"]["uid"]
+    # The playbook gets the very /etc/hosts that the kubelet gave to that pod.
+    hosts = Node("agent-2").folder / f"kubelet/pods/{uid}/etc-hosts"
+    in_pod = ["unshare", "--mount", "sh", "-c", f'mount --bind {hosts} /etc/hosts && exec "$@"', "-"]
+    run = Playbook(tmp_path, within=in_pod, delete_pods="*/automation-job").fails("Failed before anything was changed")
+    assert run.blockers() == {"own-pod:agent-2"}

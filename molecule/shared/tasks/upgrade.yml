@@ -12,6 +12,7 @@
   changed_when: "upgrade.stdout is search('changed=[1-9]') or 'restarted: no node' not in upgrade.stdout"
   failed_when: >-
     upgrade.rc != (2 if stops_with is defined else 0) or stops_with | default([]) | reject('in', upgrade.stdout) | list != []
+    or 'DEPRECATION WARNING' in upgrade.stdout ~ upgrade.stderr
 
 - name: Show how it ended
   ansible.builtin.debug:

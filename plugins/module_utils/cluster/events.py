@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import time
 
 from ..rules.findings import Trouble
 from .api import MANAGER, Api, now
@@ -14,7 +15,8 @@ def tell(api: Api, node: str, reason: str, message: str, run: str, *, warns: boo
     """One try: no node waits for its story to be told."""
     moment = f"{now()[:19]}Z"
     event = {
-        "metadata": {"generateName": f"{MANAGER}."},
+        # They are listed by name, which thus gives their order.
+        "metadata": {"name": f"{node[:200]}.{time.time_ns():x}"},
         # As the kubelet does, and `kubectl describe node` expects: the name stands for the UID.
         "involvedObject": {"apiVersion": "v1", "kind": "Node", "name": node, "uid": node},
         "type": "Warning" if warns else "Normal",

@@ -45,11 +45,11 @@ def _action(entry: Entry) -> str:
     return action + (f": {entry.reason}" if entry.reason else "")
 
 
-def pace_text(settings: Settings, closed: str) -> list[str]:
+def pace_text(settings: Settings, closed: str, *, upgrades: bool) -> list[str]:
     """What the plan's table does not show."""
     reboots = {restarts.ALWAYS: "every node, in the same drain", restarts.IF_REQUIRED: "where the OS asks for one"}
     lines = {
-        "Reboot": reboots.get(settings.reboot, ""),
+        "Reboot": reboots.get(settings.reboot, "") if upgrades else "",
         "Soak": f"{durations.show(settings.soak)} between nodes" if settings.soak else "",
         "Window": f"{'; '.join(settings.window)} ({closed or 'open now'})" if settings.window else "",
     }
@@ -110,7 +110,7 @@ def _turns_outcome(report: Report) -> str:
     nodes, took = report["nodes"], durations.show(report["seconds"] if report["status"] == COMPLETE else 0)
     if report.get("playbook") == REBOOT:
         counts = ", ".join(f"{_count(report, each)} {each}" for each in TURNS if _count(report, each))
-        tally = f"of {len(nodes)} nodes, {counts or 'none restarted'}"
+        tally = f"this run took {_count(report, *TURNS)} of {len(nodes)} nodes" + (f" ({counts})" if counts else "")
         whole = f"{tally} in {took}"
     else:
         tally = f"{_count(report, 'upgraded', 'already-upgraded')} of {len(nodes)} nodes run {report['target']}"

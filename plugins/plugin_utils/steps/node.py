@@ -38,7 +38,9 @@ def _pass_gate(task: Task) -> None:
 
 
 def _goal(run: Run, entry: Entry) -> str:
-    return f"{entry.action} on {entry.release}" if entry.release else f"from {entry.before} to {run.settings.version}"
+    if entry.action == plans.UPGRADE:
+        return f"from {entry.before} to {run.settings.version}"
+    return f"{entry.action} on {run.release_of(entry)}"
 
 
 def _pass_gates(task: Task, entry: Entry) -> None:

@@ -187,7 +187,7 @@ def plan(task: Task) -> Result:
         findings += _fetch(task, seen, entries, glance=plan_only or bool(blockers(findings)))
     run.set_plan(entries)
     run.note(each for each in findings if not each.blocks)
-    pace = reports.pace_text(run.settings, pacing.closed(run))
+    pace = reports.pace_text(run.settings, pacing.closed(run), upgrades=not restarts_only)
     say(reports.plan_text("" if restarts_only else run.settings.version, entries, findings, pace))
     refuse(findings)
     run.save("plan only", plan_only)

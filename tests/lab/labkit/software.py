@@ -93,6 +93,18 @@ def etcdctl() -> Path:
     return _from_debian("etcdctl", "trixie", "etcd-client", ["usr/bin/etcdctl"]) / "etcdctl"
 
 
+def haproxy() -> list[str]:
+    """The command that runs it with its own libraries."""
+
+    def build(tree: Path) -> None:
+        run("mmdebstrap", "--quiet", "--variant=extract", "--include=haproxy", "bookworm", tree)
+
+    tree = cached("haproxy", fingerprint("bookworm"), build)
+    libraries = ":".join(str(tree / each) for each in ("lib/x86_64-linux-gnu", "usr/lib/x86_64-linux-gnu"))
+    loader = next(tree.glob("**/x86_64-linux-gnu/ld-linux-x86-64.so.2"))
+    return [str(loader), "--library-path", libraries, str(tree / "usr/sbin/haproxy")]
+
+
 def _from_conda(package: str, version: str, programs: Sequence[str]) -> Path:
     async def fetch(folder: Path) -> None:
         import rattler  # noqa: PLC0415 (slow to import, and needed only on a cold cache)

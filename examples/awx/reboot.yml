@@ -1,0 +1,3 @@
+---
+- name: Run evenkeel.cluster.reboot
+  ansible.builtin.import_playbook: evenkeel.cluster.reboot

@@ -1,0 +1,3 @@
+---
+- name: Run evenkeel.cluster.stage
+  ansible.builtin.import_playbook: evenkeel.cluster.stage

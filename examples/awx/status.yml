@@ -1,0 +1,3 @@
+---
+- name: Run evenkeel.cluster.status
+  ansible.builtin.import_playbook: evenkeel.cluster.status

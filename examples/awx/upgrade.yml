@@ -1,0 +1,3 @@
+---
+- name: Run evenkeel.cluster.upgrade
+  ansible.builtin.import_playbook: evenkeel.cluster.upgrade

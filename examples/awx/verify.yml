@@ -1,0 +1,3 @@
+---
+- name: Run evenkeel.cluster.verify
+  ansible.builtin.import_playbook: evenkeel.cluster.verify
