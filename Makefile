@@ -1,4 +1,4 @@
-# Each target installs what it needs. All but `lint`, `check`, `docs` and `dist` need root.
+# Each target installs what it needs. All but `lint`, `check`, `ecosystem`, `docs` and `dist` need root.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/playbooks/collections
 BIN := .venv/bin
@@ -15,7 +15,7 @@ test: lint
 
 test-all: lint ecosystem
 	$(BIN)/molecule test --all --exclude own_cluster
-	$(BIN)/pytest tests/unit tests/integration tests/scenarios tests/faults
+	$(BIN)/pytest tests/unit tests/integration tests/scenarios tests/cores tests/faults
 
 ecosystem: tools
 	$(BIN)/pytest tests/ecosystem

@@ -5,4 +5,6 @@ import subprocess
 import sys
 
 ensurepip.bootstrap()
-subprocess.run([sys.executable, "-m", "pip", "install", *sys.argv[1:]], check=True)
+pip = [sys.executable, "-m", "pip", "--quiet"]
+subprocess.run([*pip, "install", *(each for each in sys.argv[1:] if each.startswith("pip=="))], check=True)
+subprocess.run([*pip, "uninstall", "--yes", "setuptools"], check=True)

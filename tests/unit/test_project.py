@@ -33,3 +33,13 @@ def test_every_finding_has_an_entry_in_the_manual():
     source = "".join(path.read_text() for path in (ROOT / "plugins").rglob("*.py"))
     ids = set(re.findall(r'(?:Finding|warning|_refusal)\(\s*"([a-z-]+)"', source))
     assert ids == set(re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs/findings.md").read_text(), re.MULTILINE))
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_each_link_in_the_manual_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall("^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]

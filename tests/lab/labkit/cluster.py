@@ -152,6 +152,7 @@ def environment() -> dict[str, str]:
     path += [str(software.kubectl().parent), os.environ.get("PATH", os.defpath)]
     return {
         "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / "playbooks/collections"),
+        **({"ANSIBLE_LOG_PATH": os.environ["LAB_ANSIBLE_LOG"]} if "LAB_ANSIBLE_LOG" in os.environ else {}),
         **os.environ,
         "PATH": os.pathsep.join(filter(None, path)),
     }

@@ -1,0 +1,20 @@
+"""Molecule's default scenario, which fails on a deprecation warning, with the oldest and the newest ansible-core."""
+
+import os
+import subprocess
+
+import pytest
+
+from helpers import environments
+from labkit.places import CHECKOUT
+
+
+@pytest.mark.parametrize("core", ["oldest", "newest"])
+def test_the_default_scenario_passes(core, tmp_path):
+    programs, log = environments.programs(core), tmp_path / "log"
+    variables = {**os.environ, "LAB_ANSIBLE": str(programs), "LAB_ANSIBLE_LOG": str(log)}
+    subprocess.run(["molecule", "test"], cwd=CHECKOUT, env=variables, stdin=subprocess.DEVNULL, check=True)
+    # Unlike the scenario, the log has also seen the runs that were killed.
+    said = log.read_text()
+    assert "Complete: " in said
+    assert "deprecat" not in said.lower()

@@ -1,0 +1,35 @@
+"""Further Python environments beside .venv, each with the Python that its ansible-core wants."""
+
+import asyncio
+import shutil
+import subprocess
+
+import rattler
+
+from labkit.places import CHECKOUT
+
+WANTED = {
+    "oldest": ("3.11", "ansible-core~=2.16.0", "kubernetes==28.1.0"),
+    "newest": ("3.13", "ansible-core"),
+    # galaxy-importer pins another ansible-lint than ours.
+    "checkers": ("3.13", "ansible-builder~=3.2", "antsibull-docs~=2.28", "galaxy-importer~=0.4.44"),
+}
+
+
+async def _install_python(version, folder):
+    machine = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], [f"python={version}", "pip"], virtual_packages=machine)
+    await rattler.install(records, folder, show_progress=False)
+
+
+def programs(name):
+    """Its folder of programs."""
+    (python, *packages), folder = WANTED[name], CHECKOUT / f".venv-{name}"
+    mark, wanted = folder / "installed", f"{WANTED[name]} {(CHECKOUT / 'requirements.txt').read_text()}"
+    if not mark.exists() or mark.read_text() != wanted:
+        shutil.rmtree(folder, ignore_errors=True)
+        asyncio.run(_install_python(python, folder))
+        pip = [folder / "bin/python", "-m", "pip", "install", "--quiet", "--quiet"]
+        subprocess.run([*pip, "--requirement", CHECKOUT / "requirements.txt", *packages], check=True)
+        mark.write_text(wanted)
+    return folder / "bin"

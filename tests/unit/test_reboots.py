@@ -1,0 +1,117 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from helpers.clusters import NEW, OLD, inspected, limited, survey, with_host, with_node
+from plugins.module_utils.host import journal, system
+from plugins.module_utils.rules import plans, preflight, reboots, restarts
+from plugins.module_utils.rules.nodes import UPGRADE
+from plugins.module_utils.rules.reboots import Round
+
+ROUND = Round("now", restarts.ALWAYS, "today")
+OPEN = replace(ROUND, pending=["server-1", "agent-1"])
+
+
+def cluster(mode=restarts.ALWAYS, **settings):
+    return survey(1, 1, version=OLD, reboot=mode, **settings)
+
+
+def actions(seen, current=ROUND):
+    return {entry.node: entry.action for entry in reboots.make(seen, replace(current, mode=seen.settings.reboot))}
+
+
+def blockers(seen, earlier=None):
+    current = earlier or replace(ROUND, mode=seen.settings.reboot)
+    return [
+        each.key for each in preflight.check_round(seen, reboots.make(seen, current), earlier, current) if each.blocks
+    ]
+
+
+def test_a_node_that_has_had_its_turn_is_left_alone():
+    assert actions(cluster(), OPEN.finish("server-1")) == {"agent-1": "reboot", "server-1": "done"}
+
+
+@pytest.mark.parametrize(
+    ("told", "action"),
+    [
+        ({"round": "now", "restart_state": "swapped"}, "finish"),
+        ({"round": "now", "restart_state": "done"}, "finish"),
+        ({"round": "now", "restart_state": "stopping", "restart_runs": True}, "finish"),
+        ({"round": "now", "restart_state": "swapped", "reboot_owed": True}, "reboot"),
+        ({"round": "now", "restart_state": "killed"}, "reboot"),
+        ({"round": "now", "restart_state": "failed"}, "reboot"),
+        ({"round": "last month", "restart_state": "done"}, "reboot"),
+    ],
+)
+def test_the_hosts_journal_tells_whether_an_interrupted_turn_has_had_its_reboot(told, action):
+    seen = with_host(with_node(cluster(), "agent-1", cordon=UPGRADE), "agent-1", **told)
+    assert next(iter(actions(seen, OPEN).items())) == ("agent-1", action)
+    assert blockers(seen, OPEN) == []
+
+
+def test_a_round_of_another_mode_is_not_carried_on():
+    fresh = Round("fresh", restarts.ALWAYS, "later")
+    assert reboots.carry_on(OPEN, fresh) == OPEN
+    assert reboots.carry_on(replace(OPEN, mode=restarts.RESTART_ONLY), fresh) == fresh
+
+
+def test_a_limit_keeps_the_others_pending_only_if_they_were():
+    plan = reboots.make(limited(cluster(), "agent-1"), ROUND)
+    assert (reboots.with_plan(ROUND, plan).pending, reboots.with_plan(OPEN, plan).pending) == (
+        ["agent-1"],
+        ["agent-1", "server-1"],
+    )
+
+
+def test_only_nodes_that_ask_or_are_patched_take_a_turn_and_one_that_cannot_tell_is_refused():
+    seen = with_host(cluster(restarts.IF_REQUIRED), "server-1", asks_reboot=restarts.ASKS)
+    assert actions(seen) == {"server-1": "reboot", "agent-1": "done"}
+    patching = replace(seen, selected={name: replace(each, patches=True) for name, each in seen.selected.items()})
+    assert actions(patching)["agent-1"] == plans.PATCH
+    assert blockers(with_host(seen, "agent-1", asks_reboot=restarts.UNKNOWN)) == ["reboot-need-unknown:agent-1"]
+
+
+@pytest.mark.parametrize(
+    ("said", "verdict"),
+    [
+        ("Core libraries or services have been updated\n  * kernel\nReboot is required to use them.", restarts.ASKS),
+        ("Reboot should not be necessary.", restarts.CONTENT),
+        ("Reboot is probably not necessary.", restarts.CONTENT),
+        ("No such command: needs-restarting.", restarts.UNKNOWN),
+        ("", restarts.UNKNOWN),
+    ],
+)
+def test_an_error_of_needs_restarting_is_no_answer(said, verdict):
+    assert restarts.verdict_of(said) == verdict
+
+
+def test_a_mixed_or_managed_cluster_can_be_rebooted_each_node_on_its_own_release():
+    seen = with_node(with_host(cluster(), "server-1", on_disk=NEW, running=NEW), "server-1", version=NEW)
+    seen = inspected(seen, "agent-1", manager="Rancher")
+    assert ([entry.release for entry in reboots.make(seen, ROUND)], blockers(seen)) == ([NEW, OLD], [])
+
+
+def test_a_reboot_never_becomes_an_upgrade_and_never_takes_one_over():
+    assert blockers(with_host(cluster(), "agent-1", on_disk=NEW)) == ["restart-changes-release:agent-1"]
+    assert blockers(with_node(cluster(), "agent-1", cordon=UPGRADE)) == ["node-unfinished:agent-1"]
+    swapping = with_host(cluster(), "agent-1", restart_unfinished=True, restart_previous=OLD)
+    assert blockers(swapping, OPEN) == ["node-unfinished:agent-1"]
+
+
+def test_pods_cannot_be_kept_through_a_reboot():
+    seen = cluster()
+    seen = replace(seen, selected={**seen.selected, "agent-1": replace(seen.selected["agent-1"], keep_pods=True)})
+    assert blockers(seen) == ["drain-needed:agent-1"]
+
+
+def test_a_journal_of_format_3_opens_as_an_upgrade_without_a_reboot(tmp_path, monkeypatch):
+    stored = {"target": NEW, "previous": OLD, "role": "agent", "attempt": "a", "tarball": "t", "state": "swapped"}
+    stored.update(findings=[], baseline="b", puts_back=False, keeps_pods=True)
+    monkeypatch.setattr(journal, "RESTART", tmp_path / "restart.json")
+    journal.RESTART.write_text(json.dumps({"format": 3, **stored}))
+    last = journal.last_restart()
+    assert vars(last) == {**stored, "boot": "", "round": ""}
+    assert (last.owes_reboot, last.has_rebooted) == (False, False)
+    assert replace(last, boot=system.boot_id()).owes_reboot
+    assert replace(last, boot="an earlier one").has_rebooted
