@@ -10,9 +10,11 @@
       text: "{{ chat_text | replace('&', '&amp;') | replace('<', '&lt;') | replace('>', '&gt;') }}"
     status_code: [200, 202, 204]
   vars:
+    # It may be set for all hosts, which includes the controller.
+    ansible_become: false
     chat_step: "{{ evenkeel_hook.playbook }} {{ evenkeel_hook.target }}: {{ evenkeel_hook.name }} {{ evenkeel_hook.node }}"
     chat_text: "{{ evenkeel_hook.summary | default(chat_step | trim) }}"
   delegate_to: localhost
   no_log: true
   # A chat that is down is no reason to stop an upgrade.
-  ignore_errors: true  # noqa: ignore-errors
+  failed_when: false

@@ -19,6 +19,9 @@
     follow_redirects: none
     status_code: 303
   delegate_to: localhost
+  vars:
+    # It may be set for all hosts, which includes the controller.
+    ansible_become: false
   register: haproxy_answer
   # HAProxy redirects whatever happened, and tells the outcome in the address.
   failed_when: haproxy_answer.location | default('') is not search('st=DONE')

@@ -7,6 +7,9 @@
     return_content: true
     timeout: 10
   delegate_to: localhost
+  vars:
+    # It may be set for all hosts, which includes the controller.
+    ansible_become: false
   register: smoke_test_answer
   until: smoke_test_answer.status == 200 and smoke_test_text | default('') in smoke_test_answer.content
   retries: "{{ smoke_test_tries | default(12) }}"

@@ -11,8 +11,6 @@ from functools import cached_property
 from typing import Any
 
 import yaml
-from ansible.errors import AnsibleError
-from ansible.playbook.helpers import load_list_of_blocks
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.cluster import events, lock
@@ -21,7 +19,7 @@ from ..module_utils.rules import locks, reports, restarts, settings
 from ..module_utils.rules.findings import Failure, Finding, refuse
 from ..module_utils.rules.locks import Lock
 from ..module_utils.rules.settings import Settings
-from . import connecting
+from . import connecting, task_files
 from .remote import Remote, plain
 from .run import Run
 from .waiting import Waiter, say
@@ -86,13 +84,9 @@ class Task:
         reboot = read.reboot or (restarts.ALWAYS if playbook == reports.REBOOT else restarts.NEVER)
         return replace(read, version=self.upgrade.load("release", read.version), reboot=reboot)
 
-    def read_hook(self, path: str) -> None:
-        """Have Ansible parse a task file. It raises what it would raise when the file is included."""
-        loader, own = self._action._loader, self._action._task
-        content = loader.load_from_file(path)
-        if not isinstance(content, list) or not all(isinstance(each, dict) and "hosts" not in each for each in content):
-            raise AnsibleError("it is not a list of tasks")
-        load_list_of_blocks(content, own.get_play(), loader=loader, variable_manager=own.get_variable_manager())
+    def check_tasks(self, path: str) -> None:
+        own = self._action._task
+        task_files.check(path, self._action._loader, own.get_play(), own.get_variable_manager())
 
     def read(self, *names: str) -> dict[str, Any]:
         """Convert options that take what people type, such as durations."""

@@ -42,6 +42,10 @@ def test_ansible_test_sanity(installed, core):
     programs = environments.programs(core)
     home = programs.parent / "home"
     (home / ".ansible/test/cache").mkdir(parents=True, exist_ok=True)
+    # ansible-test keeps its files in the home folder, and passes none of pip's variables on.
+    for own in (Path.home() / name for name in (".pip", ".config/pip")):
+        if own.is_dir():
+            shutil.copytree(own, home / own.relative_to(Path.home()), dirs_exist_ok=True)
     for listing in programs.parent.glob("lib/python3.*/site-packages/ansible_test/_internal/python_requirements.py"):
         for version in re.findall(r"pip='([\d.]+)'", listing.read_text()):
             name = f".ansible/test/cache/get_pip_{version.replace('.', '_')}.py"

@@ -4,6 +4,8 @@ import contextlib
 import csv
 import http.server
 import json
+import os
+import signal
 import socket
 import subprocess
 import threading
@@ -27,6 +29,13 @@ def holding(folder):
     """A hook that says HELD, and waits until `go` exists in the folder."""
     wait = {"name": "HELD", "ansible.builtin.wait_for": {"path": str(folder / "go")}, "delegate_to": "localhost"}
     return write(folder, "hold", wait)
+
+
+def kill_held(run, folder):
+    """From ansible-core 2.19 the worker of a user's task outlives the kill, until that task ends."""
+    os.killpg(run.process.pid, signal.SIGKILL)
+    run.process.wait()
+    (folder / "go").touch()
 
 
 @contextlib.contextmanager

@@ -8,8 +8,7 @@ from helpers import hooks, lab
 from helpers.hooks import EXAMPLES
 from helpers.lab import K3S_NEW, K3S_OLD
 from helpers.playbook import Playbook
-from labkit import processes
-from labkit.support import until
+from labkit import processes, software
 
 SERVERS, AGENTS, OPTIONS = 1, 2, {"version": K3S_OLD}
 MOMENTS = (
@@ -22,6 +21,7 @@ MOMENTS = (
     "at_end",
     "on_failure",
 )
+DOWNLOADS = [software.haproxy]
 FAIL = {"name": "Check", "ansible.builtin.fail": {"msg": "<b>It is broken.</b>"}}
 
 
@@ -73,10 +73,8 @@ def test_a_long_hook_keeps_the_lock_until_its_run_is_killed(tmp_path):
     first.says("HELD")
     (tmp_path / "second").mkdir()
     upgrade(tmp_path / "second").fails("[lock-held]")
-    first.kill()
-    (tmp_path / "go").touch()
-    # Whatever the run has left behind holds its output open.
-    until("all its processes to end", lambda: first.is_silent, 20)
+    hooks.kill_held(first, tmp_path)
+    upgrade(tmp_path / "second", "--check").succeeds()
 
 
 def test_a_hook_that_cannot_reach_its_host_lets_no_node_go_on(tmp_path):

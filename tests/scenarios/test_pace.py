@@ -109,8 +109,7 @@ def test_an_annotation_for_a_killed_run_does_not_stop_the_next_and_a_count_that_
     run = upgrade(tmp_path, hook_before_drain=hooks.holding(tmp_path))
     run.says("HELD")
     kube.kubectl("--namespace=kube-system", "annotate", "lease/evenkeel", "evenkeel.cluster/stop=now")
-    run.kill()
-    (tmp_path / "go").touch()
+    hooks.kill_held(run, tmp_path)
     assert upgrade(tmp_path, stop_after=2).succeeds().report["status"] == "complete"
     assert (len(upgraded()), lab.traces()) == (6, [])
 

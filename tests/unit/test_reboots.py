@@ -5,11 +5,14 @@ import pytest
 
 from helpers.clusters import NEW, OLD, inspected, limited, survey, with_host, with_node
 from plugins.module_utils.host import journal, system
-from plugins.module_utils.rules import plans, preflight, reboots, restarts
+from plugins.module_utils.rules import plans, preflight, reboots, restarts, verdicts
+from plugins.module_utils.rules.locks import Lock
 from plugins.module_utils.rules.nodes import UPGRADE
 from plugins.module_utils.rules.reboots import Round
+from plugins.module_utils.rules.versions import Version
 
-ROUND = Round("now", restarts.ALWAYS, "today")
+TODAY = "2026-12-26T02:00:00Z"
+ROUND = Round("now", restarts.ALWAYS, TODAY, TODAY)
 OPEN = replace(ROUND, pending=["server-1", "agent-1"])
 
 
@@ -29,7 +32,7 @@ def blockers(seen, earlier=None):
 
 
 def test_a_node_that_has_had_its_turn_is_left_alone():
-    assert actions(cluster(), OPEN.finish("server-1")) == {"agent-1": "reboot", "server-1": "done"}
+    assert actions(cluster(), OPEN.finish("server-1", TODAY)) == {"agent-1": "reboot", "server-1": "done"}
 
 
 @pytest.mark.parametrize(
@@ -39,6 +42,7 @@ def test_a_node_that_has_had_its_turn_is_left_alone():
         ({"round": "now", "restart_state": "done"}, "finish"),
         ({"round": "now", "restart_state": "stopping", "restart_runs": True}, "finish"),
         ({"round": "now", "restart_state": "swapped", "reboot_owed": True}, "reboot"),
+        ({"round": "now", "restart_state": "failed", "rebooted": True}, "finish"),
         ({"round": "now", "restart_state": "killed"}, "reboot"),
         ({"round": "now", "restart_state": "failed"}, "reboot"),
         ({"round": "last month", "restart_state": "done"}, "reboot"),
@@ -50,10 +54,49 @@ def test_the_hosts_journal_tells_whether_an_interrupted_turn_has_had_its_reboot(
     assert blockers(seen, OPEN) == []
 
 
-def test_a_round_of_another_mode_is_not_carried_on():
-    fresh = Round("fresh", restarts.ALWAYS, "later")
-    assert reboots.carry_on(OPEN, fresh) == OPEN
-    assert reboots.carry_on(replace(OPEN, mode=restarts.RESTART_ONLY), fresh) == fresh
+@pytest.mark.parametrize(
+    ("changes", "goes_on"),
+    [
+        ({}, True),
+        ({"active": "2026-12-12T01:00:00Z", "since": "2026-10-01T00:00:00Z"}, True),
+        ({"active": "2026-11-28T02:00:00Z"}, False),
+        ({"mode": restarts.RESTART_ONLY}, False),
+        ({"selectors": ["pool=a"]}, False),
+        ({"selectors": ["pool=b"]}, True),
+    ],
+)
+def test_only_a_round_that_the_same_wish_has_left_unfinished_is_carried_on(changes, goes_on):
+    chosen = reboots.carry_on(replace(OPEN, **changes), replace(ROUND, id="fresh"), "pool=a")
+    assert chosen.id == ("now" if goes_on else "fresh")
+
+
+def test_a_round_stays_open_for_nodes_that_a_planned_stop_left_and_not_for_a_dead_one():
+    def after(seen, kept=9):
+        plan = plans.cut(reboots.make(seen, OPEN), kept, "a count")
+        return reboots.after(OPEN, plan, seen.settings.node_selector)
+
+    assert after(cluster()) is None
+    assert after(with_node(cluster(), "agent-1", problem="down")) is None
+    assert after(cluster(), kept=1) == OPEN
+    assert after(with_node(cluster(node_selector="a"), "agent-1", labels={"a": ""})).selectors == ["a"]
+
+
+def test_a_half_done_round_is_not_lost_to_one_of_another_mode():
+    seen, earlier = cluster(restarts.RESTART_ONLY), OPEN.finish("server-1", TODAY)
+    current = replace(ROUND, id="fresh", mode=restarts.RESTART_ONLY)
+    found = preflight.check_round(seen, reboots.make(seen, current), earlier, current)
+    assert [each.id for each in found if each.blocks] == ["round-open"]
+
+
+def test_the_final_check_judges_only_the_nodes_that_the_round_takes():
+    seen = with_host(cluster(restarts.IF_REQUIRED), "agent-1", old_processes=["containerd-shim (7)"])
+    assert verdicts.check(seen, reboots.make(seen, replace(ROUND, mode=restarts.IF_REQUIRED))) == []
+    assert [each.key for each in verdicts.check(seen, reboots.make(seen, ROUND))] == ["not-upgraded:agent-1"]
+
+
+def test_a_pinned_image_is_no_obstacle_to_the_same_release():
+    (host,) = with_host(survey(1, 0), "server-1", pinned={"kube-apiserver-image": "own@sha256:0"}).hosts
+    assert (len(host.obstacles(Version.parse(OLD))), host.obstacles(Version.parse(OLD), same=True)) == (1, [])
 
 
 def test_a_limit_keeps_the_others_pending_only_if_they_were():
@@ -94,7 +137,9 @@ def test_a_mixed_or_managed_cluster_can_be_rebooted_each_node_on_its_own_release
 
 def test_a_reboot_never_becomes_an_upgrade_and_never_takes_one_over():
     assert blockers(with_host(cluster(), "agent-1", on_disk=NEW)) == ["restart-changes-release:agent-1"]
-    assert blockers(with_node(cluster(), "agent-1", cordon=UPGRADE)) == ["node-unfinished:agent-1"]
+    drained = with_host(with_node(cluster(), "agent-1", cordon=UPGRADE), "agent-1", round="last month")
+    assert blockers(replace(drained, lock=Lock(target=NEW, out=["agent-1"]))) == ["node-unfinished:agent-1"]
+    assert blockers(replace(drained, lock=Lock(out=["agent-1"]))) == []
     swapping = with_host(cluster(), "agent-1", restart_unfinished=True, restart_previous=OLD)
     assert blockers(swapping, OPEN) == ["node-unfinished:agent-1"]
 

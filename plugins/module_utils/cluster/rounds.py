@@ -32,8 +32,13 @@ def update(api: Api, decide: Callable[[Round | None], Round]) -> None:
         api.request("POST", f"{MAPS}?fieldManager={MANAGER}", {"metadata": {"name": NAME}, "data": data})
 
 
-def remove(api: Api, round_id: str) -> None:
+def close(api: Api, decide: Callable[[Round], Round | None] = lambda _: None, round_id: str = "") -> None:
+    """Keep what the decision leaves of the round with this id, or else of any."""
     item = api.find(PATH)
     found = _parse(item)
-    if item and found and found.id == round_id:
+    if not (item and found and round_id in ("", found.id)):
+        return
+    if rest := decide(found):
+        api.patch(PATH, item, {"data": {KEY: formats.dump(asdict(rest))}})
+    else:
         api.request("DELETE", PATH, {"preconditions": {"resourceVersion": item["metadata"]["resourceVersion"]}})

@@ -35,7 +35,7 @@ def _way_back(host: Host, last: Restart | None, target: str) -> tuple[str, str]:
 
 def _launch(host: Host, ordered: Restart, run: str, *, reboot: bool) -> None:
     journal.require_admitted(run)
-    refuse(host.obstacles(Version.parse(ordered.target), keep_pods=ordered.keeps_pods))
+    refuse(host.obstacles(Version.parse(ordered.target), keep_pods=ordered.keeps_pods, same=bool(ordered.round)))
     if host.etcd:
         hold([etcd_rules.cannot_spare(host.node, host.etcd)])
     replace(ordered, boot=system.boot_id() if reboot else "").enter(journal.ORDERED)
@@ -62,7 +62,8 @@ def order(installed: Installation, target: Version, attempt: str, run: str, mode
         ordered = Restart(
             str(target), before, installed.role, attempt, tarball, baseline=baseline, keeps_pods=keep_pods
         )
-        _launch(host, ordered, run, reboot=reboots.is_due(mode))
+        has_rebooted = host.rebooted and host.restart_unfinished and host.restart_target == host.on_disk == str(target)
+        _launch(host, ordered, run, reboot=not has_rebooted and reboots.is_due(mode))
         return True
 
 
@@ -75,16 +76,18 @@ def order_same(
         if last and last.attempt == attempt:
             return True
         worker.require_idle()
-        host = facts.read(installed)
+        last, host, same = journal.last_restart(), facts.read(installed), str(release)
         if host.is_through(round_id):
+            if not host.shortfalls(release):
+                journal.close()
             return True
         # A patch may have brought another release along.
-        refuse([host.changes_release(str(release))])
+        refuse([host.changes_release(same)])
         reboot = reboots.is_due(mode)
         if mode == restarts.IF_REQUIRED and not reboot and not host.shortfalls(release):
-            journal.close()
+            # Its turn is recorded all the same. The attempt stays, as no container has been replaced.
+            replace(last or Restart(same, same, installed.role, "", ""), round=round_id, boot="").enter(journal.DONE)
             return False
-        same = str(release)
         ordered = Restart(same, same, installed.role, attempt, "", keeps_pods=keep_pods, round=round_id)
         _launch(host, ordered, run, reboot=reboot)
         return True

@@ -128,7 +128,8 @@ class Host:
     def is_through(self, round_id: str) -> bool:
         """Whether this round's restart needs no further order."""
         has_started = self.restart_state in ("swapped", "started", "done") and not self.reboot_owed
-        return self.round == round_id and (has_started or self.restart_runs)
+        came_up = self.rebooted and self.service_state == "active"
+        return self.round == round_id and (has_started or came_up or self.restart_runs)
 
     def rollback_in_the_way(self) -> Finding | None:
         if not self.rolls_back:
@@ -170,12 +171,12 @@ class Host:
         problem = f"{self.node} cannot restart under its pods: {reason}."
         return Finding("drain-needed", self.node, problem, "turn evenkeel_keep_pods off for it.")
 
-    def obstacles(self, target: Version, *, keep_pods: bool = False) -> list[Finding]:
-        """Why a restart would not bring this host to the target."""
+    def obstacles(self, target: Version, *, keep_pods: bool = False, same: bool = False) -> list[Finding]:
+        """Why a restart would not bring this host to the target, or back on the `same` release."""
         step = check_step(self.node, [self.on_disk, self.running, self.settled], target, server=self.is_server)
         drain = self.cannot_keep_pods(target) if keep_pods else None
         found = [self.rollback_in_the_way(), step, drain, self.floating_address()]
-        return [*filter(None, found), *self.stale_pins(target)]
+        return [*filter(None, found), *([] if same else self.stale_pins(target))]
 
     def shortfalls(self, target: Version) -> list[str]:
         """Every way in which the host does not cleanly run the target."""

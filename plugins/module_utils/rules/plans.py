@@ -20,6 +20,7 @@ from .vms import Vm
 UPGRADE, FINISH, ROLL_BACK, DONE, LEAVE = "upgrade", "finish", "roll back", "done", "leave"
 REBOOT, RESTART, PATCH = "reboot", "restart", "patch"
 UNFINISHED = "an earlier run left it unfinished"
+LIMITED, UNSELECTED = "outside --limit", "outside evenkeel_node_selector"
 
 
 @dataclass(frozen=True)
@@ -86,9 +87,9 @@ def blank_entry(survey: Survey, node: Node, host: Host | None, out: Sequence[str
     if not node.ready and not unfinished:
         return replace(entry, action=LEAVE, reason="NotReady")
     if host.name not in survey.selected:
-        return replace(entry, action=LEAVE, reason="outside --limit", staged=True)
+        return replace(entry, action=LEAVE, reason=LIMITED, staged=True)
     if not unfinished and not labels.matches(node.labels, labels.selector(survey.settings.node_selector)):
-        return replace(entry, staged=True).postponed("outside evenkeel_node_selector")
+        return replace(entry, staged=True).postponed(UNSELECTED)
     return replace(entry, staged=True)
 
 

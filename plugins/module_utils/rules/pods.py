@@ -113,7 +113,7 @@ def has_refuge(pod: Pod, nodes: Iterable[Node]) -> bool:
 
 def own(pod: Pod) -> Finding:
     problem = f"This job runs in the pod {pod} on {pod.node}, and would end when that node is emptied."
-    remedy = f"run it outside this cluster, or pin it to a node that it leaves out, as with --limit '!{pod.node}'."
+    remedy = "run it outside this cluster, or pin it to a node whose host you leave out with --limit."
     return Finding("own-pod", pod.node, problem, remedy, waivable=True)
 
 

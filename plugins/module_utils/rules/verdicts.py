@@ -17,7 +17,8 @@ def check(survey: Survey, plan: Sequence[Entry], remedy: str = f"{RERUN}.") -> l
     """Judge a fresh survey: only a node that the plan left behind may fall short."""
     settings = survey.settings
     hosts = {host.node: host for host in survey.hosts}
-    left = {entry.node for entry in plan if entry.action == plans.LEAVE}
+    # A round of reboots vouches only for the nodes that it takes.
+    left = {entry.node for entry in plan if entry.action == plans.LEAVE or (entry.release and not entry.due)}
     releases = {entry.node: Version.parse(entry.release) for entry in plan if entry.release and entry.node not in left}
     found = matching.check(survey.hosts, survey.nodes, settings.exclude_nodes)
     for node in survey.nodes:

@@ -75,6 +75,7 @@ def _prepare(task: Task, run: Run) -> None:
     hostvars, is_here = task.variables["hostvars"], first == task.remote.name
     given = {**task.given(), **({} if is_here else task.given(hostvars[first]))}
     report_files.choose_folder(task, given.get("report_dir"))
+    hooks.take_up_early(task, given)
     if not hosts:
         raise no_hosts("The inventory holds no host to upgrade.")
     chosen = _read(task, given, task.variables if is_here else hostvars.raw_get(first))

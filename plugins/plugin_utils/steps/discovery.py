@@ -6,7 +6,7 @@ import contextlib
 import itertools
 from dataclasses import asdict, replace
 
-from ...module_utils.rules import etcd, inventories, reports, settings
+from ...module_utils.rules import etcd, inventories, reports, restarts, settings
 from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, hold, refuse, waive, warning
 from ...module_utils.rules.hosts import Host
 from ...module_utils.rules.pods import Wishes
@@ -32,6 +32,16 @@ def _read_host(task: Task) -> None:
         run.remember(host)
         return host
 
+    def reached() -> Host:
+        """A run that was killed may have left it rebooting."""
+        try:
+            return read()
+        except Failure as failure:
+            may_reboot = run.settings.reboot in restarts.REBOOTING and task.remote.name not in run.load("uncertain")
+            raise (
+                NotYet(*failure.findings) if may_reboot and failure.findings[0].id == "host-unreachable" else failure
+            ) from None
+
     def settled(host: Host) -> None:
         if host.service_state == "active" and not (host.etcd and host.etcd.alarms):
             hold([etcd.unhealthy(host.node, host.etcd) if host.etcd else None])
@@ -40,7 +50,7 @@ def _read_host(task: Task) -> None:
         if host.service_state == "activating" and not host.old_processes:
             raise NotYet(Finding("not-started", host.node, f"{host.service} is still starting."))
 
-    first = read()
+    first = task.waiter.until("reading the host", reached, BOOTING_SECONDS)
     if first.has_apiserver:
         run.save(f"login {first.name}", task.remote.login())
     if first.restart_unfinished or first.rolls_back or run.playbook in (reports.STATUS, reports.ROLLBACK):

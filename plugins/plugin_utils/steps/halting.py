@@ -75,7 +75,9 @@ def _message(result: Mapping[str, Any], failed: Mapping[str, Any]) -> str:
     """A rescue is given the result of a task with no_log whole."""
     if result.get("_ansible_no_log") or failed.get("no_log") or not failed:
         return ""
-    messages = [each.get("msg") for each in result.get("results", [result]) if each.get("failed")]
+    # Under `results` a loop has its items, but a package module has lines of text.
+    items = [each for each in result.get("results") or () if isinstance(each, Mapping) and each.get("failed")]
+    messages = [each.get("msg") for each in items or [result]]
     return "; ".join(str(each)[:LONGEST_MESSAGE] for each in messages if each)
 
 
@@ -89,10 +91,9 @@ def halt(task: Task) -> Result:
     result, failed = (task.variables.get(f"ansible_failed_{each}") or {} for each in ("result", "task"))
     message = _message(result, failed)
     if run.load(hooks.RUNNING):
-        trouble = hooks.failure(task, failed, message)
-        # One of our own tasks has recorded its failure itself.
-        if not (run.failed and str(failed.get("action", "")).startswith("evenkeel.cluster.")):
-            record_failure(task, trouble)
+        # After an include that fails, Ansible still names the last task that failed before.
+        is_stale = str(failed.get("action", "")).endswith("internal_step")
+        record_failure(task, hooks.failure(task, {} if is_stale else failed, "" if is_stale else message))
     elif not run.failed:
         task.step, problem = "a task", message or "A task failed; see the output above."
         record_failure(task, Failure(Finding("task-failed", task.remote.name, problem)))

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import time
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -29,10 +31,12 @@ def _files(chosen: Settings, moment: str) -> list[str]:
 def _fault(task: Task, moment: str, path: str) -> Finding | None:
     variable = f"{settings.PREFIX}hook_{moment}"
     if not os.path.isfile(path):
-        remedy = "give the whole path, or one from the folder that ansible-playbook is started in."
+        remedy = (
+            "give the whole path, or one from the folder that ansible-playbook is started in; not from playbook_dir."
+        )
         return Finding("bad-input", variable, f"{variable} names {path}, which is not a file.", remedy)
     try:
-        task.read_hook(path)
+        task.check_tasks(path)
     except AnsibleError as error:
         # The rest quotes the file, which may hold a secret.
         reason = " ".join(str(error.message).partition("\n\n")[0].split()).rstrip(".")
@@ -41,12 +45,20 @@ def _fault(task: Task, moment: str, path: str) -> Finding | None:
 
 
 def check(task: Task, chosen: Settings) -> None:
-    """A file that Ansible cannot parse would end the playbook in the middle of a node, and without a report."""
     known = task.upgrade.entries("good hooks")
     named = {path: moment for moment in settings.HOOKS for path in _files(chosen, moment) if path not in known}
-    refuse([_fault(task, moment, path) for path, moment in named.items()])
-    for path in named:
+    faults = {path: _fault(task, moment, path) for path, moment in named.items()}
+    for path in [path for path in named if not faults[path]]:
         task.upgrade.append("good hooks", path)
+    refuse(faults.values())
+
+
+def take_up_early(task: Task, given: Mapping[str, object]) -> None:
+    """So that a scheduled job with a bad variable does not fail unheard. The full check names this hook's faults."""
+    with contextlib.suppress(Failure):
+        alone = settings.read({"hook_on_failure": given.get("hook_on_failure")}, with_version=False)
+        task.upgrade.save("settings", asdict(alone))
+        check(task, alone)
 
 
 def is_due(run: Run, moment: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from ...module_utils.cluster import nodes, stopped_vms, workloads
-from ...module_utils.rules import locks, plans, turns
+from ...module_utils.rules import locks, plans, restarts, turns
 from ...module_utils.rules import nodes as node_rules
 from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse, waive
 from ...module_utils.rules.gates import AFTER, BEFORE
@@ -132,7 +132,8 @@ def ready(task: Task) -> Result:
             "checking the host", rebooting.through_reboot(settle, settings.reboot), settings.start_timeout
         )
         current = rebooting.current(run)
-        if not current or run.host(entry.host).round == current.id:
+        was_only_patched = current and current.mode == restarts.IF_REQUIRED and not answer["rebooted"]
+        if not was_only_patched:
             run.save(f"turn {entry.node}", "rebooted" if answer["rebooted"] else "restarted")
     await_ready(task, entry, release)
     done = run.load(f"turn {entry.node}")

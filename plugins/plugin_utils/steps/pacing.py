@@ -45,8 +45,10 @@ def pauses(task: Task, entry: Entry) -> bool:
 
 
 def soak_seconds(task: Task, entry: Entry) -> float:
-    """There is no soak after the last node."""
-    return 0 if entry == [each for each in task.upgrade.plan if each.due][-1] else task.settings.soak
+    """There is no soak after the last node. A canary is not the last."""
+    waiting = [each.node for each in task.upgrade.plan if each.due or each.later]
+    is_last = set(waiting) <= {entry.node, *task.upgrade.entries("finished")}
+    return 0 if is_last else task.settings.soak
 
 
 def soak(task: Task, entry: Entry) -> None:

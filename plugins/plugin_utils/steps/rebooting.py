@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from ...module_utils.cluster import rounds
 from ...module_utils.cluster.api import now
-from ...module_utils.rules import plans, reboots, restarts
+from ...module_utils.rules import reboots, restarts
 from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet, Trouble
 from ...module_utils.rules.reboots import Round
 from ..run import Run
@@ -21,6 +21,10 @@ CLOSING_SECONDS = 15
 HALF_UP = ("host-error", "host-python", "host-unsupported", "command-failed")
 
 
+def _moment() -> str:
+    return f"{now()[:19]}Z"
+
+
 def current(run: Run) -> Round | None:
     return Round(**run.load("round")) if run.load("round") else None
 
@@ -28,7 +32,8 @@ def current(run: Run) -> Round | None:
 def choose(task: Task) -> tuple[Round | None, Round]:
     """The round that an earlier run left open, and the one that this run works on."""
     run, earlier = task.upgrade, rounds.read(task.api)
-    chosen = reboots.carry_on(earlier, Round(secrets.token_hex(8), run.settings.reboot, f"{now()[:19]}Z"))
+    fresh = Round(secrets.token_hex(8), run.settings.reboot, _moment(), _moment())
+    chosen = reboots.carry_on(earlier, fresh, run.settings.node_selector)
     run.save("round before", earlier and asdict(earlier))
     run.save("round", asdict(chosen))
     return earlier, chosen
@@ -55,7 +60,7 @@ def mark_done(task: Task, node: str) -> None:
     def look() -> None:
         assert chosen
         task.change_lock()
-        rounds.update(task.api, lambda found: (found or replace(chosen, pending=[])).finish(node))
+        rounds.update(task.api, lambda found: (found or replace(chosen, pending=[])).finish(node, _moment()))
 
     if chosen:
         task.waiter.until("recording the round", look, task.settings.gate_timeout)
@@ -66,10 +71,12 @@ def close_round(task: Task) -> None:
     run, chosen = task.upgrade, current(task.upgrade)
     if not (chosen and run.load("verified")):
         return
-    if set(reboots.with_plan(chosen, run.plan).pending) & {x.node for x in run.plan if x.action == plans.LEAVE}:
-        return
+
+    def look() -> None:
+        rounds.close(task.api, lambda found: reboots.after(found, run.plan, run.settings.node_selector), chosen.id)
+
     try:
-        task.waiter.until("closing the round", lambda: rounds.remove(task.api, chosen.id), CLOSING_SECONDS)
+        task.waiter.until("closing the round", look, CLOSING_SECONDS)
     except Trouble as trouble:
         say(f"The round is still open, so the next run will only close it: {trouble.findings[0].problem}")
 

@@ -86,7 +86,11 @@ def finish(task: Task) -> Result:
     result.update(report_dir=folder or "", copy=run.load("copy", ""))
     run.save("result", result)
     moment = "on_failure" if run.failed else "at_end"
-    return {"result": result, "hook": moment if folder and hooks.is_due(run, moment) else ""}
+    is_due = bool(folder) and hooks.is_due(run, moment)
+    # The hook may run on a host that is down, which would end the playbook before its summary.
+    if is_due and run.failed:
+        say("\n".join([result["summary"], *run.load("last words")]))
+    return {"result": result, "hook": moment if is_due else ""}
 
 
 def sign_off(task: Task) -> Result:

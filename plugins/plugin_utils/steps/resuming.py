@@ -24,9 +24,9 @@ def resume(task: Task) -> Result:
     if run.playbook == reports.REBOOT and not host.round:
         raise Failure(reboots.upgrade_unfinished(host.node))
     target = Version.parse(host.restart_target) if host.round else settings.target
-    reboot = restarts.NEVER if host.rebooted or (host.round and run.playbook != reports.REBOOT) else settings.reboot
+    reboot = restarts.NEVER if host.round and (host.rebooted or run.playbook != reports.REBOOT) else settings.reboot
     keep_pods = host.keeps_pods and settings.keep_pods
-    refuse(host.obstacles(target, keep_pods=keep_pods))
+    refuse(host.obstacles(target, keep_pods=keep_pods, same=bool(host.round)))
     refuse([] if host.round else waive(known.check(host, target), settings.waivers))
     locking.watch_host(task)
     if not _is_stranded(task):

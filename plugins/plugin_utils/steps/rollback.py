@@ -6,7 +6,7 @@ import uuid
 from dataclasses import asdict
 from functools import partial
 
-from ...module_utils.cluster import lock, nodes, stopped_vms, workloads
+from ...module_utils.cluster import lock, nodes, rounds, stopped_vms, workloads
 from ...module_utils.cluster.api import now
 from ...module_utils.cluster.shutdown import Shutdown
 from ...module_utils.rules import backups, plans
@@ -123,6 +123,7 @@ def recover(task: Task) -> Result:
             restore_vms(task, node.name, task.settings.workload_timeout)
             task.waiter.until("clearing the Node", partial(stopped_vms.forget, task.api, node.name, run.id))
             task.waiter.until("clearing the Node", partial(workloads.forget, task.api, node.name))
+    task.waiter.until("closing any round of reboots", partial(rounds.close, task.api))
     run.save("verified", value=True)
     return {"changed": True}
 

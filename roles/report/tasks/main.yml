@@ -7,11 +7,5 @@
   delegate_facts: true
 - name: Write the report
   ansible.builtin.import_tasks: write.yml
-- name: Hand the result to AWX
-  ansible.builtin.set_stats:
-    data:
-      evenkeel_result: "{{ evenkeel_internal_end.result }}"
-    aggregate: false
-    per_host: false
 - name: Sum up
   evenkeel.cluster.internal_step: {step: sign-off}
