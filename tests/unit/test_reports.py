@@ -95,3 +95,8 @@ def test_what_many_hosts_failed_on_is_said_once():
         "    Next: mend it.",
         "Failed. 0 of 0 nodes run v. This run cordoned and restarted no node.",
     ]
+
+
+def test_every_waiver_that_was_given_is_listed_once():
+    (table,) = [each for each in documents.tables(report(waivers=["id:x", "other:a:b"])) if each.title == "Waivers"]
+    assert [row[:2] for row in table.rows] == [["id", "x"], ["other", "a:b"]]

@@ -40,12 +40,15 @@ def tables(report: Report) -> list[Table]:
     def findings(severity: str) -> list[list[str]]:
         return [_finding(each) for each in report["findings"] if each["severity"] == severity]
 
+    waivers = findings("waived")
+    met = {f"{row[0]}:{row[1]}" for row in waivers}
+    waivers += [[*key.split(":", 1), "Given for this run."] for key in report.get("waivers", ()) if key not in met]
     backups = [[each["host"], each["folder"], each["taken"]] for each in report.get("backups", ())]
     found = [
         Table("Nodes", ["Node", "Role", "Before", "After", "Result", "Note"], list(map(_node, report["nodes"]))),
         Table("Add-ons", ["Add-on", "Deployed"], [[x["name"], x["version"]] for x in report.get("addons", ())]),
         Table("Backups", ["Host", "Folder", "Taken"], backups),
-        Table("Waivers", ["Id", "Object", "Finding"], findings("waived")),
+        Table("Waivers", ["Id", "Object", "Finding"], waivers),
         Table("Warnings", ["Id", "Object", "Finding"], findings("warning")),
         Table("Steps", ["Started", "Node", "Step", "Seconds", "Result"], list(map(_step, report["steps"]))),
     ]

@@ -14,11 +14,13 @@ PHASES = {
     "backup": ("backup",),
     "gate": ("gate",),
     "drain": ("cordon", "drain", "recheck", "shutdown"),
-    "restart": ("restart", "start", "resume", "stop", "restore and start", "undo"),
-    "recovery": ("uncordon", "workloads", "recovery", "cluster recovery"),
+    "restart": ("restart", "start", "resume", "stop", "restore and start"),
+    "recovery": ("uncordon", "workloads", "recovery", "cluster recovery", "undo"),
+    "add-ons": ("add-ons",),
     "soak": ("soak",),
     "hook": (),
     "checks": (),
+    "failed": (),
 }
 TICKS, MOST_TICKS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400), 8
 
@@ -28,7 +30,6 @@ class Bar(NamedTuple):
     left: float
     width: float
     label: str
-    ok: bool
 
 
 class Timeline(NamedTuple):
@@ -52,7 +53,9 @@ def lay_out(report: Report) -> Timeline:
     for step in report["steps"]:
         left, width = (round(100 * each / whole, 2) for each in (max(0, offset(step["started"])), step["seconds"]))
         label = f"{step['step']}: {durations.show(step['seconds'])}{'' if step['ok'] else ', failed'}"
-        rows[names.get(step["subject"], "cluster")].append(Bar(_phase(step["step"]), left, width, label, step["ok"]))
+        rows[names.get(step["subject"], "cluster")].append(
+            Bar(_phase(step["step"]) if step["ok"] else "failed", left, width, label)
+        )
     pace = next((each for each in TICKS if whole / each <= MOST_TICKS), TICKS[-1])
     ticks = [(round(100 * second / whole, 2), durations.show(second)) for second in range(0, int(whole * 0.96), pace)]
     used = {bar.phase for bars in rows.values() for bar in bars}

@@ -105,6 +105,7 @@ def compose(run: Run, status: str, live: Sequence[Node]) -> dict[str, Any]:
         "nodes": [_row(entry, by_name.get(entry.node), results[entry.node], origins) for entry in run.plan],
         "backups": run.entries("backups"),
         "addons": run.load("addons", []),
+        "waivers": run.settings.waivers,
         "failures": failures,
         "findings": list({json.dumps(each): each for each in run.entries("findings")}.values()),
         "steps": run.entries("steps"),
