@@ -18,6 +18,7 @@ build_ignore:
   - collections
   - dist
   - evenkeel-report
+  - examples/awx
   - molecule
   - playbooks/collections
   - pyproject.toml
