@@ -22,7 +22,9 @@ build_ignore:
   - molecule
   - playbooks/collections
   - pyproject.toml
-  - tests
+  - "tests/[!c]*"
+  - tests/conftest.py
+  - tests/cores
   - preflight.yml
   - reboot.yml
   - rollback.yml

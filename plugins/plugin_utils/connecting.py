@@ -12,19 +12,12 @@ from urllib.parse import urlsplit
 import yaml
 from ansible import constants
 
+from ..module_utils.cluster import access
 from ..module_utils.cluster.api import Api
 from ..module_utils.cluster.tunnel import Tunnel
 from ..module_utils.rules.distributions import BY_NAME
 from ..module_utils.rules.findings import Failure, Finding
 from ..module_utils.rules.hosts import Host
-
-# Imported here, in Ansible's main process, so that no task pays for it again.
-try:
-    from ..module_utils.cluster import access
-except ImportError as error:
-    MISSING = str(error)
-else:
-    MISSING = ""
 
 if TYPE_CHECKING:
     from .task import Task
@@ -35,8 +28,8 @@ ASKPASS = '#!/bin/sh\nprintf "%s\\n" "$EVENKEEL_SSH_PASSWORD"\n'
 
 
 def require_libraries() -> None:
-    if MISSING:
-        problem = f"The controller's Python lacks the kubernetes library ({MISSING})."
+    if access.MISSING:
+        problem = f"The controller's Python lacks the kubernetes library ({access.MISSING})."
         remedy = "run `pip install kubernetes` in the environment that holds ansible-playbook."
         raise Failure(Finding("controller-python", "kubernetes", problem, remedy))
 

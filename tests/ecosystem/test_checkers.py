@@ -37,8 +37,18 @@ def installed(tarball, tmp_path, monkeypatch):
     return tmp_path / "ansible_collections/evenkeel/cluster"
 
 
-@pytest.mark.parametrize("core", ["oldest", "newest"])
-def test_ansible_test_sanity(installed, core):
+@pytest.mark.parametrize(
+    ("core", "options"),
+    [
+        ("oldest", ["--python=3.11"]),
+        ("usual", ["--python=3.12"]),
+        ("usual", ["--python=3.8", "--test=compile", "--test=import"]),
+        # Its pylint needs a library that is on no package index.
+        ("newest", ["--python=3.13", "--skip-test=pylint"]),
+    ],
+    ids=["oldest", "usual", "nodes", "newest"],
+)
+def test_ansible_test_sanity(installed, core, options):
     programs = environments.programs(core)
     home = programs.parent / "home"
     (home / ".ansible/test/cache").mkdir(parents=True, exist_ok=True)
@@ -50,9 +60,9 @@ def test_ansible_test_sanity(installed, core):
         for version in re.findall(r"pip='([\d.]+)'", listing.read_text()):
             name = f".ansible/test/cache/get_pip_{version.replace('.', '_')}.py"
             shutil.copy(Path(__file__).with_name("get_pip.py"), home / name)
-    python = environments.WANTED[core][0]
-    said = passes(programs, "ansible-test", "sanity", f"--python={python}", folder=installed, HOME=str(home))
-    assert 'Running sanity test "validate-modules"' in said
+    places = {"HOME": str(home), "PATH": f"{programs}:{environments.programs('nodes')}:/usr/bin:/bin"}
+    said = passes(programs, "ansible-test", "sanity", *options, folder=installed, **places)
+    assert 'Running sanity test "import" on Python 3.' in said
 
 
 def test_antsibull_docs(installed):

@@ -8,9 +8,12 @@ import rattler
 
 from labkit.places import CHECKOUT
 
+LIBRARIES = (CHECKOUT / "requirements.txt").read_text().split()
 WANTED = {
-    "oldest": ("3.11", "ansible-core~=2.16.0", "kubernetes==28.1.0"),
-    "newest": ("3.13", "ansible-core"),
+    "oldest": ("3.11", "ansible-core~=2.16.0", "kubernetes==28.1.0", *LIBRARIES),
+    "usual": ("3.12", "ansible-core~=2.19.0"),
+    "newest": ("3.13", "ansible-core", *LIBRARIES),
+    "nodes": ("3.8", "pip"),
     # galaxy-importer pins another ansible-lint than ours.
     "checkers": ("3.13", "ansible-builder~=3.2", "antsibull-docs~=2.28", "galaxy-importer~=0.4.44"),
 }
@@ -25,11 +28,11 @@ async def _install_python(version, folder):
 def programs(name):
     """Its folder of programs."""
     (python, *packages), folder = WANTED[name], CHECKOUT / f".venv-{name}"
-    mark, wanted = folder / "installed", f"{WANTED[name]} {(CHECKOUT / 'requirements.txt').read_text()}"
+    mark, wanted = folder / "installed", str(WANTED[name])
     if not mark.exists() or mark.read_text() != wanted:
         shutil.rmtree(folder, ignore_errors=True)
         asyncio.run(_install_python(python, folder))
         pip = [folder / "bin/python", "-m", "pip", "install", "--quiet", "--quiet"]
-        subprocess.run([*pip, "--requirement", CHECKOUT / "requirements.txt", *packages], check=True)
+        subprocess.run([*pip, *packages], check=True)
         mark.write_text(wanted)
     return folder / "bin"

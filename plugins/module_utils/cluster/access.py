@@ -14,17 +14,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import urllib3
-import yaml
-from kubernetes.client import Configuration
-from kubernetes.client.rest import RESTClientObject
-from kubernetes.config.kube_config import ConfigException, KubeConfigLoader, KubeConfigMerger
-
 from ..rules.findings import Failure, Finding
 from .api import DISTRUSTED
 from .tunnel import Tunnel
 
-TIMEOUT = urllib3.Timeout(connect=3, read=15)
+try:
+    import urllib3
+    import yaml
+    from kubernetes.client import Configuration
+    from kubernetes.client.rest import RESTClientObject
+    from kubernetes.config.kube_config import ConfigException, KubeConfigLoader, KubeConfigMerger
+except ImportError as error:
+    MISSING = str(error)
+else:
+    MISSING, TIMEOUT = "", urllib3.Timeout(connect=3, read=15)
+
 # Every server's certificate holds this name, whichever address the controller knows the server by.
 SERVER_NAME = "127.0.0.1"
 INLINE = ("certificate-authority-data", "client-certificate-data", "client-key-data")

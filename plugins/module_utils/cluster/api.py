@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone
 from http import HTTPStatus
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Dict
 from urllib.parse import urlencode
 
 from ..rules.findings import Failure, Finding, NotYet
@@ -14,7 +14,7 @@ from ..rules.findings import Failure, Finding, NotYet
 if TYPE_CHECKING:
     from .access import Credentials, Route
 
-Object = dict[str, Any]
+Object = Dict[str, Any]
 MANAGER = "evenkeel"
 DISTRUSTED = "its certificate is not trusted"
 PAGE = 500

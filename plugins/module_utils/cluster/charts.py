@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import gzip
 import hashlib
 import io
@@ -14,8 +15,6 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
-import yaml
-
 from ..rules.addons import Chart, Release, not_deployed
 from ..rules.findings import Failure
 from .api import Api, Object, annotations_of
@@ -24,6 +23,10 @@ GROUP = "helm.cattle.io/v1"
 ROOT = f"/apis/{GROUP}"
 HASH = "helmcharts.helm.cattle.io/configHash"
 WORKLOADS = ("Deployment", "DaemonSet", "StatefulSet")
+# ansible-core brings it to the controller, but ansible-test also imports this file as if on a node.
+with contextlib.suppress(ImportError):
+    import yaml
+
 DAMAGE = (
     ValueError,
     KeyError,
@@ -33,13 +36,15 @@ DAMAGE = (
     StopIteration,
     zlib.error,
     tarfile.TarError,
-    yaml.YAMLError,
 )
 
 
 def as_text(document: str | bytes) -> Any:
     """Every scalar stays text, as a version such as 1.10 must."""
-    return yaml.load(document, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    try:
+        return yaml.load(document, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    except yaml.YAMLError as error:
+        raise ValueError("it is not YAML") from error
 
 
 def _chart_yaml(content: str) -> Object:

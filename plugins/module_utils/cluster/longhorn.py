@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from typing import Iterable, Mapping
 
 from ..rules.nodes import Node
 from ..rules.pods import Pod

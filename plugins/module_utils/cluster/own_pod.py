@@ -6,7 +6,7 @@ import contextlib
 import os
 import re
 import socket
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 from .api import Object
@@ -30,7 +30,7 @@ def uid_in(mounts: str) -> str:
     return found[1] if found else ""
 
 
-@cache
+@lru_cache(maxsize=1)
 def identity() -> tuple[str, str]:
     """The UID; or else, in a sandbox that hides its mounts, the name."""
     uid = uid_in(_proc("self/mountinfo"))

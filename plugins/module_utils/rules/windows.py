@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from typing import Sequence
 
-from zoneinfo import ZoneInfo
+# Windows are read only on the controller, but ansible-test also imports this file with the nodes' Python 3.8.
+with contextlib.suppress(ImportError):
+    from zoneinfo import ZoneInfo
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 EXAMPLE = "Mon-Fri 22:00-05:00 Europe/Berlin"

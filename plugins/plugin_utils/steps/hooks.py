@@ -69,7 +69,7 @@ def is_due(run: Run, moment: str) -> bool:
 
 def _context(task: Task, moment: str) -> dict[str, Any]:
     run = task.upgrade
-    entry, due = run.entry_of(task.remote.name), [each.node for each in run.plan if each.due]
+    due = [each.node for each in run.plan if each.due]
     known = {"name": moment, "playbook": run.playbook, "run": run.id, "target": run.settings.version}
     if moment in FOR_THE_RUN:
         node = run.load("last turn", "") if moment == "on_failure" else ""
@@ -80,8 +80,8 @@ def _context(task: Task, moment: str) -> dict[str, Any]:
             "node": node,
             "in_service": not run.load("claimed"),
         }
-    assert entry
-    return {**known, "node": entry.node, "role": entry.role, "number": due.index(entry.node) + 1, "count": len(due)}
+    host = run.host(task.remote.name)
+    return {**known, "node": host.node, "role": host.role, "number": due.index(host.node) + 1, "count": len(due)}
 
 
 def enter(task: Task) -> Result:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import secrets
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from typing import TypeVar
 
 from ...module_utils.cluster import rounds
@@ -40,9 +41,8 @@ def choose(task: Task) -> tuple[Round | None, Round]:
 
 
 def open_round(task: Task) -> None:
-    run, chosen = task.upgrade, current(task.upgrade)
-    assert chosen
-    planned = reboots.with_plan(chosen, run.plan)
+    run = task.upgrade
+    planned = reboots.with_plan(Round(**run.load("round")), run.plan)
 
     def decide(found: Round | None) -> Round:
         # The plan is from before the lock.
@@ -55,15 +55,12 @@ def open_round(task: Task) -> None:
 
 
 def mark_done(task: Task, node: str) -> None:
-    chosen = current(task.upgrade)
-
-    def look() -> None:
-        assert chosen
+    def look(chosen: Round) -> None:
         task.change_lock()
         rounds.update(task.api, lambda found: (found or replace(chosen, pending=[])).finish(node, _moment()))
 
-    if chosen:
-        task.waiter.until("recording the round", look, task.settings.gate_timeout)
+    if chosen := current(task.upgrade):
+        task.waiter.until("recording the round", partial(look, chosen), task.settings.gate_timeout)
 
 
 def close_round(task: Task) -> None:
