@@ -1,15 +1,8 @@
+# Copyright (c) the evenkeel.cluster contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Tells the playbook which hosts each phase is for."""
 
 from __future__ import annotations
-
-from collections.abc import Callable
-from typing import Any
-
-from ansible.plugins.lookup import LookupBase
-
-from ..module_utils.rules import plans
-from ..plugin_utils.run import Run
-from ..plugin_utils.steps import backup, diagnostics, report
 
 DOCUMENTATION = r"""
 name: internal_hosts
@@ -31,6 +24,15 @@ _raw:
   type: list
   elements: str
 """
+
+from collections.abc import Callable
+from typing import Any
+
+from ansible.plugins.lookup import LookupBase
+
+from ..module_utils.rules import plans
+from ..plugin_utils.run import Run
+from ..plugin_utils.steps import backup, diagnostics, report
 
 # An empty `hosts:` is an error. This pattern matches nothing, without a warning.
 NOBODY = ["!all"]

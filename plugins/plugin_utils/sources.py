@@ -99,7 +99,7 @@ class Source:
 
     def _take(self, place: str, name: str, wanted: str | None) -> Release:
         """Nothing, if it is not there."""
-        for _ in range(ATTEMPTS - 1):
+        for __ in range(ATTEMPTS - 1):
             with contextlib.suppress(*web.ERRORS):
                 taken = self._take_once(place, name)
                 break

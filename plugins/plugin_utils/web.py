@@ -66,7 +66,7 @@ def _ask(url: str, authority: str | None, method: str) -> IO[bytes] | str:
         raise ValueError("the URL is ambiguous; percent-encode its password, and any other @")
     login, options = re.match(r"\w+://([^/]*)@", url), dict[str, Any](method=method, ca_path=authority)
     if login:
-        name, _, password = map(unquote, login.group(1).partition(":"))
+        name, __, password = map(unquote, login.group(1).partition(":"))
         options.update(url_username=name, url_password=password, force_basic_auth=True)
     bare = re.sub(r"(?<=://)[^/]*@", "", url, count=1)
     try:
@@ -82,7 +82,7 @@ def _ask(url: str, authority: str | None, method: str) -> IO[bytes] | str:
 
 
 def request(url: str, authority: str | None, method: str = "GET") -> IO[bytes]:
-    for _ in range(MOST_REDIRECTS):
+    for __ in range(MOST_REDIRECTS):
         answer = _ask(url, authority, method)
         if not isinstance(answer, str):
             return answer

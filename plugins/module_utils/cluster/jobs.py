@@ -101,7 +101,7 @@ def still_there(job: Job) -> NotYet:
     problem = (
         f"The old {job} does not go: {'; '.join(f'the finalizer {each} holds {holder}' for holder, each in held)}."
     )
-    names = ",".join(dict.fromkeys(each for _, each in held))
+    names = ",".join(dict.fromkeys(each for __, each in held))
     remedy = (
         f"mend the finalizer's controller, or have it removed with evenkeel_remove_finalizers={names}; then {RERUN}."
     )

@@ -39,7 +39,7 @@ def _vm(item: Object, definition: Object | None) -> Vm:
 def behind(api: Api, found: Iterable[Pod]) -> list[Vm]:
     """The running VMs of these launchers. Without launchers KubeVirt is not asked, so it need not be installed."""
     wanted, vms = {(pod.namespace, pod.owner_name) for pod in found}, []
-    for namespace in sorted({namespace for namespace, _ in wanted}):
+    for namespace in sorted({namespace for namespace, __ in wanted}):
         definitions = {each["metadata"]["name"]: each for each in api.items(f"{ROOT}/{namespace}/virtualmachines")}
         for item in api.items(f"{ROOT}/{namespace}/virtualmachineinstances"):
             name, runs = (

@@ -90,6 +90,6 @@ def save_snapshot(data: Path, file: IO[bytes]) -> None:
 def hand_over_leadership(data: Path) -> None:
     """A killed leader costs an election, in which nothing can be written. Failing to avoid that is no harm."""
     with contextlib.suppress(OSError, ValueError, KeyError):
-        leads, _, peers = _view(data)
+        leads, __, peers = _view(data)
         if leads and peers:
             _call(data, "maintenance/transfer-leadership", targetID=peers[0])

@@ -44,7 +44,7 @@ PATIENCE_SECONDS = 8
 PIECE = 16 << 20
 
 
-def _facts(installed: Installation, _: Arguments) -> Answer:
+def _facts(installed: Installation, _arguments: Arguments) -> Answer:
     return {"host": asdict(facts.describe(installed))}
 
 
@@ -53,7 +53,7 @@ def _inspect(installed: Installation, arguments: Arguments) -> Answer:
     return {"host": {**asdict(inspection.read(installed)), "asks_reboot": asks}}
 
 
-def _etcd_gate(installed: Installation, _: Arguments) -> Answer:
+def _etcd_gate(installed: Installation, _arguments: Arguments) -> Answer:
     member = etcd.member(installed)
     hold([etcd_rules.cannot_spare(installed.node_name, member) if member else None])
     return {}
@@ -104,7 +104,7 @@ def _order_restart(installed: Installation, arguments: Arguments) -> Answer:
     return {"changed": restart.order(installed, target, *order, keep_pods=keep_pods)}
 
 
-def _admit(_: Installation, arguments: Arguments) -> Answer:
+def _admit(_installed: Installation, arguments: Arguments) -> Answer:
     journal.admit(arguments["run"])
     return {}
 
@@ -154,19 +154,19 @@ def _close_rollback(installed: Installation, arguments: Arguments) -> Answer:
     return {}
 
 
-def _logs(installed: Installation, _: Arguments) -> Answer:
+def _logs(installed: Installation, _arguments: Arguments) -> Answer:
     return {"logs": logs.collect(installed, installed.unit, worker.UNIT)}
 
 
-def _keep_report(_: Installation, arguments: Arguments) -> Answer:
+def _keep_report(_installed: Installation, arguments: Arguments) -> Answer:
     return {"folder": str(reports.keep(arguments["name"], arguments["files"]))}
 
 
-def _give_up(installed: Installation, _: Arguments) -> Answer:
+def _give_up(installed: Installation, _arguments: Arguments) -> Answer:
     return {"log": restart.give_up(installed)}
 
 
-def _charts(installed: Installation, _: Arguments) -> Answer:
+def _charts(installed: Installation, _arguments: Arguments) -> Answer:
     enabled, packaged = charts.enabled(installed), charts.packaged(installed)
     return {"charts": list(map(asdict, enabled)), "manifests": list(map(asdict, packaged))}
 

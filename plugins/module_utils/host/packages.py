@@ -67,7 +67,7 @@ def _run(command: Sequence[str], seconds: float) -> None:
         settings.write_text(f"{system.text_of(Path('/etc/zypp/zypp.conf'))}\n[main]\nlocksfile.apply = false\n")
         variables = {"ZYPP_CONF": str(settings), "ZYPP_LOCK_TIMEOUT": "120"}
         # Another repository that is down does not matter: the trial shows whether all is there.
-        system.run(command, seconds, "", lambda status, _: status == REPOSITORY_SKIPPED, **variables)
+        system.run(command, seconds, "", lambda status, __: status == REPOSITORY_SKIPPED, **variables)
 
 
 def _copy_repositories(manager: str, release: Version, folder: Path) -> bool:
@@ -184,7 +184,7 @@ def stage(installation: Installation, target: Version, given: Collection[Path], 
 def install(installation: Installation, release: Version, folder: Path) -> None:
     """Call with the service stopped. A version lock moves along, or it would hold the host to what it no longer has."""
     # Twice, if an install that was cut off has left one package's record ahead of its files.
-    for _ in range(2):
+    for __ in range(2):
         if not _is_installed(installation, release):
             _install(release, folder)
     present = [*_own(), *_query("rke2-selinux")]

@@ -27,7 +27,7 @@ def scan() -> list[Process]:
     for folder in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
             program = Path(os.readlink(folder / "exe").replace(" (deleted)", ""))
-            head, _, rest = (folder / "stat").read_bytes().rpartition(b")")
+            head, __, rest = (folder / "stat").read_bytes().rpartition(b")")
             parent, name = int(rest.split()[1]), head.partition(b"(")[2].decode(errors="replace")
             in_pod = b"kubepods" in (folder / "cgroup").read_bytes()
             # K3s's containerd is a link to the file k3s. The kernel knows the link's name, but only its start.

@@ -74,7 +74,7 @@ def unit(name: str) -> dict[str, str]:
     keys += ",DropInPaths,ExecMainStartTimestampMonotonic"
     properties = dict.fromkeys(keys.split(","), "")
     for line in run(["systemctl", "show", f"--property={keys}", name]).splitlines():
-        key, _, value = line.partition("=")
+        key, __, value = line.partition("=")
         properties[key] = f"{properties.get(key, '')}\n{value}".strip()
     return properties
 

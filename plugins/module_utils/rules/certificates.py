@@ -39,7 +39,7 @@ def expiry(pem: str) -> int | None:
     """When the first certificate in the text ends, in seconds since 1970."""
     try:
         signed = _elements(_elements(_first(pem))[0][1])[0][1]
-        _, _, _, validity, *_ = (content for tag, content in _elements(signed) if tag != _VERSION_TAG)
+        validity = [content for tag, content in _elements(signed) if tag != _VERSION_TAG][3]
         tag, moment = _elements(validity)[1]
         return calendar.timegm(time.strptime(moment.decode(), "%y%m%d%H%M%SZ" if tag == _UTC_TIME else "%Y%m%d%H%M%SZ"))
     except (IndexError, ValueError):

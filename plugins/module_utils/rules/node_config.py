@@ -17,7 +17,7 @@ _SHORT_FLAGS = {"c": "config", "d": "data-dir", "i": "node-ip", "o": "write-kube
 
 
 def _value(match: re.Match[str]) -> str:
-    _, double, single, plain = match.groups()
+    __, double, single, plain = match.groups()
     if single is not None:
         return single.replace("''", "'")
     return double or ("" if plain in (None, "~", "null") else plain)

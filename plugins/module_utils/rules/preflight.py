@@ -148,14 +148,14 @@ def _restarted_hosts(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding 
     yield from host_checks.for_restart(survey.hosts, [host for host in survey.hosts if host.name in restarting])
 
 
-def _selection(survey: Survey, _: Sequence[Entry]) -> Iterator[Finding | None]:
+def _selection(survey: Survey, _plan: Sequence[Entry]) -> Iterator[Finding | None]:
     text = survey.settings.node_selector
     if not any(labels.matches(node.labels, labels.selector(text)) for node in survey.nodes):
         problem = f"No Node has the labels that evenkeel_node_selector asks for: {text}."
         yield Finding("bad-input", "evenkeel_node_selector", problem, "see `kubectl get nodes --show-labels`.")
 
 
-def _managers(survey: Survey, _: Sequence[Entry]) -> Iterator[Finding | None]:
+def _managers(survey: Survey, _plan: Sequence[Entry]) -> Iterator[Finding | None]:
     yield from (managers.upgrade_plan(item, survey.nodes) for item in survey.upgrade_plans)
     yield from map(managers.kured, survey.daemon_sets)
 
@@ -189,7 +189,7 @@ def _apply(survey: Survey, plan: Sequence[Entry], *rules: Rule) -> list[Finding]
     return waive(dict.fromkeys(found), survey.settings.waivers)
 
 
-def _matching(survey: Survey, _: Sequence[Entry]) -> list[Finding]:
+def _matching(survey: Survey, _plan: Sequence[Entry]) -> list[Finding]:
     return matching.check(survey.hosts, survey.nodes, survey.settings.exclude_nodes)
 
 

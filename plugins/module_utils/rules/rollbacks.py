@@ -56,7 +56,7 @@ def _unfinished(hosts: Sequence[Host]) -> Rollback | None:
     behind = [host for host in hosts if host.rolls_back]
     if not behind:
         return None
-    last = max((each for _, each in journals), key=lambda each: (each.number, Rollback.STATES.index(each.state)))
+    last = max((each for __, each in journals), key=lambda each: (each.number, Rollback.STATES.index(each.state)))
     ended = [host.on_disk == each.release for host, each in journals if each.id == last.id and not host.rolls_back]
     if not all(ended) or not any(each.id == last.id and host.rolls_back for host, each in journals):
         raise Failure(*map(_left_out, behind))

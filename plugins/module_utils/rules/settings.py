@@ -205,7 +205,7 @@ def strangers(variables: Iterable[str]) -> list[Finding]:
     """Names that look like ours and are not. One that is near none of ours may be the user's own."""
     known, found = [*NAMES, "hosts"], []
     for name in variables:
-        prefix, _, rest = name.lower().replace("-", "_").partition("_")
+        prefix, __, rest = name.lower().replace("-", "_").partition("_")
         is_exact = name.startswith(PREFIX)
         if (
             (is_exact and name[len(PREFIX) :] in (*known, *OUTPUTS))

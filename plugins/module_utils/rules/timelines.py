@@ -58,5 +58,5 @@ def lay_out(report: Report) -> Timeline:
         )
     pace = next((each for each in TICKS if whole / each <= MOST_TICKS), TICKS[-1])
     ticks = [(round(100 * second / whole, 2), durations.show(second)) for second in range(0, int(whole * 0.96), pace)]
-    used = {bar.phase for bars in rows.values() for bar in bars}
+    used = {each.phase for bars in rows.values() for each in bars}
     return Timeline({name: bars for name, bars in rows.items() if bars}, ticks, [x for x in PHASES if x in used])

@@ -40,7 +40,7 @@ def as_plan(survey: Survey) -> list[Entry]:
     """Every node should be done, whatever --limit says, unless it is excluded or waived as NotReady."""
     waivers = survey.settings.waivers
 
-    def choose(_: Survey, node: Node, __: Host | None, entry: Entry) -> Entry:
+    def choose(_survey: Survey, node: Node, _host: Host | None, entry: Entry) -> Entry:
         is_left = node.name in survey.settings.exclude_nodes
         is_left |= entry.reason == "NotReady" and f"node-not-ready:{node.name}" in waivers
         return entry if is_left else replace(entry, action=plans.DONE, reason="", later=False)
