@@ -34,6 +34,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Use the playbook instead
-  ansible.builtin.import_playbook: evenkeel.cluster.upgrade
+- name: Use the playbooks instead, or a public module such as this one
+  evenkeel.cluster.node_cordon:
+    name: agent-1
 """
