@@ -49,7 +49,9 @@ def test_bad_variables_are_all_named_in_a_report(tmp_path):
     assert run.report["status"] == "failed"
 
     Playbook(tmp_path, version="1.x").fails("'1.x' is not a release")
-    assert "is not set" in next((tmp_path / "evenkeel-report/earlier").glob("*.md")).read_text()
+    earlier = next((tmp_path / "evenkeel-report/earlier").glob("*.md"))
+    assert "is not set" in earlier.read_text()
+    assert "is not set" in earlier.with_suffix(".html").read_text()
 
 
 def test_an_empty_inventory_is_a_failure(tmp_path):

@@ -118,15 +118,22 @@ def texts_of(report: Mapping[str, Any]) -> dict[str, str]:
     )
 
 
+def _set_aside(paths: Sequence[Path]) -> None:
+    """Under one prefix, as they belong together."""
+    if paths:
+        stamp = datetime.fromtimestamp(paths[0].stat().st_mtime).astimezone().strftime("%Y%m%dT%H%M%S.%f")[:-3]
+        earlier = paths[0].with_name("earlier")
+        earlier.mkdir(exist_ok=True)
+        for path in paths:
+            path.replace(earlier / f"{stamp}-{path.name}")
+
+
 def write(run: Run, texts: Mapping[str, str]) -> None:
     """An earlier run's files move to `earlier/`: a rerun must not erase the account of a failure."""
     folder = Path(run.load("report dir"))
     try:
-        for path in (folder / name for name in (*NAMES, DIAGNOSTICS)):
-            if path.exists() and run.load(f"wrote {path.name}") != path.stat().st_mtime_ns:
-                stamp = datetime.fromtimestamp(path.stat().st_mtime).astimezone().strftime("%Y%m%dT%H%M%S.%f")[:-3]
-                (folder / "earlier").mkdir(exist_ok=True)
-                path.replace(folder / "earlier" / f"{stamp}-{path.name}")
+        present = filter(Path.exists, (folder / name for name in (*NAMES, DIAGNOSTICS)))
+        _set_aside([path for path in present if run.load(f"wrote {path.name}") != path.stat().st_mtime_ns])
         for name, text in texts.items():
             path, draft = folder / name, folder / f".draft.{os.getpid()}"
             path.parent.mkdir(parents=True, exist_ok=True)
