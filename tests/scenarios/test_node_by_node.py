@@ -98,7 +98,7 @@ def test_by_default_the_release_comes_from_upstream_and_a_restart_outlives_its_r
         run.says("Killall, swap and start")
         until("the old service to stop", lambda: processes.services().get("agent-2") != old_service)
         run.kill()
-    assert sorted(upstream.downloads) == FILES
+    assert sorted(upstream.downloads) == [release.TARBALL, release.CHECKSUMS], "every host has the images staged"
     new_service = until("the new service", lambda: processes.services().get("agent-2"))
 
     run = Playbook(tmp_path).succeeds()
