@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from . import (
+    bench,
     cgroups,
     cluster,
     demo,
@@ -43,6 +44,12 @@ def _some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
     return read
 
 
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError("give a whole number above 0")
+    return int(text)
+
+
 def _layout(text: str) -> tuple[str, list[str]]:
     name, _, kinds = text.partition("=")
     return name, _some_of(list(layouts.LAYOUTS))(kinds)
@@ -69,6 +76,9 @@ def _parser() -> argparse.ArgumentParser:
     for name, text in PASS_THROUGH.items():
         commands.add_parser(name, help=text)
     commands.add_parser("demo", help="boot, upgrade under observation, and clean up")
+    timing = commands.add_parser("bench", help="time the collection against a plain script, on fresh labs")
+    timing.add_argument("--runs", type=_count, default=3)
+    timing.add_argument("others", nargs="*", metavar="COMMAND", help="a shell command to time as well, as one word")
     commands.add_parser("down", help="remove everything that the lab made, except its cache")
     return parser
 
@@ -124,6 +134,8 @@ def _dispatch(words: Sequence[str]) -> int:
             sample_app.deploy()
         case "demo":
             return demo.demonstrate()
+        case "bench":
+            bench.compare(options.runs, list(filter(None, options.others)))
         case "down":
             cluster.down()
         case _:

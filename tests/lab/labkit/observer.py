@@ -23,7 +23,9 @@ ETCD_METRICS_PORT = 2381
 class Verdict:
     members: int
     fewest_members: int
+    window: int = 1
     most_out: list[str] = field(default_factory=list)
+    beside_a_server: list[str] = field(default_factory=list)
     order_out: list[str] = field(default_factory=list)
     cordoned_seconds: Counter[str] = field(default_factory=Counter)
     restarted: list[str] = field(default_factory=list)
@@ -35,7 +37,9 @@ class Verdict:
 
     def checks(self) -> list[tuple[bool, str]]:
         quorum = self.members // 2 + 1
-        found = [(len(self.most_out) <= 1, f"most nodes out at once: {len(self.most_out)}")]
+        found = [(len(self.most_out) <= self.window, f"most nodes out at once: {len(self.most_out)}")]
+        if self.window > 1:
+            found.append((not self.beside_a_server, f"out beside a server: {', '.join(self.beside_a_server) or 'none'}"))
         # One or two members cannot keep a quorum through a restart.
         if self.members > quorum:
             text = f"fewest etcd members serving: {self.fewest_members} of {self.members} (quorum is {quorum})"
@@ -83,11 +87,11 @@ def _harm() -> list[str] | None:
 
 
 class Observer:
-    """Use as `with Observer() as observer:`, then read `observer.verdict`."""
+    """Use as `with Observer() as observer:`, then read `observer.verdict`. `window` agents may be out together."""
 
-    def __init__(self) -> None:
+    def __init__(self, window: int = 1) -> None:
         self._members = list(map(Node, MEMBERS.read_text().split()))
-        self.verdict = Verdict(members=len(self._members), fewest_members=len(self._members))
+        self.verdict = Verdict(members=len(self._members), fewest_members=len(self._members), window=window)
         self._services = processes.services()
         self._earlier_harm = len(_harm() or ())
         self._last_look = time.monotonic()
@@ -145,6 +149,8 @@ class Observer:
             if services.get(node.name) != self._services.get(node.name) and node.name not in verdict.restarted:
                 verdict.restarted.append(node.name)
         verdict.most_out = max(verdict.most_out, sorted(out), key=len)
+        if len(out) > 1 and any(name.startswith("server") for name in out):
+            verdict.beside_a_server = sorted({*verdict.beside_a_server, *out})
         verdict.order_out += sorted(out - set(verdict.order_out))
         verdict.samples += 1
         self._last_look = now

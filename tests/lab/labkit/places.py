@@ -10,6 +10,7 @@ LAB = Path(__file__).resolve().parents[1]
 CHECKOUT = LAB.parents[1]
 CACHE = Path(os.environ.get("EVENKEEL_LAB_CACHE", Path.home() / ".cache" / "evenkeel-lab"))
 STATE = CACHE / "running"
+RESULTS = CACHE / "bench"
 INVENTORY = STATE / "inventory.yml"
 SSH_KEY = STATE / "ssh-key"
 AUTHORITY = STATE / "authority"

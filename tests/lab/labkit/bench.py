@@ -1,0 +1,153 @@
+"""Times the collection, a plain script and any other command, each on fresh labs. See docs/performance.md."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+import shlex
+import subprocess
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean, median
+
+from . import cgroups, cluster, kube, machine, network, release, sample_app
+from .observer import Observer, Verdict
+from .places import INVENTORY, LAB, RESULTS, SSH_KEY, STATE, nodes
+from .support import LabError, say
+
+OLD, NEW = "v1.32.2+rke2r1", "v1.32.3+rke2r1"
+OURS, BASELINE = "evenkeel", "baseline"
+UPGRADE = (
+    'ansible-playbook -i "$LAB_INVENTORY" evenkeel.cluster.upgrade'
+    ' -e evenkeel_version="$LAB_VERSION" -e evenkeel_artifacts="$LAB_ARTIFACTS"'
+)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    verdict: Verdict
+    folder: Path
+
+    @property
+    def cordoned(self) -> float:
+        """The mean of all nodes, so that a tool which cordons none has a figure too."""
+        return mean(self.verdict.cordoned_seconds[name] for name in self.verdict.versions)
+
+    @property
+    def steps(self) -> list[dict[str, object]]:
+        return list(json.loads((self.folder / "evenkeel-report/report.json").read_text())["steps"])
+
+
+def hardware() -> str:
+    facts = dict(line.partition(":")[::2] for line in Path("/proc/cpuinfo").read_text().replace("\t", "").splitlines())
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    processor = facts.get("model name", platform.machine()).strip()
+    return f"{len(os.sched_getaffinity(0))} cores of {processor}, {memory:.0f} GiB, cgroup v{cgroups.version()}"
+
+
+def _environment() -> dict[str, str]:
+    shared = ["-o", "ControlMaster=auto", "-o", "ControlPersist=60s", "-o", f"ControlPath={STATE}/ssh/%h"]
+    (STATE / "ssh").mkdir(exist_ok=True)
+    return {
+        **cluster.environment(),
+        "KUBECONFIG": str(kube.KUBECONFIG),
+        "KUBECACHEDIR": str(STATE / "kubectl-cache"),
+        "LAB_INVENTORY": str(INVENTORY),
+        "LAB_VERSION": NEW,
+        "LAB_ARTIFACTS": str(release.folder_of(NEW)),
+        "LAB_NODES": " ".join(f"{node.name}={node.address}" for node in nodes()),
+        "LAB_SSH_OPTIONS": " ".join(["-F", "none", "-i", str(SSH_KEY), *machine.SSH_OPTIONS, *shared]),
+    }
+
+
+def measure(label: str, command: str, prepare: Callable[[], None], most_out: int = 1) -> Measurement:
+    """`prepare` boots a lab on the old release. A command that leaves a node behind has no time."""
+    cluster.require_none_running()
+    folder = RESULTS / label
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        prepare()
+        environment = _environment()
+        # What the boot wrote would otherwise be flushed on the command's time.
+        os.sync()
+        with (folder / "output.log").open("w") as log, Observer(most_out) as observer, network.inside():
+            began = time.monotonic()
+            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            status = subprocess.call(["sh", "-c", command], cwd=folder, env=environment, **streams)  # type: ignore[call-overload]
+            seconds = time.monotonic() - began
+    finally:
+        cluster.down()
+    if status or set(observer.verdict.versions.values()) != {NEW}:
+        raise LabError(f"{label} exited with {status}. See {folder / 'output.log'}.\n{observer.verdict}")
+    measured = Measurement(seconds, observer.verdict, folder)
+    each = ", ".join(f"{name} {time:.0f}s" for name, time in observer.verdict.cordoned_seconds.items())
+    say(f"{label}: {seconds:.0f}s, {'SAFE' if observer.verdict.safe else 'UNSAFE'}; cordoned: {each or 'none'}")
+    return measured
+
+
+def table(rows: Sequence[Sequence[object]]) -> str:
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, map(str, row), widths)).rstrip() for row in rows)
+
+
+def _spread(values: Sequence[float]) -> str:
+    return f"{median(values):.1f}s ({min(values):.1f}-{max(values):.1f})"
+
+
+def summary(results: Mapping[str, Sequence[Measurement]]) -> str:
+    """Times are medians. The observer's figures are the worst of any run."""
+    total = {name: median(each.seconds for each in runs) for name, runs in results.items()}
+    cordoned = {name: median(each.cordoned for each in runs) for name, runs in results.items()}
+    rows: list[Sequence[object]] = [
+        ("", "total", "ratio", "cordoned per node", "ratio", "most out", "fewest etcd", "fewest pods", "safe runs")
+    ]
+    for name, runs in results.items():
+        verdicts = [each.verdict for each in runs]
+        rows.append(
+            (
+                name,
+                _spread([each.seconds for each in runs]),
+                f"{total[name] / total[BASELINE]:.2f}",
+                _spread([each.cordoned for each in runs]),
+                f"{cordoned[name] / cordoned[BASELINE]:.2f}",
+                max(len(each.most_out) for each in verdicts),
+                min(each.fewest_members for each in verdicts),
+                min(each.fewest_serving or 0 for each in verdicts),
+                f"{sum(each.safe for each in verdicts)} of {len(verdicts)}",
+            )
+        )
+    last = f"ratio total={total[OURS] / total[BASELINE]:.2f} cordoned={cordoned[OURS] / cordoned[BASELINE]:.2f}"
+    return f"{table(rows)}\n{last}"
+
+
+def _profile(runs: Sequence[Measurement]) -> str:
+    """Of the run of median length. Hosts that stage or tidy side by side count once."""
+    run, spent = sorted(runs, key=lambda each: each.seconds)[len(runs) // 2], Counter[str]()
+    for step in run.steps:
+        name, seconds = str(step["step"]), float(str(step["seconds"]))
+        together = name in ("staging", "tidying", "discovery", "backup")
+        spent[name] = max(spent[name], seconds) if together else spent[name] + seconds  # type: ignore[assignment]
+    parts = [f"{name} {seconds:.0f}s" for name, seconds in spent.most_common()]
+    return f"Where the time of {OURS} goes: {', '.join(parts)}, the rest {run.seconds - spent.total():.0f}s."
+
+
+def _boot() -> None:
+    cluster.up(version=OLD)
+    sample_app.deploy()
+
+
+def compare(runs: int, others: Sequence[str]) -> None:
+    commands = {OURS: UPGRADE, BASELINE: shlex.quote(str(LAB / "bench/baseline"))}
+    commands.update({f"other-{number}": command for number, command in enumerate(others, 1)})
+    results: dict[str, list[Measurement]] = {name: [] for name in commands}
+    for number in range(1, runs + 1):
+        for name, command in commands.items():
+            results[name].append(measure(f"{name}-run-{number}", command, _boot))
+    print(f"{OLD} to {NEW}, medians of {runs}, on {hardware()}. Output and reports are in {RESULTS}.")
+    print(*(f"{name}: {command}" for name, command in commands.items() if command in others), sep="\n", end="")
+    print(f"\n{_profile(results[OURS])}\n\n{summary(results)}")
