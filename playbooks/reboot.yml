@@ -36,7 +36,8 @@
 
 - name: Restart a node
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'turns') }}"
-  serial: 1
+  serial: "{{ query('evenkeel.cluster.internal_hosts', 'turns', 'serial') }}"
+  strategy: "{{ lookup('evenkeel.cluster.internal_hosts', 'turns', 'strategy') }}"
   gather_facts: false
   become: true
   tasks:

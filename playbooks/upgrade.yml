@@ -1,7 +1,7 @@
 ---
 # The lookup gives each phase its hosts, in the plan's order. After a failure, or after the plan in check mode, it
 # gives none, and the run falls through to the next play that can report. The first role checks every variable, and
-# more closely than rolespec_validate could.
+# more closely than rolespec_validate could. A play of turns has `serial: 1` unless agents may be out together.
 
 # With localhost in the pattern, an empty inventory is an error and not a silent success.
 - name: Begin
@@ -54,7 +54,8 @@
 
 - name: Upgrade a server
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'servers') }}"
-  serial: 1
+  serial: "{{ query('evenkeel.cluster.internal_hosts', 'servers', 'serial') }}"
+  strategy: "{{ lookup('evenkeel.cluster.internal_hosts', 'servers', 'strategy') }}"
   gather_facts: false
   become: true
   tasks:
@@ -71,7 +72,8 @@
 
 - name: Upgrade an agent
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'agents') }}"
-  serial: 1
+  serial: "{{ query('evenkeel.cluster.internal_hosts', 'agents', 'serial') }}"
+  strategy: "{{ lookup('evenkeel.cluster.internal_hosts', 'agents', 'strategy') }}"
   gather_facts: false
   become: true
   tasks:

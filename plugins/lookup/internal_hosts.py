@@ -28,6 +28,7 @@ _raw:
 from collections.abc import Callable
 from typing import Any
 
+from ansible import constants
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils.rules import plans
@@ -43,6 +44,13 @@ def _turns(run: Run) -> tuple[list[str], list[str]]:
     due = [entry for entry in run.plan if entry.due]
     cut = max((number for number, entry in enumerate(due, 1) if entry.role == "server" or entry.unfinished), default=0)
     return [entry.host for entry in due[:cut]], [entry.host for entry in due[cut:]]
+
+
+def _batches(run: Run, hosts: list[str]) -> list[int]:
+    """The play's `serial`."""
+    wanted = set(hosts)
+    sizes = [len(batch) for batch in plans.batches([entry for entry in run.plan if entry.host in wanted], run.width)]
+    return sizes if max(sizes, default=1) > 1 else [1]
 
 
 def _staged(run: Run) -> list[str]:
@@ -113,18 +121,29 @@ ALWAYS: dict[str, Callable[[Run], list[str]]] = {
 }
 
 
+def _hosts(run: Run, phase: str) -> list[str]:
+    if phase in ALWAYS:
+        return ALWAYS[phase](run)
+    if phase == "first, or to report" and (run.failed or not run.halted):
+        return PLAYS["first"](run)
+    if run.halted:
+        return NOBODY
+    return (_workers(run, WORK[phase](run)) if phase in WORK else PLAYS[phase](run)) or NOBODY
+
+
 class LookupModule(LookupBase):  # type: ignore[misc]
-    def run(self, terms: list[str], variables: dict[str, Any] | None = None, **_: object) -> list[str]:
-        """`PHASE` gives a play's hosts, and `PHASE, "share"` those that the current host works on."""
+    def run(self, terms: list[str], variables: dict[str, Any] | None = None, **_: object) -> list[Any]:
+        """`PHASE` gives a play's hosts, and `PHASE, "share"` those that the current host works on.
+
+        With "serial" or "strategy" it gives that keyword for a play of turns.
+        """
         run, phase = Run.current(), terms[0]
+        if terms[1:] in (["serial"], ["strategy"]):
+            sizes = _batches(run, PLAYS[phase](run)) if run else [1]
+            strategy = constants.DEFAULT_STRATEGY if sizes == [1] else "ansible.builtin.host_pinned"
+            return sizes if terms[1] == "serial" else [strategy]
         if run is None:
             return NOBODY
-        if phase in ALWAYS:
-            return ALWAYS[phase](run)
         if terms[1:] == ["share"]:
             return _share(run, WORK[phase](run), (variables or {})["inventory_hostname"])
-        if phase == "first, or to report" and (run.failed or not run.halted):
-            return PLAYS["first"](run)
-        if run.halted:
-            return NOBODY
-        return (_workers(run, WORK[phase](run)) if phase in WORK else PLAYS[phase](run)) or NOBODY
+        return _hosts(run, phase)

@@ -13,7 +13,6 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
 from ..doc_fragments.cluster import ModuleDocFragment
-from ..module_utils.cluster.api import now
 from ..module_utils.rules import durations, inventories, reports
 from ..module_utils.rules.findings import Finding, Trouble, refuse
 from .remote import plain
@@ -39,18 +38,20 @@ def _argument_spec(module: str) -> dict[str, Any]:
     return {name: {key: option[key] for key in SPEC_KEYS if key in option} for name, option in options.items()}
 
 
-def record_failure(task: Task, trouble: Trouble) -> dict[str, Any]:
+def record_failure(task: Task, trouble: Trouble, whose: tuple[str, str, str] | None = None) -> dict[str, Any]:
+    """`whose` is the host, the subject and the step, if they are not the task's own."""
+    host, subject, step = whose or (task.own_host, task.waiter.subject, task.step)
     outcome = f"timed out after {durations.show(trouble.seconds)}" if isinstance(trouble, Timeout) else "failed"
     if task.run:
         trouble.findings = inventories.blame_slicing(trouble.findings, task.run.load("like a slice", ""))
     failure = {
-        "subject": task.waiter.subject,
-        "step": task.step,
-        "headline": f"{task.waiter.subject}: {task.step} {outcome}",
+        "subject": subject,
+        "step": step,
+        "headline": f"{subject}: {step} {outcome}",
         "findings": trouble.as_data(),
     }
     if task.run:
-        task.run.append("failures", failure)
+        task.run.append("failures", {**failure, "host": host})
     return failure
 
 
@@ -75,7 +76,7 @@ class Action(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
         name, step = self.choose()
-        task, started, clock = Task(self, task_vars or {}, name), now(), time.monotonic()
+        task = Task(self, task_vars or {}, name)
         with task.waiter.at_work():
             try:
                 task.options = self._options()
@@ -89,6 +90,6 @@ class Action(ActionBase):  # type: ignore[misc]
             finally:
                 task.remote.close()
         if task.run and task.is_a_step:
-            seconds = time.monotonic() - clock
-            task.run.record_step(task.waiter.subject, name, started, seconds, ok="failed" not in result)
+            seconds = time.monotonic() - task.clock
+            task.run.record_step(task.waiter.subject, name, task.started, seconds, ok="failed" not in result)
         return {**result, "ansible_facts": task.remote.discovered} if task.remote.discovered else result

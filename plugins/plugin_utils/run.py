@@ -7,15 +7,17 @@ nothing that safety rests on: that is in the cluster and on the hosts.
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from ansible import constants
 
@@ -26,6 +28,9 @@ from ..module_utils.rules.plans import Entry
 from ..module_utils.rules.settings import Settings
 from ..module_utils.rules.versions import Version
 from .web import without_password
+
+# The marks of a turn: it has begun, it has a slot, the lock lists it, its node is cordoned, and may have changed.
+STARTED, AT_WORK, CLAIMED, AWAY, TOUCHED = "started", "at work", "claimed", "away", "touched"
 
 
 def _folder() -> Path:
@@ -73,6 +78,30 @@ class Run:
     def entries(self, key: str) -> list[Any]:
         return list(map(json.loads, self.path(key).read_text().splitlines())) if self.path(key).exists() else []
 
+    def _marks(self, kind: str) -> Path:
+        return self.path(f"marks {kind}")
+
+    def mark(self, kind: str, name: str, *, value: bool = True) -> None:
+        self._marks(kind).mkdir(exist_ok=True)
+        path = self._marks(kind) / quote(name, safe="")
+        if value:
+            path.touch()
+        else:
+            path.unlink(missing_ok=True)
+
+    def unmark(self, kind: str, name: str) -> None:
+        self.mark(kind, name, value=False)
+
+    def marked(self, kind: str) -> list[str]:
+        return sorted(map(unquote, os.listdir(self._marks(kind)))) if self._marks(kind).exists() else []
+
+    @contextlib.contextmanager
+    def alone(self) -> Iterator[None]:
+        """For a decision that the turns which overlap must not make at the same moment."""
+        with self.path("alone").open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
     def note(self, findings: Iterable[Finding]) -> None:
         for each in findings:
             self.append("findings", asdict(each))
@@ -97,6 +126,14 @@ class Run:
     @property
     def halted(self) -> bool:
         return self.failed or bool(self.load("plan only"))
+
+    @property
+    def is_stopping(self) -> bool:
+        return self.failed or self.path("paused").exists()
+
+    @property
+    def width(self) -> int:
+        return int(self.load("width", 1))
 
     @property
     def locked(self) -> bool:
@@ -138,3 +175,10 @@ class Run:
 
     def entry_of(self, host: str) -> Entry | None:
         return next((entry for entry in self.plan if entry.host == host), None)
+
+    def entry_of_node(self, name: str) -> Entry:
+        return next(entry for entry in self.plan if entry.node == name)
+
+    def overlaps(self, entry: Entry) -> bool:
+        """Whether other nodes may have their turns during this one's."""
+        return entry.node in self.load("overlapping", ())

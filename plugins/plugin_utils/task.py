@@ -21,7 +21,7 @@ from ..module_utils.rules.locks import Lock
 from ..module_utils.rules.settings import Settings
 from . import connecting, task_files
 from .remote import Remote, plain
-from .run import Run
+from .run import CLAIMED, Run
 from .waiting import Waiter, say
 
 RENEW_SECONDS = locks.LEASE_SECONDS / 5
@@ -42,12 +42,21 @@ class Task:
         self.variables, self.step = variables, step
         self.options: dict[str, Any] = {}
         self.check_mode = bool(action._task.check_mode)
-        self.changed = False
+        self.changed = self._renews = False
         # Whether it goes into the report's list of steps.
         self.is_a_step = True
         self.run = Run.current()
         self.remote = Remote(action, variables)
         self.waiter = Waiter(self.remote.name, step)
+        self.start_clock()
+
+    def start_clock(self) -> None:
+        self.started, self.clock = now(), time.monotonic()
+
+    @property
+    def own_host(self) -> str:
+        """Whatever it is delegated to."""
+        return str(self.variables["inventory_hostname"])
 
     @property
     def upgrade(self) -> Run:
@@ -84,9 +93,9 @@ class Task:
         reboot = read.reboot or (restarts.ALWAYS if playbook == reports.REBOOT else restarts.NEVER)
         return replace(read, version=self.upgrade.load("release", read.version), reboot=reboot)
 
-    def check_tasks(self, path: str) -> None:
+    def check_tasks(self, path: str, *, overlaps: bool) -> None:
         own = self._action._task
-        task_files.check(path, self._action._loader, own.get_play(), own.get_variable_manager())
+        task_files.check(path, self._action._loader, own.get_play(), own.get_variable_manager(), overlaps=overlaps)
 
     def read(self, *names: str) -> dict[str, Any]:
         """Convert options that take what people type, such as durations."""
@@ -102,7 +111,7 @@ class Task:
 
     def owner_of(self, node: str) -> str:
         """The run's id if it has claimed this node, else nothing."""
-        return self.run.id if self.run and self.run.load("claimed") == node else ""
+        return self.run.id if self.run and node in self.run.marked(CLAIMED) else ""
 
     def change_lock(self, decide: Callable[[Lock], Lock] = lambda held: held) -> None:
         """One compare-and-swap that also checks and renews the lock."""
@@ -126,6 +135,7 @@ class Task:
 
     def renew_lock(self) -> None:
         """While the task lasts, and whenever the API answers."""
-        if self.run and self.run.locked:
+        if self.run and self.run.locked and not self._renews:
             self.api  # noqa: B018 (templating and SSH must stay in the main thread)
+            self._renews = True
             self.waiter.every(1, self.renew_if_due)

@@ -10,6 +10,9 @@ from ansible.errors import AnsibleError
 from ansible.playbook.helpers import load_list_of_blocks
 
 INCLUDES = ("include_tasks", "import_tasks")
+ONCE_FOR_ALL = {
+    f"{home}{name}" for home in ("", "ansible.builtin.", "ansible.legacy.") for name in ("pause", "add_host")
+}
 
 
 def _tasks(content: list[Any]) -> Iterator[Mapping[str, Any]]:
@@ -27,8 +30,10 @@ def _included(task: Mapping[str, Any]) -> Iterator[str]:
             yield name
 
 
-def check(path: str, loader: Any, play: Any, variables: Any, seen: tuple[str, ...] = ()) -> None:
-    """Raises what Ansible would raise when the file is included."""
+def check(
+    path: str, loader: Any, play: Any, variables: Any, seen: tuple[str, ...] = (), *, overlaps: bool = False
+) -> None:
+    """Raises what Ansible would raise when the file is included, in turns that overlap too."""
     content, folder, home = loader.load_from_file(path), os.path.dirname(path), loader.get_basedir()
     if not isinstance(content, list) or not all(isinstance(each, dict) and "hosts" not in each for each in content):
         raise AnsibleError("it is not a list of tasks")
@@ -40,6 +45,8 @@ def check(path: str, loader: Any, play: Any, variables: Any, seen: tuple[str, ..
     for task in _tasks(content):
         if "notify" in task:
             raise AnsibleError("it uses notify, and a hook has no handlers")
+        for action in [action for action in task if overlaps and action in ONCE_FOR_ALL]:
+            raise AnsibleError(f"it uses {action}, which does not go with evenkeel_max_unavailable; wait_for can wait")
         for other in (os.path.normpath(os.path.join(folder, name)) for name in _included(task)):
             if os.path.isfile(other) and other not in seen:
-                check(other, loader, play, variables, (*seen, path))
+                check(other, loader, play, variables, (*seen, path), overlaps=overlaps)

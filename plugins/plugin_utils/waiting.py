@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import math
 import multiprocessing
 import os
 import signal
@@ -58,6 +59,7 @@ def steadily(look: Callable[[], T], seconds: float, subject: str) -> Callable[[]
 class Waiter:
     def __init__(self, subject: str, doing: str) -> None:
         self.subject = subject
+        self.is_quiet = False
         self._doing, self._detail, self._limit = doing, "", ""
         self._since = time.monotonic()
         self._ended = threading.Event()
@@ -71,7 +73,8 @@ class Waiter:
 
     def _progress(self) -> None:
         clock = durations.show(time.monotonic() - self._since) + self._limit
-        say(f"{self.subject}: {self._doing} ({clock}){f': {self._detail}' if self._detail else ''}")
+        if not self.is_quiet:
+            say(f"{self.subject}: {self._doing} ({clock}){f': {self._detail}' if self._detail else ''}")
 
     def every(self, seconds: float, chore: Callable[[], None]) -> None:
         """Do this in the background while the task lasts: the task itself may be stuck in a copy or a request."""
@@ -107,13 +110,21 @@ class Waiter:
         finally:
             self._ended.set()
 
-    def until(self, doing: str, look: Callable[[], T], timeout: float = API_PATIENCE, cap: float = LONGEST_WAIT) -> T:
+    def until(
+        self,
+        doing: str,
+        look: Callable[[], T],
+        timeout: float = API_PATIENCE,
+        cap: float = LONGEST_WAIT,
+        *,
+        period: float = 0,
+    ) -> T:
         """Return the first answer of `look`, which raises NotYet as long as there is none.
 
-        Progress starts the deadline afresh, up to `cap`.
+        Progress starts the deadline afresh, up to `cap`. Without a `period`, a long wait looks less and less often.
         """
         self.doing(doing)
-        self._limit, start = f" of {durations.show(timeout)}", time.monotonic()
+        self._limit, start = "" if math.isinf(timeout) else f" of {durations.show(timeout)}", time.monotonic()
         granted, best = timeout, dict[str, float]()
         try:
             while True:
@@ -131,7 +142,9 @@ class Waiter:
                         granted = max(granted, waited)
                     elif waited > granted:
                         raise Timeout(granted, *trouble.findings) from None
-                    self._detail = trouble.findings[0].problem.splitlines()[0] + (f" (and {more} more)" if more else "")
-                time.sleep(min(2, 0.25 + waited / 60))
+                    self._detail = trouble.findings[0].problem.partition("\n")[0] + (
+                        f" (and {more} more)" if more else ""
+                    )
+                time.sleep(period or min(2, 0.25 + waited / 60))
         finally:
             self._limit = ""

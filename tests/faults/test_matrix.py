@@ -11,6 +11,10 @@ ROWS = {
     "power-cut": [*(f"power-cut:server:{state}" for state in ORDER), "power-cut:agent:killed"],
     "others": [faults.RACE, "lost-ssh:server:killed", faults.STALL, "api-outage:server:cordoned"],
 }
+WINDOW_ROWS = {
+    "kill": ["kill:agent:cordoned", "kill:agent:killed", "kill:agent:uncordoned", "power-cut:agent:killed"],
+    "others": ["api-outage:agent:cordoned", "lost-ssh:agent:killed", "power-cut:agent:swapped"],
+}
 
 
 @pytest.mark.parametrize("row", ROWS)
@@ -21,6 +25,16 @@ def test_the_same_command_finishes_the_job_and_nothing_comes_to_harm(row, tmp_pa
         verdict = faults.Trial(playbook.words(report_dir=tmp_path), cells).run().verdict
         assert verdict.safe, verdict
         assert set(lab.versions().values()) == {lab.NEW}
+
+
+@pytest.mark.parametrize("row", WINDOW_ROWS)
+def test_so_it_does_when_three_agents_are_out_at_once(row, tmp_path):
+    with lab.booted(servers=1, agents=6):
+        sample_app.deploy()
+        cells = faults.read(",".join(WINDOW_ROWS[row]))
+        verdict = faults.Trial(playbook.words(report_dir=tmp_path, max_unavailable=3), cells).run().verdict
+        assert verdict.safe, verdict
+        assert (len(verdict.most_out), set(lab.versions().values())) == (3, {lab.NEW})
 
 
 @pytest.mark.parametrize("cell", ["power-cut:server:swapped", "kill:server:killed"])

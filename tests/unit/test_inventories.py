@@ -57,7 +57,7 @@ def test_a_misspelt_variable_is_refused_with_the_nearest_name(typed, meant):
 def test_other_variables_are_the_users_own():
     ours = [settings.PREFIX + name for name in (*settings.NAMES, "hosts", "internal_turn")]
     assert settings.strangers([*ours, "etcd_version", "environment", "rke2_version", "event_hosts"]) == []
-    assert [each.blocks for each in settings.strangers(["evenkeel_ticket", "evenkeel_max_unavailable"])] == [False] * 2
+    assert [each.blocks for each in settings.strangers(["evenkeel_ticket", "evenkeel_change_owner"])] == [False] * 2
 
 
 def test_a_registered_result_and_a_variable_that_ours_refer_to_are_not_misspelt():

@@ -30,6 +30,10 @@ class Drain:
         self._blocked: list[Pod] = []
         self.removed: dict[str, str] = {}
 
+    def start_afresh(self) -> None:
+        """After a time without the cordon, in which the evicted workloads may have come back."""
+        self._since, self._due, self._emptied = 0.0, {}, set()
+
     def foresee(self) -> tuple[Sorting, list[str], list[str]]:
         """What would happen to each pod, and the VMs to migrate and to stop. Refuses before anything has happened."""
         nodes.fetch(self._api, self._name)

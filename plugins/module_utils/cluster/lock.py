@@ -1,16 +1,18 @@
-"""Keeps the lock in one Lease, so that one compare-and-swap decides who runs and which node is out."""
+"""Keeps the lock in one Lease, so that one compare-and-swap decides who runs and which nodes are out."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from http import HTTPStatus
 
 from ..rules import formats, locks
 from ..rules.locks import Lock
-from .api import MANAGER, Api, Object, annotations_of
+from .api import MANAGER, Api, Busy, Object, annotations_of
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 PATH = f"{LEASES}/evenkeel"
 RECORD = "evenkeel.cluster/lock"
+TRIES = 4
 
 
 def _parse(lease: Object | None) -> Lock:
@@ -25,6 +27,8 @@ def _parse(lease: Object | None) -> Lock:
         renewed=spec.get("renewTime") or "",
         out=record["out"],
         stop=annotations_of(lease).get(locks.STOP),
+        active=record.get("active", []),
+        failed=record.get("failed", ""),
     )
 
 
@@ -33,10 +37,22 @@ def read(api: Api) -> Lock:
 
 
 def update(api: Api, decide: Callable[[Lock], Lock]) -> Lock:
-    """Write the decision only if the lock is still as it was read. A lock that says nothing is removed."""
+    """Write the decision only if the lock is still as it was read. The tasks of one run often cross, and try again."""
+    for __ in range(TRIES - 1):
+        try:
+            return _swap(api, decide)
+        except Busy as error:
+            if error.status != HTTPStatus.CONFLICT:
+                raise
+    return _swap(api, decide)
+
+
+def _swap(api: Api, decide: Callable[[Lock], Lock]) -> Lock:
+    """A lock that says nothing is removed."""
     lease = api.find(PATH)
     lock = decide(_parse(lease))
-    annotations = {RECORD: formats.dump({"target": lock.target, "out": lock.out})}
+    record = {"target": lock.target, "out": lock.out, "active": lock.active, "failed": lock.failed}
+    annotations = {RECORD: formats.dump(record)}
     spec = {
         "holderIdentity": lock.holder,
         "acquireTime": lock.acquired,

@@ -156,6 +156,14 @@ def read_volume(item: Object, related: Mapping[str, list[Object]], settings: Set
     }
 
 
+def neighbours(api: Api, base: str, node: str) -> dict[str, str]:
+    """By node, a volume that has a replica there and one on this node. One that has failed is expected back."""
+    holders: dict[str, set[str]] = defaultdict(set)
+    for item in api.items(f"{base}/replicas"):
+        holders[item["spec"]["volumeName"]].add(item["spec"].get("nodeID") or "")
+    return {other: volume for volume, names in holders.items() if node in names for other in names - {node, ""}}
+
+
 def _by_name(items: Iterable[Object]) -> dict[str, Object]:
     return {item["metadata"]["name"]: item for item in items}
 

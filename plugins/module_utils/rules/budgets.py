@@ -26,7 +26,7 @@ class Budget:
 def foresee(budgets: Iterable[Budget], evicted: Iterable[Pod]) -> Iterator[Finding]:
     # Longhorn and KubeVirt lift their budgets as the volumes and VMs leave, and those have checks of their own.
     pods = [pod for pod in evicted if pod.ready and not pod.is_instance_manager and not pod.is_launcher]
-    for budget in budgets:
+    for budget in budgets if pods else ():
         name = f"{budget.namespace}/{budget.name}"
         covered = [
             pod for pod in pods if pod.namespace == budget.namespace and labels.matches(pod.labels, budget.selector)

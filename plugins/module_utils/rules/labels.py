@@ -10,6 +10,12 @@ _KEY, _VALUE = r"(?:[a-z0-9.-]+/)?[A-Za-z0-9][\w.-]*", r"[\w.-]*"
 _OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn", "": "Exists", "!": "DoesNotExist"}
 
 
+def key(text: str) -> str:
+    if not re.fullmatch(_KEY, text, re.ASCII):
+        raise ValueError(f"{text!r} is not the key of a label, such as topology.kubernetes.io/zone")
+    return text
+
+
 def _requirement(text: str) -> dict[str, Any]:
     if match := re.fullmatch(rf"(!?) *({_KEY})", text, re.ASCII):
         return {"key": match[2], "operator": _OPERATORS[match[1]]}

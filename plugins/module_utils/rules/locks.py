@@ -8,7 +8,8 @@ from typing import Collection, Sequence
 
 from . import durations
 from . import nodes as node_rules
-from .findings import Failure, Finding, hold
+from .findings import RERUN, Failure, Finding, hold
+from .overlaps import Limit
 
 LEASE_SECONDS = 20
 NAME = "kube-system/evenkeel"
@@ -17,7 +18,10 @@ STOP = "evenkeel.cluster/stop"
 
 @dataclass(frozen=True)
 class Lock:
-    """`stop` is the text of the annotation with which anyone can ask the holder to start no further node."""
+    """`active` are those of `out` that this holder has claimed, and `failed` is its first failure among several.
+
+    `stop` is the text of the annotation with which anyone can ask the holder to start no further node.
+    """
 
     holder: str = ""
     target: str = ""
@@ -25,6 +29,8 @@ class Lock:
     renewed: str = ""
     out: list[str] = field(default_factory=list)
     stop: str | None = None
+    active: list[str] = field(default_factory=list)
+    failed: str = ""
 
     @property
     def purpose(self) -> str:
@@ -58,7 +64,7 @@ def take(lock: Lock, me: str, target: str, now: str, silent_pulse: str, old_stop
     if lock.holder not in ("", me) and lock.pulse != silent_pulse:
         raise Failure(held(lock))
     stop = None if lock.stop == old_stop else lock.stop
-    return replace(lock, holder=me, target=target, acquired=now, renewed=now, stop=stop)
+    return replace(lock, holder=me, target=target, acquired=now, renewed=now, stop=stop, active=[], failed="")
 
 
 def stop_asked(lock: Lock) -> str:
@@ -73,10 +79,30 @@ def renew(lock: Lock, me: str, now: str) -> Lock:
     return replace(lock, renewed=now)
 
 
-def claim(lock: Lock, name: str, nodes: Sequence[node_rules.Node], waivers: Collection[str]) -> Lock:
-    hold(node_rules.gate(name, nodes, lock.out, waivers))
-    return replace(lock, out=[name])
+def claim(
+    lock: Lock, name: str, nodes: Sequence[node_rules.Node], waivers: Collection[str], limit: Limit | None = None
+) -> Lock:
+    """The one place that lets a node go out. `nodes` may be older than the lock, so a claim counts by itself."""
+    by_name, limit = {node.name: node for node in nodes}, limit or Limit()
+    own, still_out = by_name.get(name, node_rules.Node(name)), node_rules.still_out(lock.out, nodes)
+    beside = [by_name[other] for other in lock.active if other != name and other in by_name]
+    if name in lock.active or name in still_out:
+        # Agents that went out together must not wait for each other to come back.
+        excused = {other for other in lock.out if other in by_name and not (own.is_server or by_name[other].is_server)}
+        found = limit.volumes(own, beside) + Limit().conflicts(own, [x for x in beside if x.name not in excused])
+    elif lock.failed:
+        raise Failure(Finding("not-planned", name, f"No further node starts after {lock.failed}.", f"{RERUN}."))
+    else:
+        excused, found = {node.name for node in beside}, limit.conflicts(own, beside)
+    hold(found + node_rules.gate(name, [node for node in nodes if node.name not in excused], lock.out, waivers))
+    active = sorted({name, *(node.name for node in beside)})
+    return replace(lock, out=sorted({*active, *excused.intersection(still_out)}), active=active)
+
+
+def fail(lock: Lock, headline: str) -> Lock:
+    return replace(lock, failed=lock.failed or headline[:200])
 
 
 def give_back(lock: Lock, name: str) -> Lock:
-    return replace(lock, out=[other for other in lock.out if other != name])
+    out, active = ([other for other in names if other != name] for names in (lock.out, lock.active))
+    return replace(lock, out=out, active=active)

@@ -1,4 +1,4 @@
-"""Nodes, and the rule that only one is out at a time."""
+"""Nodes, and what must be true of the others before one goes out."""
 
 from __future__ import annotations
 

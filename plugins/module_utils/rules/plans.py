@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Callable, Mapping, Sequence
+from itertools import groupby
+from typing import Any, Callable, Collection, Mapping, Sequence
 
 from . import backups, labels
 from .attachments import Attachment
@@ -108,20 +109,21 @@ def _upgrade(survey: Survey, node: Node, host: Host | None, entry: Entry) -> Ent
 def make(survey: Survey, choose: Callable[[Survey, Node, Host | None, Entry], Entry] = _upgrade) -> list[Entry]:
     """Servers, then agents. An unfinished node goes first, and leaders last so that few elections are held.
 
-    As upstream advises, servers with only etcd go before those with only a control plane.
+    As upstream advises, servers with only etcd go before those with only a control plane. Agents go zone by zone.
     """
     hosts = {host.node: host for host in survey.hosts}
     position = {host.node: index for index, host in enumerate(survey.hosts)}
     leaders = [*survey.leaders, *(host.node for host in survey.hosts if host.etcd and host.etcd.leads)]
     out = still_out(survey.lock.out, survey.nodes)
+    zones = {node.name: node.labels.get(survey.settings.topology_key, "") for node in survey.nodes}
 
-    def order(entry: Entry) -> tuple[int, ...]:
+    def order(entry: Entry) -> tuple[object, ...]:
         place = position.get(entry.node, len(position))
         urgency = (not entry.due, entry.node not in out, not entry.unfinished)
         host = hosts.get(entry.node)
         tier = (host.has_apiserver + (host.datastore == backups.REMOTE)) if host else 0
         rank = (entry.role != "server", entry.node not in survey.lock.out, tier)
-        return *urgency, *rank, leaders.count(entry.node), place
+        return *urgency, *rank, leaders.count(entry.node), zones[entry.node] * (entry.role == "agent"), place
 
     pairs = [(node, hosts.get(node.name)) for node in survey.nodes]
     return sorted((choose(survey, *pair, blank_entry(survey, *pair, out)) for pair in pairs), key=order)
@@ -129,8 +131,20 @@ def make(survey: Survey, choose: Callable[[Survey, Node, Host | None, Entry], En
 
 def cut(plan: Sequence[Entry], kept: int, reason: str) -> list[Entry]:
     """Leave all but the first `kept` turns for later. A node that is out is always finished."""
-    rest = {entry.node for entry in [entry for entry in plan if entry.due][kept:] if not entry.unfinished}
-    return [entry.postponed(reason) if entry.node in rest else entry for entry in plan]
+    return keep(plan, {entry.node for entry in [entry for entry in plan if entry.due][:kept]}, reason)
+
+
+def keep(plan: Sequence[Entry], names: Collection[str], reason: str) -> list[Entry]:
+    return [x.postponed(reason) if x.due and not (x.node in names or x.unfinished) else x for x in plan]
+
+
+def batches(turns: Sequence[Entry], width: int) -> list[list[Entry]]:
+    """The turns that may overlap. Agents that an earlier run left out together may each need the others back."""
+
+    def kind(entry: Entry) -> object:
+        return entry.unfinished if entry.role == "agent" and (entry.unfinished or width > 1) else entry.node
+
+    return [list(batch) for __, batch in groupby(turns, kind)]
 
 
 def _has_swapped(hosts: Sequence[Host]) -> bool:

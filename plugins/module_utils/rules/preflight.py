@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
-from typing import Callable, Iterable, Iterator, Sequence
+from typing import Callable, Iterable, Iterator, Sequence, TypeVar
 
 from . import (
     attachments,
@@ -17,6 +18,7 @@ from . import (
     managers,
     matching,
     nodes,
+    overlaps,
     plans,
     pods,
     reboots,
@@ -32,6 +34,14 @@ from .reboots import Round
 from .settings import Settings
 
 Rule = Callable[[Survey, Sequence[Entry]], Iterable["Finding | None"]]
+T = TypeVar("T")
+
+
+def _grouped(items: Iterable[T], key: str) -> dict[str, list[T]]:
+    found = defaultdict(list)
+    for item in items:
+        found[getattr(item, key)].append(item)
+    return found
 
 
 def _not_running(host: Host) -> Finding:
@@ -85,47 +95,51 @@ def _quorum(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
 def _drains(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     spares = [nodes.lasting(node, survey.settings.waivers) for node in survey.nodes]
     free = capacity.free_room(spares, survey.pods)
+    attached, spent = _grouped(survey.attachments, "node"), _grouped(survey.budgets, "namespace")
+    excused = partial(_excused, unfinished=any(entry.unfinished for entry in plan))
     for entry in plan:
         if entry.restarts and not survey.selected[entry.host].keep_pods:
             wishes = survey.selected[entry.host]
             sorting = pods.sort(survey.pods.get(entry.node, ()), spares, wishes)
             yield from sorting.findings
             yield pods.downtime(entry.node, sorting, spares, wishes)
-            yield from _excused(budgets.foresee(survey.budgets, sorting.evict), plan)
+            for namespace, evicted in sorted(_grouped(sorting.evict, "namespace").items()):
+                yield from excused(budgets.foresee(spent[namespace], evicted))
             moving = [pod for pod in pods.needing_care(sorting.going, wishes) if not pod.is_instance_manager]
             yield capacity.check(entry.node, moving, spares, free)
             launched = {(pod.namespace, pod.owner_name) for pod in vms.launchers(sorting, wishes)}
             local = [vm for vm in survey.vms if vm.node == entry.node and (vm.namespace, vm.name) in launched]
             yield from (vms.judge(vm, spares, wishes.stop_vms) for vm in local)
-            yield from _excused(_storage_of(survey, entry, sorting), plan)
+            yield from excused(_storage_of(survey, entry, sorting, attached[entry.node]))
 
 
-def _excused(findings: Iterable[Finding], plan: Sequence[Entry]) -> Iterator[Finding]:
+def _excused(findings: Iterable[Finding], *, unfinished: bool) -> Iterator[Finding]:
     """Our own unfinished node may be the cause, and must not be kept from finishing. Each gate looks again."""
-    unfinished = any(entry.unfinished for entry in plan)
     return (replace(each, severity="warning") if unfinished and each.blocks else each for each in findings)
 
 
-def _storage_of(survey: Survey, entry: Entry, sorting: pods.Sorting) -> Iterator[Finding]:
+def _storage_of(
+    survey: Survey, entry: Entry, sorting: pods.Sorting, attached: Sequence[attachments.Attachment]
+) -> Iterator[Finding]:
     storage, waivers = survey.storage, survey.settings.waivers
     fixed = storage_drains.fixed_engines(storage, entry.node, attachments.claims_of(sorting.leave), waivers)
     yield from fixed
     told = {each.object for each in fixed}
-    local = [each for each in survey.attachments if each.node == entry.node and each.label not in told]
+    local = [each for each in attached if each.label not in told]
     # What an interrupted drain has evicted is on its way to being detached.
     if not entry.unfinished:
         yield from attachments.foresee(local, sorting.going, sorting.leave, waivers)
     # The gate waits for the rebuild of a volume that can have a second replica.
-    mending = {each.label for each in storage.volumes if each.attached and storage.reach(each, waivers) > 1}
+    mending = {each.label for each in storage.on(entry.node) if each.attached and storage.reach(each, waivers) > 1}
     found = storage_drains.replicas(storage, entry.node, waivers, allow_downtime=survey.settings.allow_downtime)
     yield from (each for each in found if not (each.id == "volume-last-replica" and each.object in mending))
 
 
 def _volumes(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     restarting = [entry for entry in plan if entry.restarts]
-    stopping = [entry.node for entry in restarting if not survey.selected[entry.host].keep_pods]
+    stopping = {entry.node for entry in restarting if not survey.selected[entry.host].keep_pods}
     found = storage_health.check(survey.storage, survey.settings.waivers, stopping=stopping) if stopping else []
-    for each in _excused(found, plan):
+    for each in _excused(found, unfinished=any(entry.unfinished for entry in plan)):
         yield replace(each, severity="warning") if each.blocks and each.id not in storage_health.HOPELESS else each
 
 
@@ -150,6 +164,7 @@ def _restarted_hosts(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding 
 
 def _selection(survey: Survey, _plan: Sequence[Entry]) -> Iterator[Finding | None]:
     text = survey.settings.node_selector
+    yield overlaps.unknown_label(survey.settings.topology_key, survey.nodes)
     if not any(labels.matches(node.labels, labels.selector(text)) for node in survey.nodes):
         problem = f"No Node has the labels that evenkeel_node_selector asks for: {text}."
         yield Finding("bad-input", "evenkeel_node_selector", problem, "see `kubectl get nodes --show-labels`.")

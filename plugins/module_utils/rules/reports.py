@@ -50,13 +50,16 @@ def pace_text(settings: Settings, closed: str, *, upgrades: bool) -> list[str]:
     reboots = {restarts.ALWAYS: "every node, in the same drain", restarts.IF_REQUIRED: "where the OS asks for one"}
     lines = {
         "Reboot": reboots.get(settings.reboot, "") if upgrades else "",
+        "Together": f"only agents with the same {settings.topology_key}" if settings.topology_key else "",
         "Soak": f"{durations.show(settings.soak)} between nodes" if settings.soak else "",
         "Window": f"{'; '.join(settings.window)} ({closed or 'open now'})" if settings.window else "",
     }
     return [f"{name}: {text}" for name, text in lines.items() if text]
 
 
-def plan_text(target: str, plan: Sequence[Entry], findings: Iterable[Finding], pace: Iterable[str] = ()) -> str:
+def plan_text(
+    target: str, plan: Sequence[Entry], findings: Iterable[Finding], pace: Iterable[str] = (), width: int = 1
+) -> str:
     """Without a target, the nodes stay on their releases."""
     rows = [["#", "NODE", "ROLE", "NOW", "ACTION"]]
     for number, entry in enumerate(plan, 1):
@@ -64,6 +67,7 @@ def plan_text(target: str, plan: Sequence[Entry], findings: Iterable[Finding], p
         rows.append([str(number) if entry.due else "-", name, entry.role, entry.before, _action(entry)])
     due = sum(entry.due for entry in plan)
     how = ", all at once" if any(entry.action == plans.ROLL_BACK for entry in plan) else ", one at a time"
+    how = f", servers one at a time and up to {width} agents at once" if width > 1 else how
     goal = f" to {target}" if target else ""
     lines = [f"Plan: {due} of {len(plan)} nodes{goal}{how if due > 1 else ''}", *columns(rows), *map(_indent, pace)]
     lines += [f"  {each.severity.capitalize()}: [{each.id}] {each.problem}" for each in findings if not each.blocks]

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field, fields
 from typing import Any, Callable, Iterable, Mapping
 
-from . import durations, gates, labels, node_config, restarts, versions, windows
+from . import durations, gates, labels, node_config, overlaps, restarts, versions, windows
 from .findings import Failure, Finding, warning
 from .versions import EXAMPLE, Version
 
@@ -27,6 +27,8 @@ RUN_WIDE = (
     "waivers",
     "gates",
     "remove_finalizers",
+    "max_unavailable",
+    "topology_key",
     "stop_after",
     "node_selector",
     "window",
@@ -67,6 +69,8 @@ class Settings:
     volume_timeout: float = 6 * 3600
     volume_stall_timeout: float = 900
     addon_timeout: float = 600
+    max_unavailable: str = "1"
+    topology_key: str = ""
     stop_after: int = 0
     node_selector: str = ""
     soak: float = 0
@@ -168,6 +172,8 @@ READERS: dict[str, Callable[[object], Any]] = {
     "remove_finalizers": names,
     "gates": gates.read,
     "stable_for": durations.parse_or_zero,
+    "max_unavailable": overlaps.read,
+    "topology_key": lambda value: labels.key(text(value)),
     "stop_after": count,
     "node_selector": selector,
     "soak": durations.parse_or_zero,

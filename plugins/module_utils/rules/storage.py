@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Collection, Mapping, Sequence
 
 from .findings import Finding, waive_as
@@ -103,6 +104,28 @@ class Storage:
     avoids_cordons: bool = True
     salvages: bool = True
 
+    @cached_property
+    def _by_node(self) -> dict[str, list[Volume]]:
+        found: dict[str, list[Volume]] = {}
+        for volume in self.volumes:
+            for name in {*volume.engines, *(each.node for each in volume.replicas)}:
+                found.setdefault(name, []).append(volume)
+        return found
+
+    def on(self, node: str) -> Sequence[Volume]:
+        """The volumes with a replica or an engine there."""
+        return self._by_node.get(node, ())
+
+    def apart_from(self, node: str, companions: Collection[str]) -> Storage:
+        """What is this node's concern while others are out. Each of those waits for its own volumes."""
+
+        def is_theirs(volume: Volume) -> bool:
+            holders = {each.node for each in volume.replicas}
+            return node not in holders and any(name in companions for name in (*holders, *volume.engines))
+
+        back = {name: replace(self.nodes[name], cordoned=False) for name in companions if name in self.nodes}
+        return replace(self, volumes=[x for x in self.volumes if not is_theirs(x)], nodes={**self.nodes, **back})
+
     def good(self, volume: Volume) -> list[Replica]:
         """The replicas that hold the data now. A replica's own record stays good after its node has died."""
 
@@ -129,19 +152,23 @@ class Storage:
 
     def reach(self, volume: Volume, waivers: Collection[str], stopping: Collection[str] = ()) -> int:
         """How many good replicas waiting can give it, once those on the nodes in `stopping` have been stopped."""
-        # A node that falters is expected back. Only a waiver says that it is not.
-        away = {name for name, node in self.nodes.items() if not node.ready and f"node-not-ready:{name}" in waivers}
-        kept = [
-            each.node
-            for each in volume.replicas
-            if (each.intact or each.rebuilding) and each.node in self.nodes and each.node not in {*away, *stopping}
-        ]
-        takers = {
-            name for name, node in self.nodes.items() if self.rebuilds and not self.refusal(volume, node, waivers)
-        }
-        places = set(kept) | takers
-        if not volume.may_share_zones:
-            count = len({self.nodes[name].zone for name in places})
-        else:
-            count = volume.wanted if volume.may_share_nodes and takers else len(places)
-        return min(volume.wanted, max(len(kept), count))
+
+        def stays(name: str) -> bool:
+            # A node that falters is expected back. Only a waiver says that it is not.
+            is_away = name not in self.nodes or (not self.nodes[name].ready and f"node-not-ready:{name}" in waivers)
+            return not is_away and name not in stopping
+
+        def place(name: str) -> str:
+            return name if volume.may_share_zones else self.nodes[name].zone
+
+        kept = [each.node for each in volume.replicas if (each.intact or each.rebuilding) and stays(each.node)]
+        places = set(map(place, kept))
+        for name, node in self.nodes.items() if self.rebuilds else ():
+            if max(len(kept), len(places)) >= volume.wanted:
+                break
+            is_news = place(name) not in places or (volume.may_share_nodes and volume.may_share_zones)
+            if is_news and not self.refusal(volume, node, waivers):
+                if volume.may_share_nodes and volume.may_share_zones:
+                    return volume.wanted
+                places.add(place(name))
+        return min(volume.wanted, max(len(kept), len(places)))

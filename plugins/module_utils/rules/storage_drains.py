@@ -55,7 +55,7 @@ def _replica(storage: Storage, volume: Volume, node: str, waivers: Collection[st
 
 def replicas(storage: Storage, node: str, waivers: Collection[str], *, allow_downtime: bool) -> list[Finding]:
     found = []
-    for volume in storage.volumes:
+    for volume in storage.on(node):
         local = any(each.node == node for each in volume.replicas)
         finding = None if not local else faulted(volume) if volume.faulted else _replica(storage, volume, node, waivers)
         if finding and finding.blocks and allow_downtime and is_alone(storage, node) and not volume.faulted:
@@ -75,7 +75,7 @@ def fixed_engines(storage: Storage, node: str, staying: Collection[str], waivers
     """The attachments that no drain releases. `staying` are the claims of the pods that it leaves."""
     return [
         _attached(volume, node, volume.held or "a pod that the drain leaves uses it", waivers)
-        for volume in storage.volumes
+        for volume in storage.on(node)
         if node in volume.engines and (volume.held or (volume.claim in staying and not volume.shared))
     ]
 
@@ -83,6 +83,6 @@ def fixed_engines(storage: Storage, node: str, staying: Collection[str], waivers
 def engines(storage: Storage, node: str, waivers: Collection[str]) -> list[Finding]:
     return [
         _attached(volume, node, volume.held or "Longhorn has not detached it yet", waivers)
-        for volume in storage.volumes
+        for volume in storage.on(node)
         if node in volume.engines
     ]

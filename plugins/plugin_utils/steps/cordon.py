@@ -9,14 +9,19 @@ from ...module_utils.rules.findings import warning
 from ...module_utils.rules.nodes import FOREIGN
 from ...module_utils.rules.settings import Settings
 from ..actions import Result
+from ..run import AWAY
 from ..task import Task
+from . import node
 
 
 def set_cordon(task: Task, name: str, *, cordoned: bool) -> bool:
     checked = partial(nodes.cordon, check=task.change_lock) if task.owner_of(name) else nodes.cordon
     change = checked if cordoned else nodes.uncordon
     doing = "cordoning" if cordoned else "uncordoning"
-    return task.waiter.until(doing, lambda: change(task.api, name, task.owner_of(name), dry=task.check_mode))
+    changed = task.waiter.until(doing, lambda: change(task.api, name, task.owner_of(name), dry=task.check_mode))
+    if task.owner_of(name):
+        task.upgrade.mark(AWAY, name, value=cordoned)
+    return changed
 
 
 def restore_vms(task: Task, name: str, timeout: float) -> list[str]:
@@ -38,6 +43,8 @@ def cordon(task: Task) -> Result:
     name = task.waiter.subject = task.options["name"]
     wanted = task.options["state"] == "cordoned"
     task.keep_lock(check_now=not wanted)
+    if wanted and task.owner_of(name):
+        node.look_again(task)
     task.changed = set_cordon(task, name, cordoned=wanted)
     started = [] if wanted else restore_vms(task, name, (task.settings if task.run else Settings()).workload_timeout)
     if task.changed:

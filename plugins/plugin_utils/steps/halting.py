@@ -15,14 +15,15 @@ from ...module_utils.rules.plans import Entry
 from ...module_utils.rules.versions import Version
 from ..actions import Result, record_failure
 from ..remote import CALL_SECONDS
+from ..run import AT_WORK, CLAIMED, TOUCHED
 from ..task import Task
 from ..waiting import say
-from . import diagnostics, hooks, node
+from . import diagnostics, hooks, node, overlap
 from .cordon import restore_vms
+from .overlap import STILL_OUT
 from .swap import await_restart
 
 UNDO_SECONDS, LONGEST_MESSAGE = 30, 1000
-STILL_OUT = "counts as out, and the next run takes it first. No other node was started after it."
 
 
 def _uncordon(task: Task, name: str) -> tuple[bool, list[str]]:
@@ -86,39 +87,55 @@ def pass_on(task: Task) -> Result:
     return {"failed": True, "msg": task.upgrade.entries("failures")[0]["headline"]}
 
 
+def _own_failures(task: Task) -> list[dict[str, Any]]:
+    return [each for each in task.upgrade.entries("failures") if each["host"] == task.own_host]
+
+
 def halt(task: Task) -> Result:
     run, step, subject = task.upgrade, task.step, task.waiter.subject
     result, failed = (task.variables.get(f"ansible_failed_{each}") or {} for each in ("result", "task"))
     message = _message(result, failed)
-    if run.load(hooks.RUNNING):
+    if run.load(hooks.running(task.own_host)):
         # After an include that fails, Ansible still names the last task that failed before.
         is_stale = str(failed.get("action", "")).endswith("internal_step")
         record_failure(task, hooks.failure(task, {} if is_stale else failed, "" if is_stale else message))
-    elif not run.failed:
+    elif not (_own_failures(task) if run.marked(AT_WORK) else run.failed):
         task.step, problem = "a task", message or "A task failed; see the output above."
         record_failure(task, Failure(Finding("task-failed", task.remote.name, problem)))
     task.step, task.waiter.subject = step, subject
     return {}
 
 
+def _undo(task: Task, entry: Entry | None, failure: Mapping[str, Any]) -> None:
+    run, key = task.upgrade, f"state {task.own_host}"
+    did_not_start = failure["step"] in ("restart", "resume", "start") and failure["findings"][0]["id"] == "not-started"
+    is_upgrade = run.playbook != reports.REBOOT and (entry or not run.host(task.remote.name).round)
+    if not (entry and entry.node in run.marked(CLAIMED)) and (entry or not (did_not_start and is_upgrade)):
+        return
+    task.waiter.subject = run.host(task.remote.name).node
+    task.renew_lock()
+    if entry and run.overlaps(entry):
+        overlap.bar_newcomers(task, run.entries("failures")[0]["headline"])
+    diagnostics.save_cluster(task)
+    if did_not_start and is_upgrade:
+        run.save(key, _put_back(task, entry))
+    elif entry:
+        touched = entry.node in run.marked(TOUCHED)
+        run.save(key, f"{entry.node} {STILL_OUT}" if touched else _return_untouched(task, entry))
+    if entry:
+        first = failure["findings"][0]
+        story = f"{failure['headline']} [{first['id']}] {run.load(key)} {first['problem']}"
+        task.tell(entry.node, "Failed", story, warns=True)
+
+
 def undo(task: Task) -> Result:
     """Halt, and put the node back into service if no restart began, or if it can safely run its old release."""
     halt(task)
     run, entry = task.upgrade, task.upgrade.entry_of(task.remote.name)
-    failure = run.entries("failures")[0]
-    did_not_start = failure["step"] in ("restart", "resume", "start") and failure["findings"][0]["id"] == "not-started"
-    is_upgrade = run.playbook != reports.REBOOT and (entry or not run.host(task.remote.name).round)
-    if not (entry and run.load("claimed") == entry.node) and (entry or not (did_not_start and is_upgrade)):
-        return {}
-    task.waiter.subject = run.host(task.remote.name).node
-    task.renew_lock()
-    diagnostics.save_cluster(task)
-    if did_not_start and is_upgrade:
-        run.save("state", _put_back(task, entry))
-    elif entry:
-        run.save("state", f"{entry.node} {STILL_OUT}" if run.load("touched") else _return_untouched(task, entry))
-    if entry:
-        first = failure["findings"][0]
-        story = f"{failure['headline']} [{first['id']}] {run.load('state')} {first['problem']}"
-        task.tell(entry.node, "Failed", story, warns=True)
-    return {"changed": task.changed}
+    try:
+        _undo(task, entry, (_own_failures(task) or run.entries("failures"))[0])
+    finally:
+        if entry:
+            overlap.leave(task, entry.node)
+    # Beside other turns, the report has to wait for them.
+    return {"changed": task.changed, "report": not (entry and run.overlaps(entry))}

@@ -17,18 +17,24 @@ from ...module_utils.rules.findings import RERUN, Failure, Finding, refuse
 from ...module_utils.rules.settings import Settings
 from .. import renewer
 from ..actions import Result
-from ..run import Run
+from ..run import CLAIMED, TOUCHED, Run
 from ..task import Task
 
-RUNNING = "hook"
+# For a task that has timed out to reach its rescue.
+GRACE_SECONDS = 30
 FOR_THE_RUN = ("before_run", "at_end", "on_failure")
+
+
+def running(host: str) -> str:
+    """The key under which the run notes the hook that this host is in."""
+    return f"hook {host}"
 
 
 def _files(chosen: Settings, moment: str) -> list[str]:
     return [os.path.abspath(os.path.expanduser(path)) for path in chosen.hook(moment)]
 
 
-def _fault(task: Task, moment: str, path: str) -> Finding | None:
+def _fault(task: Task, moment: str, path: str, *, overlaps: bool) -> Finding | None:
     variable = f"{settings.PREFIX}hook_{moment}"
     if not os.path.isfile(path):
         remedy = (
@@ -36,7 +42,7 @@ def _fault(task: Task, moment: str, path: str) -> Finding | None:
         )
         return Finding("bad-input", variable, f"{variable} names {path}, which is not a file.", remedy)
     try:
-        task.check_tasks(path)
+        task.check_tasks(path, overlaps=overlaps and moment not in FOR_THE_RUN)
     except AnsibleError as error:
         # The rest quotes the file, which may hold a secret.
         reason = " ".join(str(error.message).partition("\n\n")[0].split()).rstrip(".")
@@ -47,7 +53,8 @@ def _fault(task: Task, moment: str, path: str) -> Finding | None:
 def check(task: Task, chosen: Settings) -> None:
     known = task.upgrade.entries("good hooks")
     named = {path: moment for moment in settings.HOOKS for path in _files(chosen, moment) if path not in known}
-    faults = {path: _fault(task, moment, path) for path, moment in named.items()}
+    overlaps = chosen.max_unavailable != Settings().max_unavailable
+    faults = {path: _fault(task, moment, path, overlaps=overlaps) for path, moment in named.items()}
     for path in [path for path in named if not faults[path]]:
         task.upgrade.append("good hooks", path)
     refuse(faults.values())
@@ -67,18 +74,25 @@ def is_due(run: Run, moment: str) -> bool:
     return bool(files) and set(files) <= set(run.entries("good hooks")) and not run.load(f"ran {moment}")
 
 
+def _failed_turn(run: Run) -> str:
+    """The first node that failed after it had passed its gates."""
+    cut_short = set(run.entries("begun")) - set(run.entries("finished"))
+    entries = filter(None, (run.entry_of(each["host"]) for each in run.entries("failures")))
+    return next((entry.node for entry in entries if entry.node in cut_short), "")
+
+
 def _context(task: Task, moment: str) -> dict[str, Any]:
     run = task.upgrade
     due = [each.node for each in run.plan if each.due]
     known = {"name": moment, "playbook": run.playbook, "run": run.id, "target": run.settings.version}
     if moment in FOR_THE_RUN:
-        node = run.load("last turn", "") if moment == "on_failure" else ""
+        node, claimed = _failed_turn(run) if moment == "on_failure" else "", run.marked(CLAIMED)
         return {
             **known,
             **run.load("result", {}),
             "count": len(due),
             "node": node,
-            "in_service": not run.load("claimed"),
+            "in_service": node not in claimed if node else not claimed,
         }
     host = run.host(task.remote.name)
     return {**known, "node": host.node, "role": host.role, "number": due.index(host.node) + 1, "count": len(due)}
@@ -90,32 +104,34 @@ def enter(task: Task) -> Result:
     task.waiter.subject, task.is_a_step = "cluster" if moment in FOR_THE_RUN else context["node"], False
     chosen = run.settings if moment in FOR_THE_RUN else task.settings
     run.save(f"ran {moment}", value=True)
-    run.save(RUNNING, {"name": moment, "subject": task.waiter.subject, "started": now(), "clock": time.time()})
+    times = {"started": now(), "clock": time.time(), "deadline": time.time() + chosen.hook_timeout + GRACE_SECONDS}
+    run.save(running(task.own_host), {"name": moment, "subject": task.waiter.subject, **times})
     if run.locked:
-        renewer.renew_while(task, run.path(RUNNING))
+        renewer.renew_while(task, run.path(running(task.own_host)))
         task.keep_lock(check_now=True)
     # A node that may be half patched must not go back into service.
     if moment == "patch":
-        run.save("touched", value=True)
+        run.mark(TOUCHED, context["node"])
     return {"files": _files(chosen, moment), "context": context, "seconds": max(1, round(chosen.hook_timeout))}
 
 
-def _end(run: Run, *, ok: bool) -> dict[str, Any]:
-    hook: dict[str, Any] = run.load(RUNNING)
-    run.path(RUNNING).unlink()
+def _end(task: Task, *, ok: bool) -> dict[str, Any]:
+    run, key = task.upgrade, running(task.own_host)
+    hook: dict[str, Any] = run.load(key)
+    run.path(key).unlink()
     run.record_step(hook["subject"], f"hook {hook['name']}", hook["started"], time.time() - hook["clock"], ok=ok)
     return hook
 
 
 def leave(task: Task) -> Result:
     task.is_a_step = False
-    _end(task.upgrade, ok=True)
+    _end(task, ok=True)
     return {}
 
 
 def failure(task: Task, failed: Mapping[str, Any], message: str) -> Failure:
     """Call when a rescue finds a hook running."""
-    hook = _end(task.upgrade, ok=False)
+    hook = _end(task, ok=False)
     task.waiter.subject, task.step = hook["subject"], f"hook {hook['name']}"
     name = f"The task {failed.get('name') or failed.get('action')!r}" if failed else "A task"
     problem = f"{name} of {settings.PREFIX}hook_{hook['name']} failed{f': {message}' if message else '.'}"

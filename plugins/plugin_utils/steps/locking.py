@@ -101,7 +101,7 @@ def unlock(task: Task) -> None:
 
     def leave(held: locks.Lock) -> locks.Lock:
         mine = locks.renew(held, run.id, now())
-        return replace(mine, holder="", stop=None, out=[] if run.load("verified") else mine.out)
+        return replace(mine, holder="", stop=None, active=[], out=[] if run.load("verified") else mine.out)
 
     run.save("locked", value=False)
     run.save("was locked", value=True)

@@ -12,10 +12,10 @@ from ...module_utils.rules.gates import AFTER, BEFORE
 from ...module_utils.rules.plans import Entry
 from ...module_utils.rules.versions import Version
 from ..actions import Result
-from ..run import Run
+from ..run import CLAIMED, TOUCHED, Run
 from ..task import Task
 from ..waiting import say
-from . import gates, pacing, rebooting, volumes
+from . import gates, overlap, pacing, rebooting, volumes
 
 
 def _entry(task: Task) -> Entry:
@@ -30,11 +30,18 @@ def look_at_gate(task: Task) -> None:
     entry, live = _entry(task), nodes.every(task.api)
     if entry.role == "agent" and not entry.release:
         refuse(node_rules.servers_behind(live, task.settings.target))
-    task.change_lock(lambda held: locks.claim(held, entry.node, live, task.settings.waivers))
+    limit = overlap.limit(task, entry)
+    task.change_lock(lambda held: locks.claim(held, entry.node, live, task.settings.waivers, limit))
 
 
 def _pass_gate(task: Task) -> None:
     task.waiter.until("waiting until the cluster can spare it", partial(look_at_gate, task), task.settings.gate_timeout)
+
+
+def look_again(task: Task) -> None:
+    """Until the cordon, Longhorn may give the node a replica of a volume that another node which is out holds too."""
+    if task.upgrade.load("longhorn") and task.upgrade.overlaps(_entry(task)):
+        _pass_gate(task)
 
 
 def _goal(run: Run, entry: Entry) -> str:
@@ -49,8 +56,9 @@ def _pass_gates(task: Task, entry: Entry) -> None:
         ask_etcd = partial(task.remote.call, "etcd_gate")
         task.waiter.until("waiting until etcd can spare it", ask_etcd, task.settings.gate_timeout)
     was_patched = entry.unfinished and bool(task.settings.hook_patch)
-    run.save("touched", run.host(entry.host).restart_unfinished or entry.action == plans.FINISH or was_patched)
-    run.save("claimed", entry.node)
+    is_touched = run.host(entry.host).restart_unfinished or entry.action == plans.FINISH or was_patched
+    run.mark(TOUCHED, entry.node, value=is_touched)
+    run.mark(CLAIMED, entry.node)
     _pass_gate(task)
     # An unfinished node is itself what the volumes and the user's gates would wait for.
     if not entry.unfinished and (run.load("longhorn") or task.settings.gates):
@@ -60,23 +68,37 @@ def _pass_gates(task: Task, entry: Entry) -> None:
         _pass_gate(task)
 
 
-def claim(task: Task) -> Result:
-    run, entry, settings = task.upgrade, _entry(task), task.settings
+def _may_start(task: Task, entry: Entry) -> bool:
+    run = task.upgrade
     # A hook's task that cannot reach its host skips every rescue.
-    if run.halted or run.load("claimed"):
+    if not run.overlaps(entry) and run.marked(CLAIMED):
         raise Failure(Finding("not-planned", entry.node, "The run has already failed, so no further node starts."))
     task.keep_lock(check_now=False)
-    if pacing.pauses(task, entry):
-        return {"parts": turns.PAUSE}
-    due = [each for each in run.plan if each.due]
-    place = f"Node {due.index(entry) + 1} of {len(due)}"
-    say(f"{place}: {entry.node}, {_goal(run, entry)}")
+    if not overlap.enter(task, entry) or pacing.pauses(task, entry):
+        return False
+    say(f"{_place(run, entry)}: {entry.node}, {_goal(run, entry)}")
     _pass_gates(task, entry)
     # The gates can take hours.
-    if pacing.pauses(task, entry):
-        give_back(task, entry.node, settings.gate_timeout)
+    if (run.failed and not entry.unfinished) or pacing.pauses(task, entry):
+        give_back(task, entry.node, task.settings.gate_timeout)
+        return False
+    return True
+
+
+def _place(run: Run, entry: Entry) -> str:
+    due = [each for each in run.plan if each.due]
+    return f"Node {due.index(entry) + 1} of {len(due)}"
+
+
+def claim(task: Task) -> Result:
+    run, settings = task.upgrade, task.settings
+    if run.is_stopping or not _may_start(task, _entry(task)):
+        task.is_a_step = False
+        overlap.withdraw(task)
         return {"parts": turns.PAUSE}
-    run.save("last turn", entry.node)
+    entry = _entry(task)
+    place = _place(run, entry)
+    run.append("begun", entry.node)
     # In an upgrade, staging has told the host which run may restart it.
     if entry.release and entry.restarts:
         task.waiter.until("telling the host", partial(task.remote.call, "admit", run=run.id))
@@ -95,8 +117,8 @@ def recheck(task: Task) -> Result:
     name, settings = _entry(task).node, task.settings
     if not settings.keep_pods:
         volumes.await_detach(task, name, settings.waivers, settings.drain_timeout)
-        if task.upgrade.load("drained") != name:
-            task.upgrade.save("drained", name)
+        if name not in task.upgrade.marked("drained"):
+            task.upgrade.mark("drained", name)
             task.tell(name, "Drained", "Its pods have left, and their volumes are detached.")
     _pass_gate(task)
     return {}
@@ -149,7 +171,7 @@ def give_back(task: Task, name: str, timeout: float) -> None:
         task.change_lock(lambda held: locks.give_back(held, name))
 
     task.waiter.until("giving the node back", look, timeout)
-    task.upgrade.save("claimed", None)
+    task.upgrade.unmark(CLAIMED, name)
 
 
 def await_workloads(task: Task, entry: Entry, release: Version) -> None:
@@ -158,7 +180,8 @@ def await_workloads(task: Task, entry: Entry, release: Version) -> None:
     def look() -> None:
         node = nodes.read(nodes.fetch(task.api, entry.node))
         hold([node_rules.not_ready(node)])
-        found = workloads.not_back(task.api, entry.node, task.upgrade.host(entry.host).last_restart)
+        last_restart, beside = task.upgrade.host(entry.host).last_restart, overlap.companions(task, entry.node)
+        found = workloads.not_back(task.api, entry.node, last_restart, beside)
         hold(waive(found + stopped_vms.not_running(task.api, entry.node, task.upgrade.id), settings.waivers))
         # After a power cut the API goes on calling the node and its pods Ready for most of a minute.
         if task.remote.call("settle", version=str(release))["boot_id"] != node.boot_id:
@@ -196,6 +219,6 @@ def release(task: Task) -> Result:
     rebooting.mark_done(task, entry.node)
     give_back(task, entry.node, task.settings.gate_timeout)
     task.upgrade.append("finished", entry.node)
-    task.upgrade.save("last turn", "")
     task.tell(entry.node, "Finished", "It is in service, and its workloads and volumes have recovered.")
+    overlap.leave(task, entry.node)
     return {}

@@ -10,7 +10,7 @@ from ...module_utils.cluster import lock, nodes
 from ...module_utils.rules import locks, plans, reports, windows
 from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet
 from ...module_utils.rules.plans import Entry
-from ..run import Run
+from ..run import STARTED, Run
 from ..task import Task
 from ..waiting import say
 
@@ -37,8 +37,11 @@ def pauses(task: Task, entry: Entry) -> bool:
         return False
     reason = locks.stop_asked(task.waiter.until("reading the lock", lambda: lock.read(task.api))) or closed(run)
     if reason:
-        run.set_plan(plans.cut(run.plan, len(run.entries("finished")), reason))
-        run.save("pause", reason)
+        with run.alone():
+            run.unmark(STARTED, entry.node)
+            run.set_plan(plans.keep(Run().plan, run.marked(STARTED), reason))
+            run.save("pause", reason)
+            run.save("paused", value=True)
         say(f"{entry.node} is not started, as {reason}.")
         task.tell(entry.node, "Paused", f"The run stops before this node, as {reason}.")
     return bool(reason)
@@ -47,7 +50,7 @@ def pauses(task: Task, entry: Entry) -> bool:
 def soak_seconds(task: Task, entry: Entry) -> float:
     """There is no soak after the last node. A canary is not the last."""
     waiting = [each.node for each in task.upgrade.plan if each.due or each.later]
-    is_last = set(waiting) <= {entry.node, *task.upgrade.entries("finished")}
+    is_last = set(waiting) <= {entry.node, *task.upgrade.marked(STARTED)}
     return 0 if is_last else task.settings.soak
 
 

@@ -19,7 +19,7 @@ from ..run import Run
 from ..sources import Source
 from ..task import Task
 from ..waiting import Timeout, say
-from . import gates, locking, pacing, rebooting
+from . import gates, locking, overlap, pacing, rebooting
 
 ADDON_SETTLING_SECONDS = 30
 
@@ -84,7 +84,7 @@ def _workloads(task: Task, seen: Survey, names: Sequence[str]) -> Survey:
         seen,
         pods=found,
         budgets=budgets.spent(api),
-        attachments=attachments.on_nodes(api, names),
+        attachments=attachments.on_nodes(api, set(names)),
         storage=longhorn.read(api, base) if base else seen.storage,
         vms=vms.behind(api, (pod for name in names for pod in found.get(name, ()) if pod.is_launcher)),
         upgrade_plans=api.items_if_defined("upgrade.cattle.io/v1", "plans"),
@@ -186,9 +186,10 @@ def plan(task: Task) -> Result:
     if not restarts_only and not any(x.id in ("downgrade", "skipped-minor", "wrong-distribution") for x in findings):
         findings += _fetch(task, seen, entries, glance=plan_only or bool(blockers(findings)))
     run.set_plan(entries)
+    findings += overlap.arrange(task, entries, seen.nodes)
     run.note(each for each in findings if not each.blocks)
     pace = reports.pace_text(run.settings, pacing.closed(run), upgrades=not restarts_only)
-    say(reports.plan_text("" if restarts_only else run.settings.version, entries, findings, pace))
+    say(reports.plan_text("" if restarts_only else run.settings.version, entries, findings, pace, run.width))
     refuse(findings)
     run.save("plan only", plan_only)
     run.save("needs lock", _needs_lock(run, seen))

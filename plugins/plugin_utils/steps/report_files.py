@@ -78,10 +78,18 @@ def _origins(run: Run) -> dict[str, str]:
     return next((dict(backup.releases) for backup in kept if backup.id in shown), {})
 
 
+def _failures(run: Run) -> list[dict[str, Any]]:
+    """The first failure of each host says in what state it was left."""
+    found, told = run.entries("failures"), set()
+    for failure in found:
+        host = failure.pop("host")
+        failure["state"] = "" if host in told else run.load(f"state {host}", "")
+        told.add(host)
+    return found
+
+
 def compose(run: Run, status: str, live: Sequence[Node]) -> dict[str, Any]:
-    failures = [{**each, "state": ""} for each in run.entries("failures")]
-    if failures:
-        failures[0]["state"] = run.load("state", "")
+    failures = _failures(run)
     named = [each for failure in failures for each in failure["findings"]]
     failed = {each["subject"] for each in failures}
     failed |= {each["object"] for each in named if each["id"] == "not-upgraded" or run.playbook == reports.VERIFY}

@@ -15,6 +15,7 @@ from ...module_utils.rules.hosts import Rollback
 from ...module_utils.rules.locks import Lock
 from ...module_utils.rules.versions import Version
 from ..actions import Result
+from ..run import CLAIMED
 from ..task import Task
 from .cordon import restore_vms
 
@@ -118,7 +119,7 @@ def recover(task: Task) -> Result:
     _await_nodes(task)
     for node in task.waiter.until("reading the Nodes", lambda: nodes.every(task.api)):
         if node.marked:
-            run.save("claimed", node.name)
+            run.mark(CLAIMED, node.name)
             task.waiter.until("uncordoning", partial(nodes.uncordon, task.api, node.name, run.id))
             restore_vms(task, node.name, task.settings.workload_timeout)
             task.waiter.until("clearing the Node", partial(stopped_vms.forget, task.api, node.name, run.id))

@@ -13,6 +13,7 @@ from ...module_utils.rules.hosts import Host
 from ...module_utils.rules.versions import Version
 from ..actions import Result
 from ..remote import CALL_SECONDS
+from ..run import TOUCHED
 from ..task import Task
 from ..waiting import Timeout
 from . import rebooting
@@ -48,13 +49,14 @@ def order_restart(
         if next(tries):
             look_at_gate(task)
         # Until the host has answered, nobody knows whether the restart began.
-        touched = task.upgrade.load("touched")
-        task.upgrade.save("touched", value=True)
+        name = task.upgrade.host(task.remote.name).node
+        touched = name in task.upgrade.marked(TOUCHED)
+        task.upgrade.mark(TOUCHED, name)
         try:
             return order()
         except Trouble as trouble:
             if all(each.id in REFUSALS for each in trouble.findings):
-                task.upgrade.save("touched", touched)
+                task.upgrade.mark(TOUCHED, name, value=touched)
             raise
 
     return task.waiter.until("waiting until the host can restart", order_in_run if run else order, timeout)

@@ -13,6 +13,7 @@ from ...module_utils.rules.storage import Storage
 from ..actions import Result
 from ..task import Task
 from ..waiting import steadily
+from . import overlap
 
 # Longhorn fails a silent replica after 8 s, and reads its engine every 5 s.
 STABLE_SECONDS = 15
@@ -27,17 +28,26 @@ def _root(task: Task) -> str:
     )
 
 
+def _read(task: Task, base: str) -> tuple[Storage, Storage]:
+    """All of it, and the part that other nodes which are out do not disturb."""
+    if not base:
+        return Storage(), Storage()
+    node = task.waiter.subject
+    beside, storage = overlap.companions(task, node), longhorn.read(task.api, base)
+    return storage, storage.apart_from(node, beside | overlap.companions(task, node))
+
+
 def _await_health(
     task: Task, waivers: Collection[str], returned: str, *, stall: float, cap: float, stable: float
 ) -> Storage:
     base = _root(task)
 
     def look() -> Storage:
-        storage = longhorn.read(task.api, base)
-        found = storage_health.check(storage, waivers, returned)
+        storage, own = _read(task, base)
+        found = storage_health.check(own, waivers, returned)
         refuse(each for each in found if each.id in storage_health.HOPELESS)
         # The progress line shows the first.
-        hold(sorted(found, key=lambda each: "rebuilding" not in each.problem), storage_health.progress(storage))
+        hold(sorted(found, key=lambda each: "rebuilding" not in each.problem), storage_health.progress(own))
         return storage
 
     if not base or not task.waiter.until(
@@ -72,11 +82,11 @@ def await_detach(task: Task, node: str, waivers: Collection[str], timeout: float
             idle = workloads.idle_attachments(task.api, node)
             due = (each for each in attached if each.detaching or not (each.claim in kept or each.name in idle))
             hold(attachment_rules.unreleased(each, waivers) for each in due)
-        storage = longhorn.read(task.api, base) if base else Storage()
+        storage, own = _read(task, base)
         hold(storage_drains.engines(storage, node, waivers))
         # Its clients on every node stall until then. With no other node, it can serve only after the restart.
         if not storage_drains.is_alone(storage, node):
-            hold(storage_health.unserved_shares(storage, waivers))
+            hold(storage_health.unserved_shares(own, waivers))
 
     task.waiter.until("waiting for its volumes to detach", look, timeout)
 

@@ -25,6 +25,8 @@ evenkeel_volume_stall_timeout: 15m
 evenkeel_addon_timeout: 10m
 evenkeel_remove_finalizers: []
 evenkeel_gates: []
+evenkeel_max_unavailable: "1"
+evenkeel_topology_key: ""
 evenkeel_stop_after: ""
 evenkeel_node_selector: ""
 evenkeel_window: []

@@ -136,6 +136,14 @@ argument_specs:
         description: How long to wait for them at most.
         type: str
         default: 6h
+      evenkeel_max_unavailable:
+        description: How many agents may be out at once, as a count or a percentage such as C(10%). See C(docs/parallel.md).
+        type: str
+        default: "1"
+      evenkeel_topology_key:
+        description: A label, such as C(topology.kubernetes.io/zone), whose value the agents that are out together must share.
+        type: str
+        default: ""
       evenkeel_stop_after:
         description: Pause after this many nodes. See C(docs/pace.md).
         type: str

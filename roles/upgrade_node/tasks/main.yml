@@ -12,5 +12,7 @@
   rescue:
     - name: Stop the run, and put the node back if that is safe
       evenkeel.cluster.internal_step: {step: undo}
-    - name: Report
-      ansible.builtin.import_role: {name: evenkeel.cluster.report, rolespec_validate: false}
+      register: evenkeel_internal_undone
+    - name: Report, unless other turns may be under way
+      when: evenkeel_internal_undone.report | default(true)
+      ansible.builtin.include_role: {name: evenkeel.cluster.report, rolespec_validate: false}

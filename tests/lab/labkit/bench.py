@@ -77,8 +77,10 @@ def measure(label: str, command: str, prepare: Callable[[], None], most_out: int
         os.sync()
         with (folder / "output.log").open("w") as log, Observer(most_out) as observer, network.inside():
             began = time.monotonic()
-            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            status = subprocess.call(["sh", "-c", command], cwd=folder, env=environment, **streams)  # type: ignore[call-overload]
+            words = ["sh", "-c", command]
+            status = subprocess.call(
+                words, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
             seconds = time.monotonic() - began
     finally:
         cluster.down()
@@ -95,7 +97,7 @@ def table(rows: Sequence[Sequence[object]]) -> str:
     return "\n".join("  ".join(map(str.ljust, map(str, row), widths)).rstrip() for row in rows)
 
 
-def _spread(values: Sequence[float]) -> str:
+def spread(values: Sequence[float]) -> str:
     return f"{median(values):.1f}s ({min(values):.1f}-{max(values):.1f})"
 
 
@@ -111,9 +113,9 @@ def summary(results: Mapping[str, Sequence[Measurement]]) -> str:
         rows.append(
             (
                 name,
-                _spread([each.seconds for each in runs]),
+                spread([each.seconds for each in runs]),
                 f"{total[name] / total[BASELINE]:.2f}",
-                _spread([each.cordoned for each in runs]),
+                spread([each.cordoned for each in runs]),
                 f"{cordoned[name] / cordoned[BASELINE]:.2f}",
                 max(len(each.most_out) for each in verdicts),
                 min(each.fewest_members for each in verdicts),

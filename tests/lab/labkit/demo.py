@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Sequence
 
 from . import cgroups, cluster, network, release, sample_app
-from .observer import Observer
+from .observer import Observer, window_of
 from .places import INVENTORY
 from .support import say
 
@@ -15,7 +15,7 @@ TARGET = "v1.33.4+rke2r1"
 
 def observe(command: Sequence[str]) -> int:
     environment = cluster.environment()
-    with Observer() as observer, network.inside():
+    with Observer(window_of(command)) as observer, network.inside():
         status = subprocess.run(command, env=environment, check=False).returncode
     print(observer.verdict, flush=True)
     return status or int(not observer.verdict.safe)

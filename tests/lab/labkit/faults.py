@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from . import machine, processes, traps
 from .commands import Controller
-from .observer import Observer
+from .observer import Observer, window_of
 from .places import Node, nodes
 from .support import LabError, say, until
 
@@ -52,6 +52,7 @@ class Trial:
 
     def __init__(self, command: Sequence[str], cells: Sequence[Cell]) -> None:
         self._command, self._cells = list(command), cells
+        self._window = window_of(command)
         # A run that has lost its host would wait a quarter of an hour for it.
         self._options = ["--extra-vars=evenkeel_start_timeout=60"] * any(cell.fault == "lost-ssh" for cell in cells[:2])
         self._may_fail = False
@@ -74,12 +75,12 @@ class Trial:
     def _rerun(self) -> None:
         self._expect(self._may_fail, "A run ended before the next cell, and no fault had struck it.")
         self._may_fail, run = False, self._start()
-        self._advance(run, lambda: re.search(r"^Node 1 of|^PLAY RECAP", run.output, re.MULTILINE))
-        first = re.search(r"^Node 1 of \d+: ([\w-]+)", run.output, re.MULTILINE)
-        self._expect(
-            first and self._hit and first[1] == self._hit.name, "The rerun did not take the struck node first."
-        )
-        say(f"  the rerun takes {first and first[1]} first")
+        name = self._hit.name if self._hit else ""
+        turn = re.compile(rf"^Node (\d+) of \d+: {name},", re.MULTILINE)
+        self._advance(run, lambda: turn.search(run.output))
+        found = turn.search(run.output)
+        self._expect(found and int(found[1]) <= self._window, "The rerun did not take the struck node first.")
+        say(f"  the rerun takes {name} first")
 
     def _advance(self, run: Controller, look: Callable[[], object]) -> bool:
         """Let the run go on until `look` is true, or to its end. It cannot pass a state between two looks."""
@@ -100,7 +101,7 @@ class Trial:
         found: list[Node | None] = [None]
 
         def look() -> Node | None:
-            found[0] = traps.victim(cell.role, cell.state)
+            found[0] = traps.victim(cell.role, cell.state, self._window if cell.role == "agent" else 1)
             return found[0]
 
         while not self._advance(self.current, look):
@@ -196,7 +197,7 @@ class Trial:
     def run(self) -> Observer:
         traps.install()
         try:
-            with Observer() as observer:
+            with Observer(self._window) as observer:
                 self._start()
                 for cell in self._cells:
                     self._strike(cell)

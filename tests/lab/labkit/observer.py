@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import http.client
+import re
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -39,7 +40,9 @@ class Verdict:
         quorum = self.members // 2 + 1
         found = [(len(self.most_out) <= self.window, f"most nodes out at once: {len(self.most_out)}")]
         if self.window > 1:
-            found.append((not self.beside_a_server, f"out beside a server: {', '.join(self.beside_a_server) or 'none'}"))
+            found.append(
+                (not self.beside_a_server, f"out beside a server: {', '.join(self.beside_a_server) or 'none'}")
+            )
         # One or two members cannot keep a quorum through a restart.
         if self.members > quorum:
             text = f"fewest etcd members serving: {self.fewest_members} of {self.members} (quorum is {quorum})"
@@ -84,6 +87,11 @@ def _answers(namespace: str, address: str, port: int, path: str) -> bool:
 def _harm() -> list[str] | None:
     """What the stand-ins for Longhorn and KubeVirt have suffered, if the lab has them."""
     return HARM.read_text().splitlines() if HARM.exists() else None
+
+
+def window_of(command: Sequence[str]) -> int:
+    """How many agents the command's own words allow out at once."""
+    return int(max(re.findall(r"evenkeel_max_unavailable=(\d+)(?![\d%])", " ".join(command)), key=int, default=1))
 
 
 class Observer:

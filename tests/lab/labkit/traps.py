@@ -64,9 +64,12 @@ def _state_in_cluster(node: Node) -> str:
     return "cordoned" if draining and not restarts(node) else ""
 
 
-def victim(role: str, state: str) -> Node | None:
+def victim(role: str, state: str, together: int) -> Node | None:
+    """There is none until `together` nodes are out."""
     if state in ON_NODE:
-        return next((node for node in nodes() if (_folder(node) / "sprung").exists()), None)
+        sprung = [node for node in nodes() if (_folder(node) / "sprung").exists()]
+        return sprung[0] if len(sprung) >= together else None
     held = lease()
-    out = map(Node, json.loads(held["metadata"]["annotations"]["evenkeel.cluster/lock"])["out"] if held else ())
-    return next((node for node in out if node.role == role and _state_in_cluster(node) == state), None)
+    out = list(map(Node, json.loads(held["metadata"]["annotations"]["evenkeel.cluster/lock"])["out"] if held else ()))
+    found = (node for node in out if node.role == role and _state_in_cluster(node) == state)
+    return next(found, None) if len(out) >= together else None

@@ -1,0 +1,65 @@
+"""Drains that overlap, and wait for each other's pods.
+
+Each may have evicted a pod that can only come back to its own node, and so have spent the budget that the other
+needs. Then the later node gives way: it takes its pod back until the earlier ones are empty.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+
+from ...module_utils.rules.findings import Finding, NotYet
+from ...module_utils.rules.pods import listing
+from ..run import AT_WORK, AWAY
+from ..task import Task
+from ..waiting import say
+
+STUCK_SECONDS = 15
+DRAINING = "draining"
+
+
+class GiveWay(Exception):
+    def __init__(self, to: list[str]) -> None:
+        self.to = to
+
+
+class Standoff:
+    def __init__(self, task: Task, name: str) -> None:
+        self._task, self._run, self._name = task, task.upgrade, name
+        self._earlier = set(self._run.marked(AT_WORK)) - {name}
+        self._since = 0.0
+
+    def __enter__(self) -> Standoff:
+        self._run.mark(DRAINING, self._name)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._note(stuck=False)
+        self._run.unmark(DRAINING, self._name)
+
+    def _note(self, *, stuck: bool) -> None:
+        self._since = (self._since or time.monotonic()) if stuck else 0
+        self._run.mark("stuck", self._name, value=stuck and time.monotonic() > self._since + STUCK_SECONDS)
+
+    def judge(self, trouble: NotYet) -> None:
+        """Call after each look at an unfinished drain."""
+        refused = [each.id == "eviction-refused" for each in trouble.findings]
+        self._note(stuck=all(refused))
+        stuck, at_work = set(self._run.marked("stuck")), set(self._run.marked(AT_WORK))
+        cordoned = at_work.intersection(self._run.marked(AWAY))
+        away = [entry.node for entry in self._run.plan if entry.node in cordoned]
+        if away[1:] and away[-1] == self._name and stuck.issuperset(away):
+            raise GiveWay(away[:-1])
+        # The budget may come back with a node that was out already, and that node has deadlines of its own.
+        trouble.outlasts_deadline |= any(refused) and bool((self._earlier & at_work) - stuck)
+
+    def stand_back(self, to: list[str]) -> None:
+        def look() -> None:
+            if busy := sorted(set(to).intersection(self._run.marked(DRAINING))):
+                raise NotYet(Finding("node-must-wait", self._name, f"{listing(busy)} must be drained first."))
+
+        self._note(stuck=False)
+        say(f"{self._name} gives way to {listing(to)}, as a budget blocks each of their drains.")
+        self._task.waiter.until("giving way", look, math.inf, period=0.25)
+        self._earlier.update(to)
