@@ -20,6 +20,7 @@ from ..module_utils.rules.findings import RERUN, Failure, Finding, NotYet
 from ..module_utils.rules.hosts import Host
 
 CALL_SECONDS, STAGING_SECONDS = 120, 3600
+DEFAULT_SSH_ARGS = "-C -o ControlMaster=auto -o ControlPersist=60s"
 PASSWORDS = ("ansible_ssh_password", "ansible_ssh_pass", "ansible_password")
 NO_PYTHON = re.compile(r"SyntaxError|minimum of Python|python[\d.]*: (No such file|not found)|interpreter.* not found")
 
@@ -171,8 +172,22 @@ class Remote:
         for name, path in files.items():
             announce(f"copying {name}")
             with self._connected(STAGING_SECONDS):
-                self._action._transfer_file(path, shell.join_path(folder, name))
+                self._transfer(path, shell.join_path(folder, name))
         return folder
+
+    def _transfer(self, source: str, destination: str) -> None:
+        """Ansible's default connection would compress an archive again, at a fraction of the network's speed."""
+        connection = self._action._connection
+        if connection.transport == "ssh" and connection.get_option("ssh_args") == DEFAULT_SSH_ARGS:
+            connection.set_option("ssh_args", "")
+            # A second login may be refused, as where each needs a one-time password.
+            try:
+                with contextlib.suppress(AnsibleError):
+                    self._action._transfer_file(source, destination)
+                    return
+            finally:
+                connection.set_option("ssh_args", DEFAULT_SSH_ARGS)
+        self._action._transfer_file(source, destination)
 
     def close(self) -> None:
         shell = self._action._connection._shell

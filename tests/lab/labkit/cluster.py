@@ -36,8 +36,6 @@ def _write_inventory(members: Sequence[Node]) -> None:
         "ansible_user": "root",
         "ansible_ssh_private_key_file": str(SSH_KEY),
         "ansible_ssh_common_args": " ".join(machine.SSH_OPTIONS),
-        # Ansible's default, less the -C that would compress the image archives a second time.
-        "ansible_ssh_args": "-o ControlMaster=auto -o ControlPersist=60s",
         "ansible_control_path_dir": str(STATE / "ssh"),
         "ansible_python_interpreter": "/usr/bin/python3",
     }
