@@ -2,8 +2,9 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/playbooks/collections
 BIN := .venv/bin
+RUNS := 3
 
-.PHONY: check test test-all faults ecosystem demo lint docs dist tools
+.PHONY: check test test-all faults ecosystem demo bench bench-window bench-scale lint docs dist tools
 .NOTPARALLEL:
 
 check: lint
@@ -25,6 +26,17 @@ faults: tools
 
 demo:
 	@tests/lab/lab demo
+
+# COMMAND is a shell command to time as well. It comes through the environment, so that make leaves its words alone.
+bench:
+	@tests/lab/lab bench --runs=$(RUNS) "$$BENCH_COMMAND"
+bench: export BENCH_COMMAND := $(value COMMAND)
+
+bench-window:
+	@tests/lab/lab bench-window --runs=$(RUNS)
+
+bench-scale:
+	@tests/lab/lab bench-scale
 
 lint: tools
 	$(BIN)/ruff check

@@ -1,8 +1,10 @@
-"""Requests to the Kubernetes API. Each tries every route once; the caller's wait does the retrying."""
+"""Requests to the Kubernetes API. Each tries every route once, and the caller's wait does the retrying."""
 
 from __future__ import annotations
 
+import contextlib
 import json
+import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone
 from http import HTTPStatus
@@ -18,6 +20,7 @@ Object = Dict[str, Any]
 MANAGER = "evenkeel"
 DISTRUSTED = "its certificate is not trusted"
 PAGE = 500
+THROTTLED_PAUSES = (1, 2, 4, 8)
 PASSING = (HTTPStatus.CONFLICT, HTTPStatus.GONE, HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.INTERNAL_SERVER_ERROR)
 
 
@@ -28,11 +31,14 @@ class Refused(Failure):
 
 
 class Busy(NotYet):
-    """A conflict, throttling or a server error: the same request may work in a moment."""
+    """A conflict, throttling or a server error: the same request may work in a moment.
 
-    def __init__(self, status: int, request: str, message: str) -> None:
+    When a list has expired between two pages, `way_on` is the token for the rest of it, as that is now.
+    """
+
+    def __init__(self, status: int, request: str, message: str, way_on: str = "") -> None:
         super().__init__(Finding("api-error", request, f"The API answered {request} with {status}: {message}"))
-        self.status, self.message = status, message
+        self.status, self.message, self.way_on = status, message, way_on
 
 
 def now() -> str:
@@ -44,6 +50,12 @@ def _message(data: bytes) -> str:
         return str(json.loads(data)["message"])
     except (ValueError, KeyError, TypeError):
         return data[:200].decode(errors="replace").strip()
+
+
+def _way_on(data: bytes) -> str:
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        return str(json.loads(data)["metadata"]["continue"])
+    return ""
 
 
 def _named(method: str, path: str) -> str:
@@ -80,8 +92,10 @@ class Api:
 
     def _answer(self, method: str, path: str, body: Object | None) -> bytes:
         status, data = self._send(method, path, body)
+        if status in PASSING:
+            raise Busy(status, _named(method, path), _message(data), _way_on(data))
         if status >= HTTPStatus.MULTIPLE_CHOICES:
-            raise (Busy if status in PASSING else Refused)(status, _named(method, path), _message(data))
+            raise Refused(status, _named(method, path), _message(data))
         # KubeVirt accepts a stop or a start without a word.
         return data or (b"{}" if status == HTTPStatus.ACCEPTED else b"")
 
@@ -103,10 +117,23 @@ class Api:
                 return None
             raise
 
+    def _page(self, path: str) -> Object:
+        """To begin a long list again at each hitch would add to the load, and might never end."""
+        for pause in THROTTLED_PAUSES:
+            try:
+                return self.request("GET", path)
+            except Busy as error:
+                if error.status == HTTPStatus.GONE and error.way_on:
+                    return {"items": [], "metadata": {"continue": error.way_on}}
+                if error.status != HTTPStatus.TOO_MANY_REQUESTS:
+                    raise
+            time.sleep(pause)
+        return self.request("GET", path)
+
     def items(self, path: str, **selectors: str) -> Iterator[Object]:
         query = {"limit": str(PAGE), **selectors}
         while True:
-            page = self.request("GET", f"{path}?{urlencode(query)}")
+            page = self._page(f"{path}?{urlencode(query)}")
             yield from page["items"] or ()
             if not page["metadata"].get("continue"):
                 return

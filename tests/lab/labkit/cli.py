@@ -21,6 +21,8 @@ from . import (
     prerequisites,
     release,
     sample_app,
+    scale,
+    window_bench,
 )
 from .places import INVENTORY, WORKLOAD_IMAGE, Node, nodes
 from .support import LabError, say
@@ -79,6 +81,9 @@ def _parser() -> argparse.ArgumentParser:
     timing = commands.add_parser("bench", help="time the collection against a plain script, on fresh labs")
     timing.add_argument("--runs", type=_count, default=3)
     timing.add_argument("others", nargs="*", metavar="COMMAND", help="a shell command to time as well, as one word")
+    window = commands.add_parser("bench-window", help="time six agents, one at a time and three at once")
+    window.add_argument("--runs", type=_count, default=3)
+    commands.add_parser("bench-scale", help="time the playbooks with 100 and 1,000 Nodes")
     commands.add_parser("down", help="remove everything that the lab made, except its cache")
     return parser
 
@@ -113,6 +118,15 @@ def _pass_through(name: str, arguments: Sequence[str]) -> int:
             raise LabError(f"Cannot run {command[0]}: {error.strerror}") from error
 
 
+def _benchmark(options: argparse.Namespace) -> None:
+    if options.command == "bench":
+        bench.compare(options.runs, list(filter(None, options.others)))
+    elif options.command == "bench-window":
+        window_bench.compare(options.runs)
+    else:
+        scale.compare()
+
+
 def _dispatch(words: Sequence[str]) -> int:
     if words and words[0] in PASS_THROUGH:
         return _pass_through(words[0], words[1:])
@@ -134,8 +148,8 @@ def _dispatch(words: Sequence[str]) -> int:
             sample_app.deploy()
         case "demo":
             return demo.demonstrate()
-        case "bench":
-            bench.compare(options.runs, list(filter(None, options.others)))
+        case "bench" | "bench-window" | "bench-scale":
+            _benchmark(options)
         case "down":
             cluster.down()
         case _:

@@ -53,7 +53,8 @@ def define(api: str, *kinds: str) -> None:
     kube.apply(*definitions)
 
 
-def _longhorn(version: str) -> Iterator[Object]:
+def longhorn_kinds(version: str) -> Iterator[Object]:
+    """Define them, and yield what an installation has on any cluster."""
     api = f"longhorn.io/{version}"
     if version == "v1beta1":
         define(api, *LONGHORN_KINDS)
@@ -65,6 +66,11 @@ def _longhorn(version: str) -> Iterator[Object]:
     policy = {} if version == "v1beta1" else {"node-drain-policy": "block-if-contains-last-replica"}
     for name, value in {**SETTINGS, **policy}.items():
         yield _item(api, "Setting", name, LONGHORN, value=value)
+
+
+def _longhorn(version: str) -> Iterator[Object]:
+    yield from longhorn_kinds(version)
+    api = f"longhorn.io/{version}"
     for node in nodes():
         disks = {"default": {"allowScheduling": True, "path": "/var/lib/longhorn", "storageReserved": 0}}
         yield _item(api, "Node", node.name, LONGHORN, spec={"name": node.name, "allowScheduling": True, "disks": disks})
