@@ -15,8 +15,10 @@ from plugins.module_utils.rules import locks
 from plugins.module_utils.rules.findings import Trouble
 from plugins.module_utils.rules.locks import Lock
 from plugins.module_utils.rules.nodes import UPGRADE, Node
+from plugins.module_utils.rules.overlaps import Limit
 
 NAMES = "abc"
+AGENTS, SERVERS = "abcde", "st"
 
 
 class Cluster(RuleBasedStateMachine):
@@ -39,10 +41,13 @@ class Cluster(RuleBasedStateMachine):
     def _change_lock(self, me, decide=lambda held: held):
         self.lock = decide(locks.renew(self.lock, me, str(next(self.ticks))))
 
+    def _limit(self, _name):
+        return Limit()
+
     def _gate(self, me, name):
         seen = list(self.nodes.values())
         yield
-        self._change_lock(me, lambda held: locks.claim(held, name, seen, []))
+        self._change_lock(me, lambda held: locks.claim(held, name, seen, [], self._limit(name)))
         yield
 
     def _turn(self, me, name):
@@ -81,6 +86,9 @@ class Cluster(RuleBasedStateMachine):
             self._patch(name)
         yield
         self.admitted = me
+        yield from self._turns(me, order)
+
+    def _turns(self, me, order):
         for name in order:
             yield from self._turn(me, name)
 
@@ -97,7 +105,7 @@ class Cluster(RuleBasedStateMachine):
         try:
             for _ in range(steps):
                 next(run)
-                self.at_most_one_node_is_out()
+                self.the_limit_holds()
         except (Trouble, StopIteration):
             self.runs.remove(run)
 
@@ -114,10 +122,52 @@ class Cluster(RuleBasedStateMachine):
         self.down = set() if comes_up else self.down
 
     @invariant()
-    def at_most_one_node_is_out(self):
-        assert len(self.down | {name for name, node in self.nodes.items() if not node.recovered}) <= 1
-        assert len(self.lock.out) <= 1
+    def the_limit_holds(self):
+        self._check(self.down | {name for name, node in self.nodes.items() if not node.recovered})
+        self._check(set(self.lock.out))
+
+    def _check(self, out):
+        assert len(out) <= 1
+
+
+class Window(Cluster):
+    """Each turn races by itself. No queue keeps order, so the lock alone stands between any node and its cordon."""
+
+    def __init__(self):
+        super().__init__()
+        self.nodes = {name: Node(name, is_server=name in SERVERS) for name in AGENTS + SERVERS}
+        self.revisions = dict.fromkeys(self.nodes, 0)
+        self.width, self.volumes, self.turns = 1, [], {}
+
+    @initialize(
+        width=st.integers(2, 3), volumes=st.lists(st.sets(st.sampled_from(AGENTS), min_size=2, max_size=2), max_size=2)
+    )
+    def choose_limits(self, width, volumes):
+        self.width, self.volumes = width, volumes
+        self.start(NAMES, 20)
+
+    def _limit(self, name):
+        shared = {other: "pvc" for holders in self.volumes if name in holders for other in holders - {name}}
+        return Limit(self.width, shared=shared)
+
+    def _turns(self, _me, _order):
+        return ()
+
+    @rule(names=st.lists(st.sampled_from(AGENTS + SERVERS), min_size=1, max_size=4), steps=st.integers(1, 8))
+    def begin_turns(self, names, steps):
+        for name in names:
+            if self.turns.get((self.admitted, name)) not in self.runs:
+                self.turns[self.admitted, name] = turn = self._turn(self.admitted, name)
+                self.runs.append(turn)
+                self.advance(-1, steps)
+
+    def _check(self, out):
+        assert len(out) <= self.width, "wider than the window"
+        assert len(out) == 1 or out.isdisjoint(SERVERS), "a server has company"
+        assert not any(holders <= out for holders in self.volumes), "two replicas of a volume"
 
 
 TestTheLimitIsNeverExceeded = Cluster.TestCase
 TestTheLimitIsNeverExceeded.settings = settings(max_examples=600, stateful_step_count=25)
+TestTheWindowIsNeverExceeded = Window.TestCase
+TestTheWindowIsNeverExceeded.settings = settings(max_examples=300, stateful_step_count=25)
