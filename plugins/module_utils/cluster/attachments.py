@@ -7,12 +7,16 @@ from collections.abc import Collection
 from ..rules.attachments import Attachment
 from .api import Api
 
-PATH = "/apis/storage.k8s.io/v1/volumeattachments"
+PATH, VOLUMES = "/apis/storage.k8s.io/v1/volumeattachments", "/api/v1/persistentvolumes"
+FEW = 20
 
 
 def on_nodes(api: Api, names: Collection[str]) -> list[Attachment]:
+    """The API cannot select them by node."""
     items = [item for item in api.items(PATH) if item["spec"]["nodeName"] in names]
-    volumes = api.items("/api/v1/persistentvolumes") if items else ()
+    wanted = {item["spec"]["source"].get("persistentVolumeName") for item in items} - {None}
+    few = filter(None, (api.find(f"{VOLUMES}/{name}") for name in wanted))
+    volumes = few if len(wanted) <= FEW else api.items(VOLUMES)
     claims = {each["metadata"]["name"]: each["spec"].get("claimRef") for each in volumes}
     found = []
     for item in items:

@@ -34,7 +34,7 @@ class Order:
 
     def _storage(self) -> Storage:
         base = longhorn.root(self._api)
-        return longhorn.read(self._api, base) if base else Storage()
+        return longhorn.read(self._api, base, self._node) if base else Storage()
 
     def _replicas(self, storage: Storage) -> list[Finding]:
         wishes = self._wishes

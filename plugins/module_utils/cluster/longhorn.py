@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from typing import Iterable, Mapping
+from typing import Collection, Iterable, Iterator, Mapping
 
 from ..rules.nodes import Node
 from ..rules.pods import Pod
@@ -23,6 +23,12 @@ DEFAULTS = {
     "replica-zone-soft-anti-affinity": "true",
     "storage-minimal-available-percentage": "25",
     "storage-over-provisioning-percentage": "100",
+}
+NAMES_AT_ONCE, LONGEST_LABEL = 100, 63
+# What is read of a replica or an engine.
+RELATED_KEYS = {
+    *("nodeID", "active", "healthyAt", "failedAt", "currentState"),
+    *("replicaModeMap", "currentReplicaAddressMap", "rebuildStatus"),
 }
 Settings = Mapping[str, str]
 
@@ -156,28 +162,62 @@ def read_volume(item: Object, related: Mapping[str, list[Object]], settings: Set
     }
 
 
+def _of_volumes(api: Api, path: str, names: Collection[str] | None) -> Iterator[Object]:
+    """Longhorn finds replicas and engines by these labels too."""
+    if names is None:
+        yield from api.items(path)
+    ordered = sorted(names or ())
+    for start in range(0, len(ordered), NAMES_AT_ONCE):
+        yield from api.items(
+            path, labelSelector=f"longhornvolume in ({','.join(ordered[start : start + NAMES_AT_ONCE])})"
+        )
+
+
+def _held_by(api: Api, base: str, node: str) -> set[str]:
+    found = api.items(f"{base}/replicas", labelSelector=f"longhornnode={node}") if len(node) <= LONGEST_LABEL else ()
+    return {each["spec"]["volumeName"] for each in found}
+
+
 def neighbours(api: Api, base: str, node: str) -> dict[str, str]:
     """By node, a volume that has a replica there and one on this node. One that has failed is expected back."""
-    holders: dict[str, set[str]] = defaultdict(set)
-    for item in api.items(f"{base}/replicas"):
-        holders[item["spec"]["volumeName"]].add(item["spec"].get("nodeID") or "")
-    return {other: volume for volume, names in holders.items() if node in names for other in names - {node, ""}}
+    specs = (each["spec"] for each in _of_volumes(api, f"{base}/replicas", _held_by(api, base, node)))
+    return {spec["nodeID"]: spec["volumeName"] for spec in specs if spec.get("nodeID") not in (node, "", None)}
+
+
+def _slim(item: Object, keys: Collection[str] = ()) -> Object:
+    """A large cluster has tens of thousands of these."""
+    parts = {
+        name: {key: x for key, x in _part(item, name).items() if not keys or key in keys} for name in ("spec", "status")
+    }
+    return {"metadata": {key: item["metadata"].get(key) for key in ("name", "namespace")}, **parts}
 
 
 def _by_name(items: Iterable[Object]) -> dict[str, Object]:
-    return {item["metadata"]["name"]: item for item in items}
+    return {item["metadata"]["name"]: _slim(item) for item in items}
 
 
-def read(api: Api, base: str) -> Storage:
-    """Everything is listed afresh: volumes come, go and detach during a wait."""
-    items = [item for item in api.items(f"{base}/volumes") if "deletionTimestamp" not in item["metadata"]]
+def _concerns(volume: Object, node: str) -> bool:
+    """A shared volume may have its server there, or may have had."""
+    engines = (volume["status"].get(key) for key in ("currentNodeID", "currentMigrationNodeID"))
+    return node in engines or volume["spec"].get("accessMode") == "rwx"
+
+
+def read(api: Api, base: str, around: str = "") -> Storage:
+    """Everything is listed afresh: volumes come, go and detach during a wait.
+
+    `around` is a node, and leaves out the volumes that its drain has no bearing on.
+    """
+    items = [_slim(item) for item in api.items(f"{base}/volumes") if "deletionTimestamp" not in item["metadata"]]
     if not items:
         return Storage()
     namespace, settings = items[0]["metadata"]["namespace"], read_settings(api.items(f"{base}/settings"))
+    if around:
+        held = _held_by(api, base, around)
+        items = [item for item in items if item["metadata"]["name"] in held or _concerns(item, around)]
     related: dict[str, dict[str, list[Object]]] = defaultdict(lambda: defaultdict(list))
     for kind in ("replicas", "engines"):
-        for each in api.items(f"{base}/{kind}"):
-            related[each["spec"]["volumeName"]][kind].append(each)
+        for each in _of_volumes(api, f"{base}/{kind}", [x["metadata"]["name"] for x in items] if around else None):
+            related[each["spec"]["volumeName"]][kind].append(_slim(each, RELATED_KEYS))
     own = {"key": "longhorn.io/component", "operator": "In", "values": ["instance-manager", "share-manager"]}
     own_pods = {pod.name: pod for pod in pods.selected_by(api, namespace, {"matchExpressions": [own]})}
     kinds = {each["name"] for each in api.request("GET", base)["resources"]}

@@ -28,12 +28,12 @@ def _root(task: Task) -> str:
     )
 
 
-def _read(task: Task, base: str) -> tuple[Storage, Storage]:
+def _read(task: Task, base: str, around: str = "") -> tuple[Storage, Storage]:
     """All of it, and the part that other nodes which are out do not disturb."""
     if not base:
         return Storage(), Storage()
     node = task.waiter.subject
-    beside, storage = overlap.companions(task, node), longhorn.read(task.api, base)
+    beside, storage = overlap.companions(task, node), longhorn.read(task.api, base, around)
     return storage, storage.apart_from(node, beside | overlap.companions(task, node))
 
 
@@ -51,7 +51,7 @@ def _await_health(
         return storage
 
     if not base or not task.waiter.until(
-        "listing volumes", lambda: next(task.api.items(f"{base}/volumes"), None), stall
+        "listing volumes", lambda: next(task.api.items(f"{base}/volumes", limit="1"), None), stall
     ):
         return Storage()
     return task.waiter.until("waiting for the volumes", steadily(look, stable, "volumes"), min(stall, cap), cap)
@@ -82,7 +82,7 @@ def await_detach(task: Task, node: str, waivers: Collection[str], timeout: float
             idle = workloads.idle_attachments(task.api, node)
             due = (each for each in attached if each.detaching or not (each.claim in kept or each.name in idle))
             hold(attachment_rules.unreleased(each, waivers) for each in due)
-        storage, own = _read(task, base)
+        storage, own = _read(task, base, node)
         hold(storage_drains.engines(storage, node, waivers))
         # Its clients on every node stall until then. With no other node, it can serve only after the restart.
         if not storage_drains.is_alone(storage, node):

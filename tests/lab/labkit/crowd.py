@@ -59,7 +59,9 @@ def _pod(namespace: str, name: str, node: str, labels: Object, owner: str, claim
 
 
 def _of_longhorn(kind: str, name: str, spec: Object, status: Object | None = None) -> Request:
-    item = {"apiVersion": "longhorn.io/v1beta2", "kind": kind, "metadata": {"name": name}, "spec": spec}
+    labels = {"longhornvolume": spec["volumeName"], "longhornnode": spec["nodeID"]} if "volumeName" in spec else {}
+    metadata = {"name": name, "labels": labels}
+    item = {"apiVersion": "longhorn.io/v1beta2", "kind": kind, "metadata": metadata, "spec": spec}
     return f"{STORAGE}/{kind.lower()}s", {**item, **({"status": status} if status else {})}
 
 

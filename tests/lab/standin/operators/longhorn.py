@@ -30,6 +30,9 @@ class Longhorn:
     def _apply(self, kind: str, name: str, part: str, content: Object) -> Object:
         path = f"{self._root}/{kind.lower()}s/{name}{'/status' if part == 'status' else ''}"
         item = {"apiVersion": f"longhorn.io/{self._version}", "kind": kind, "metadata": {"name": name}, part: content}
+        if part == "spec" and "volumeName" in content:
+            labels = {"longhornvolume": content["volumeName"], "longhornnode": content["nodeID"]}
+            item["metadata"] = {"name": name, "labels": labels}
         return dict(api.call("APPLY", path, item) or {})
 
     def _read(self) -> None:
