@@ -31,6 +31,7 @@ from .web import without_password
 
 # The marks of a turn: it has begun, it has a slot, the lock lists it, its node is cordoned, and may have changed.
 STARTED, AT_WORK, CLAIMED, AWAY, TOUCHED = "started", "at work", "claimed", "away", "touched"
+DRAINED = "drained"
 
 
 def _folder() -> Path:

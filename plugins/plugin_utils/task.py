@@ -93,9 +93,9 @@ class Task:
         reboot = read.reboot or (restarts.ALWAYS if playbook == reports.REBOOT else restarts.NEVER)
         return replace(read, version=self.upgrade.load("release", read.version), reboot=reboot)
 
-    def check_tasks(self, path: str, *, overlaps: bool) -> None:
+    def check_tasks(self, path: str) -> list[str]:
         own = self._action._task
-        task_files.check(path, self._action._loader, own.get_play(), own.get_variable_manager(), overlaps=overlaps)
+        return task_files.check(path, self._action._loader, own.get_play(), own.get_variable_manager())
 
     def read(self, *names: str) -> dict[str, Any]:
         """Convert options that take what people type, such as durations."""

@@ -30,10 +30,8 @@ def _included(task: Mapping[str, Any]) -> Iterator[str]:
             yield name
 
 
-def check(
-    path: str, loader: Any, play: Any, variables: Any, seen: tuple[str, ...] = (), *, overlaps: bool = False
-) -> None:
-    """Raises what Ansible would raise when the file is included, in turns that overlap too."""
+def check(path: str, loader: Any, play: Any, variables: Any, seen: tuple[str, ...] = ()) -> list[str]:
+    """Raises what Ansible would raise when the file is included. Returns the actions that only `linear` can run."""
     content, folder, home = loader.load_from_file(path), os.path.dirname(path), loader.get_basedir()
     if not isinstance(content, list) or not all(isinstance(each, dict) and "hosts" not in each for each in content):
         raise AnsibleError("it is not a list of tasks")
@@ -42,11 +40,12 @@ def check(
         load_list_of_blocks(content, play, loader=loader, variable_manager=variables)
     finally:
         loader.set_basedir(home)
+    found = []
     for task in _tasks(content):
         if "notify" in task:
             raise AnsibleError("it uses notify, and a hook has no handlers")
-        for action in [action for action in task if overlaps and action in ONCE_FOR_ALL]:
-            raise AnsibleError(f"it uses {action}, which does not go with evenkeel_max_unavailable; wait_for can wait")
+        found += [action for action in task if action in ONCE_FOR_ALL]
         for other in (os.path.normpath(os.path.join(folder, name)) for name in _included(task)):
             if os.path.isfile(other) and other not in seen:
-                check(other, loader, play, variables, (*seen, path), overlaps=overlaps)
+                found += check(other, loader, play, variables, (*seen, path))
+    return found

@@ -231,3 +231,17 @@ def test_only_a_companions_cordon_is_looked_past():
     storage = Storage(nodes={name: StorageNode(name, cordoned=True) for name in "abc"})
     own = storage.apart_from("a", {"b", "unknown to Longhorn"})
     assert {name: each.cordoned for name, each in own.nodes.items()} == {"a": True, "b": False, "c": True}
+
+
+@pytest.mark.parametrize(("cordoned", "winner", "loser"), [("", "a", "b"), ("b", "b", "a")])
+def test_of_two_claimed_nodes_that_have_come_to_share_a_volume_one_goes_on(cordoned, winner, loser):
+    locks.claim(out("ab"), winner, live(cordoned), [], Limit(3, shared={loser: "data"}))
+    with pytest.raises(NotYet, match="both hold a replica"):
+        locks.claim(out("ab"), loser, live(cordoned), [], Limit(3, shared={winner: "data"}))
+
+
+def test_of_two_nodes_left_out_with_one_volume_the_one_that_is_down_goes_first():
+    nodes, left = [node("a", cordon=UPGRADE), node("b", cordon=UPGRADE, problem="down")], out("ab", active=[])
+    with pytest.raises(NotYet, match="both hold a replica"):
+        locks.claim(left, "a", nodes, [], Limit(3, shared={"b": "data"}))
+    assert locks.claim(left, "b", nodes, [], Limit(3, shared={"a": "data"})).active == ["b"]

@@ -34,6 +34,9 @@ class Drain:
         """After a time without the cordon, in which the evicted workloads may have come back."""
         self._since, self._due, self._emptied = 0.0, {}, set()
 
+    def restart_clock(self) -> None:
+        self._since = time.monotonic()
+
     def foresee(self) -> tuple[Sorting, list[str], list[str]]:
         """What would happen to each pod, and the VMs to migrate and to stop. Refuses before anything has happened."""
         nodes.fetch(self._api, self._name)

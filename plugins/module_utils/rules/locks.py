@@ -79,6 +79,11 @@ def renew(lock: Lock, me: str, now: str) -> Lock:
     return replace(lock, renewed=now)
 
 
+def _yields(other: node_rules.Node, own: node_rules.Node) -> bool:
+    """Two nodes may come to share a volume after their claims. Then one that is still untouched waits."""
+    return other.recovered and (not own.recovered or own.name < other.name)
+
+
 def claim(
     lock: Lock, name: str, nodes: Sequence[node_rules.Node], waivers: Collection[str], limit: Limit | None = None
 ) -> Lock:
@@ -89,7 +94,11 @@ def claim(
     if name in lock.active or name in still_out:
         # Agents that went out together must not wait for each other to come back.
         excused = {other for other in lock.out if other in by_name and not (own.is_server or by_name[other].is_server)}
-        found = limit.volumes(own, beside) + Limit().conflicts(own, [x for x in beside if x.name not in excused])
+        down = [by_name[other] for other in sorted(excused) if own.ready and not by_name[other].ready]
+        sharing = {each.name: each for each in beside + down if not _yields(each, own)}
+        found = limit.volumes(own, list(sharing.values())) + Limit().conflicts(
+            own, [x for x in beside if x.name not in excused]
+        )
     elif lock.failed:
         raise Failure(Finding("not-planned", name, f"No further node starts after {lock.failed}.", f"{RERUN}."))
     else:

@@ -6,7 +6,7 @@ from . import restarts
 from .plans import Entry
 from .settings import Settings
 
-PAUSE, WHOLE = ["pause"], ["whole"]
+PAUSE, STAND_ASIDE, WHOLE = ["pause"], ["aside"], ["whole"]
 _PLAIN = ["drain", "restart", "start", "uncordon", "release"]
 
 

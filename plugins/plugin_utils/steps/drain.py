@@ -24,8 +24,8 @@ def _empty(
         try:
             return work.look(timeout)
         except NotYet as trouble:
-            if standoff:
-                standoff.judge(trouble)
+            if standoff and standoff.judge(trouble):
+                work.restart_clock()
             raise
 
     try:

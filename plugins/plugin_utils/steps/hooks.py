@@ -34,7 +34,7 @@ def _files(chosen: Settings, moment: str) -> list[str]:
     return [os.path.abspath(os.path.expanduser(path)) for path in chosen.hook(moment)]
 
 
-def _fault(task: Task, moment: str, path: str, *, overlaps: bool) -> Finding | None:
+def _fault(task: Task, moment: str, path: str) -> Finding | None:
     variable = f"{settings.PREFIX}hook_{moment}"
     if not os.path.isfile(path):
         remedy = (
@@ -42,7 +42,8 @@ def _fault(task: Task, moment: str, path: str, *, overlaps: bool) -> Finding | N
         )
         return Finding("bad-input", variable, f"{variable} names {path}, which is not a file.", remedy)
     try:
-        task.check_tasks(path, overlaps=overlaps and moment not in FOR_THE_RUN)
+        for action in task.check_tasks(path):
+            task.upgrade.append("once for all", (path, action))
     except AnsibleError as error:
         # The rest quotes the file, which may hold a secret.
         reason = " ".join(str(error.message).partition("\n\n")[0].split()).rstrip(".")
@@ -53,11 +54,21 @@ def _fault(task: Task, moment: str, path: str, *, overlaps: bool) -> Finding | N
 def check(task: Task, chosen: Settings) -> None:
     known = task.upgrade.entries("good hooks")
     named = {path: moment for moment in settings.HOOKS for path in _files(chosen, moment) if path not in known}
-    overlaps = chosen.max_unavailable != Settings().max_unavailable
-    faults = {path: _fault(task, moment, path, overlaps=overlaps) for path, moment in named.items()}
+    faults = {path: _fault(task, moment, path) for path, moment in named.items()}
     for path in [path for path in named if not faults[path]]:
         task.upgrade.append("good hooks", path)
     refuse(faults.values())
+    actions = dict(task.upgrade.entries("once for all"))
+    for moment in [moment for moment in settings.HOOKS if moment not in FOR_THE_RUN]:
+        for path in [path for path in _files(chosen, moment) if path in actions]:
+            task.upgrade.append("serial hooks", (f"{settings.PREFIX}hook_{moment}", path, actions[path]))
+
+
+def against_overlaps(run: Run) -> list[Finding]:
+    problem = "{} names {}, and it uses {}, which Ansible cannot run while several agents take their turns."
+    remedy = "take it out of the hook. To wait, use wait_for."
+    uses = dict.fromkeys(map(tuple, run.entries("serial hooks")))
+    return [Finding("bad-input", each[0], problem.format(*each), remedy) for each in uses]
 
 
 def take_up_early(task: Task, given: Mapping[str, object]) -> None:

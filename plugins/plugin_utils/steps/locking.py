@@ -75,6 +75,8 @@ def lock_cluster(task: Task) -> None:
         if held.holder and held.pulse == silent:
             say(f"Taking over from {held.holder}, which last showed life {locks.age(held, now())} ago.")
         target = "" if run.playbook == reports.REBOOT else run.settings.version
+        # Without the list, as when its record was removed, agents that are out together would wait for each other.
+        held = replace(held, out=held.out or [each.node for each in run.plan if each.unfinished and run.overlaps(each)])
         return locks.take(held, run.id, target, now(), silent, run.load("old stop"))
 
     taken = task.waiter.until("taking the lock", lambda: lock.update(task.api, take))

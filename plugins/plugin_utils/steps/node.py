@@ -12,7 +12,7 @@ from ...module_utils.rules.gates import AFTER, BEFORE
 from ...module_utils.rules.plans import Entry
 from ...module_utils.rules.versions import Version
 from ..actions import Result
-from ..run import CLAIMED, TOUCHED, Run
+from ..run import CLAIMED, DRAINED, TOUCHED, Run
 from ..task import Task
 from ..waiting import say
 from . import gates, overlap, pacing, rebooting, volumes
@@ -94,8 +94,7 @@ def claim(task: Task) -> Result:
     run, settings = task.upgrade, task.settings
     if run.is_stopping or not _may_start(task, _entry(task)):
         task.is_a_step = False
-        overlap.withdraw(task)
-        return {"parts": turns.PAUSE}
+        return {"parts": overlap.withdraw(task)}
     entry = _entry(task)
     place = _place(run, entry)
     run.append("begun", entry.node)
@@ -117,8 +116,8 @@ def recheck(task: Task) -> Result:
     name, settings = _entry(task).node, task.settings
     if not settings.keep_pods:
         volumes.await_detach(task, name, settings.waivers, settings.drain_timeout)
-        if name not in task.upgrade.marked("drained"):
-            task.upgrade.mark("drained", name)
+        if name not in task.upgrade.marked(DRAINED):
+            task.upgrade.mark(DRAINED, name)
             task.tell(name, "Drained", "Its pods have left, and their volumes are detached.")
     _pass_gate(task)
     return {}

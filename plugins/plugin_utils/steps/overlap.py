@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from ...module_utils.cluster import lock, longhorn, nodes
-from ...module_utils.rules import locks, overlaps, plans
+from ...module_utils.rules import locks, overlaps, plans, turns
 from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet, Trouble, warning
 from ...module_utils.rules.nodes import Node
 from ...module_utils.rules.overlaps import Limit
@@ -36,14 +36,16 @@ def arrange(task: Task, plan: Sequence[Entry], live: Sequence[Node]) -> list[Fin
     batches = plans.batches([entry for entry in plan if entry.due], task.upgrade.width)
     task.upgrade.save("overlapping", [entry.node for batch in batches if len(batch) > 1 for entry in batch])
     problem = f"With {forks} forks, Ansible can take only {forks} agents at once, not {wanted}. Raise --forks."
-    return [warning("too-few-forks", "forks", problem)] if forks < wanted else []
+    found = [warning("too-few-forks", "forks", problem)] if forks < wanted else []
+    return found + (hooks.against_overlaps(task.upgrade) if task.upgrade.load("overlapping") else [])
 
 
 def limit(task: Task, entry: Entry) -> Limit:
     run = task.upgrade
     if not run.overlaps(entry):
         return Limit()
-    shared = longhorn.neighbours(task.api, run.load("longhorn"), entry.node) if run.load("longhorn") else {}
+    base = run.load("longhorn") if entry.restarts else ""
+    shared = longhorn.neighbours(task.api, base, entry.node) if base else {}
     return Limit(run.width, run.settings.topology_key, shared)
 
 
@@ -64,6 +66,7 @@ def _note_losses(task: Task) -> None:
             trouble = Failure(Finding("hook-failed", entry.node, problem, f"mend the cause, then {RERUN}."))
             record_failure(task, trouble, (entry.host, entry.node, f"hook {hook['name']}"))
             run.save(f"state {entry.host}", f"{entry.node} {STILL_OUT}")
+            run.save("given up", value=True)
             run.unmark(AT_WORK, entry.node)
 
 
@@ -122,8 +125,8 @@ def leave(task: Task, name: str) -> None:
         task.upgrade.unmark(AT_WORK, name)
 
 
-def withdraw(task: Task) -> None:
-    """Take no turn, and wait for those that are under way: the end of the play would cut them short."""
+def withdraw(task: Task) -> list[str]:
+    """Take no turn, and return what to do instead. The end of the play would cut short the turns under way."""
     name = task.upgrade.host(task.remote.name).node
 
     def look() -> None:
@@ -133,6 +136,7 @@ def withdraw(task: Task) -> None:
 
     task.waiter.is_quiet = True
     task.waiter.until("waiting for the others", look, math.inf, period=QUEUE_PERIOD)
+    return turns.STAND_ASIDE if task.upgrade.load("given up") else turns.PAUSE
 
 
 def bar_newcomers(task: Task, headline: str) -> None:

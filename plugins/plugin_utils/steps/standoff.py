@@ -11,7 +11,7 @@ import time
 
 from ...module_utils.rules.findings import Finding, NotYet
 from ...module_utils.rules.pods import listing
-from ..run import AT_WORK, AWAY
+from ..run import AT_WORK, AWAY, DRAINED
 from ..task import Task
 from ..waiting import say
 
@@ -42,8 +42,8 @@ class Standoff:
         self._since = (self._since or time.monotonic()) if stuck else 0
         self._run.mark("stuck", self._name, value=stuck and time.monotonic() > self._since + STUCK_SECONDS)
 
-    def judge(self, trouble: NotYet) -> None:
-        """Call after each look at an unfinished drain."""
+    def judge(self, trouble: NotYet) -> bool:
+        """Call after each look at an unfinished drain. Return whether it is waiting for another node."""
         refused = [each.id == "eviction-refused" for each in trouble.findings]
         self._note(stuck=all(refused))
         stuck, at_work = set(self._run.marked("stuck")), set(self._run.marked(AT_WORK))
@@ -51,8 +51,13 @@ class Standoff:
         away = [entry.node for entry in self._run.plan if entry.node in cordoned]
         if away[1:] and away[-1] == self._name and stuck.issuperset(away):
             raise GiveWay(away[:-1])
-        # The budget may come back with a node that was out already, and that node has deadlines of its own.
-        trouble.outlasts_deadline |= any(refused) and bool((self._earlier & at_work) - stuck)
+        # The budget may come back with a node that was out already, and that node has deadlines of its own. A drain
+        # waits only for those before it in the plan, so no two wait for each other.
+        ahead = {*away[: away.index(self._name) if self._name in away else 0], *self._run.marked(DRAINED)} - stuck
+        waits = any(refused) and bool(ahead & self._earlier & at_work)
+        if waits:
+            trouble.outlasts_deadline, trouble.progress = True, {**trouble.progress, DRAINING: time.monotonic()}
+        return waits
 
     def stand_back(self, to: list[str]) -> None:
         def look() -> None:

@@ -1,0 +1,3 @@
+---
+- name: Leave this node alone
+  ansible.builtin.meta: end_host
