@@ -145,6 +145,6 @@ class Waiter:
                     self._detail = trouble.findings[0].problem.partition("\n")[0] + (
                         f" (and {more} more)" if more else ""
                     )
-                time.sleep(period or min(2, 0.25 + waited / 60))
+                time.sleep(period or min(2, 0.1 + waited / 50))
         finally:
             self._limit = ""

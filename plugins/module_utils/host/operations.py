@@ -214,7 +214,7 @@ def _patiently(arguments: Arguments) -> Answer:
         except NotYet:
             if time.monotonic() > deadline:
                 raise
-        time.sleep(0.4)
+        time.sleep(0.2)
 
 
 def perform(arguments: Arguments) -> Answer:

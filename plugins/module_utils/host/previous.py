@@ -58,7 +58,8 @@ def keep(installed: Installation, paths: Iterable[Path], target: Version) -> Non
     live = Path(f"/proc/{system.unit(installed.unit)['MainPID']}/exe")
     # Of a release that was swapped away by hand, only the running binary is left. K3s's is not the installed one.
     programs = [(installed.program, list(paths)), (live, [])]
-    for program, files in programs[:1] if installed.distribution.is_one_program else programs:
+    is_same = installed.distribution.is_one_program or live.resolve() == installed.program.resolve()
+    for program, files in programs[:1] if is_same else programs:
         release = Version.find(version_of(program))
         if release is None or release == target:
             continue

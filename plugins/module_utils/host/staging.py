@@ -51,14 +51,16 @@ class Staging:
         self._make_folder()
         for name in [name for name in files if (uploads / name).exists()]:
             draft = self.folder / "incoming"
-            shutil.copyfile(uploads / name, draft)
+            # Not a rename: the user who logged in could still write to that file.
+            with draft.open("wb") as file:
+                found = system.sha256(uploads / name, file.write)
+                file.flush()
+                os.fsync(file.fileno())
             (uploads / name).unlink()
-            if system.sha256(draft) != files[name]:
+            if found != files[name]:
                 draft.unlink()
                 problem = f"{name} was damaged on its way to the host: its SHA-256 differs."
                 raise Failure(Finding("artifact-corrupt", name, problem, "run the same command again."))
-            with draft.open("rb") as file:
-                os.fsync(file.fileno())
             draft.replace(self.folder / name)
 
     def prepare(self, files: Mapping[str, str]) -> bool:

@@ -124,11 +124,12 @@ def replace(path: Path, content: bytes, mode: int = 0o600) -> None:
     sync(path.parent)
 
 
-def sha256(path: Path) -> str:
+def sha256(path: Path, copy: Callable[[bytes], object] = len) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as file:
         for block in iter(lambda: file.read(1 << 20), b""):
             digest.update(block)
+            copy(block)
     return digest.hexdigest()
 
 
