@@ -16,7 +16,7 @@ test: lint
 
 test-all: lint ecosystem
 	$(BIN)/molecule test --all --exclude own_cluster
-	$(BIN)/pytest tests/unit tests/integration tests/scenarios tests/cores tests/faults
+	$(BIN)/pytest tests/unit tests/integration tests/scenarios tests/cores tests/faults tests/scale
 
 ecosystem: tools
 	$(BIN)/pytest tests/ecosystem

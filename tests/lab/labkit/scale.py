@@ -107,7 +107,7 @@ def measure(size: int) -> dict[str, float]:
     }
 
 
-def compare(sizes: Sequence[int] = (100, 1000)) -> None:
+def compare(sizes: Sequence[int] = (100, 1000)) -> list[dict[str, float]]:
     cluster.require_none_running()
     release.folder_of(NEW)
     results = []
@@ -125,3 +125,4 @@ def compare(sizes: Sequence[int] = (100, 1000)) -> None:
     ]
     print(f"On {bench.hardware()}. The output is in {FOLDER}.")
     print(bench.table([["", *(f"{size} Nodes" for size in sizes), "growth"], *rows]))
+    return results
