@@ -96,6 +96,7 @@ def test_an_agent_whose_binary_was_swapped_by_hand_is_put_back_on_what_it_ran(tm
         run.fails(f"agent-1 was put back on {OLD}, and is in service again")
     assert observer.verdict.safe, observer.verdict
     assert (observer.verdict.restarted, lab.traces()) == (["agent-1"], [])
+    assert release.IMAGES in lab.ssh("agent-1", "ls /var/lib/rancher/rke2/agent/images").split()
 
 
 def test_the_good_release_finishes_the_job_on_an_agent_that_has_it_on_disk_already(tmp_path):
@@ -111,3 +112,14 @@ def test_the_good_release_finishes_the_job_on_an_agent_that_has_it_on_disk_alrea
         "lab.tar.zst",
         "rke2-images.linux-amd64.v1.33.4-rke2r1.tar.zst",
     ]
+
+
+def test_only_servers_start_with_the_old_images_which_every_node_keeps():
+    for name in lab.nodes():
+        unit = f"rke2-{name.partition('-')[0]}"
+        start = lab.ssh(name, f"journalctl _SYSTEMD_INVOCATION_ID=$(systemctl show -P InvocationID {unit})")
+        assert "Imported images from" in start
+        assert (release.IMAGES in start) == name.startswith("server")
+        assert "/v1.32.3-rke2r1/replaced/" in lab.ssh(
+            name, f"find /var/lib/rancher/rke2/evenkeel -name {release.IMAGES}"
+        )

@@ -129,19 +129,22 @@ class Staging:
         system.sync(live.parent)
         return True
 
+    def superseded(self) -> list[Path]:
+        """The live image archives that the target has its own of."""
+        archives = facts.archives(self._installed)
+        current = [path for path in archives if f".{self._target.tag}." in path.name]
+        renewed = {artifacts.image_set_of(path.name) for path in current}
+        return [path for path in archives if path not in current and artifacts.image_set_of(path.name) in renewed]
+
     def tidy(self) -> None:
         """Keep what the last upgrade replaced, its image archives included, and nothing older."""
         before = previous.last_before(self._installed, self._target)
         kept = self._installed.store / (before.tag if before else "previous")
-        archives = facts.archives(self._installed)
-        current = [path for path in archives if f".{self._target.tag}." in path.name]
-        renewed = {artifacts.image_set_of(path.name) for path in current}
-        for path in archives:
-            if path not in current and artifacts.image_set_of(path.name) in renewed:
-                aside = kept / "replaced" / path.relative_to("/")
-                aside.parent.mkdir(parents=True, exist_ok=True)
-                aside.unlink(missing_ok=True)
-                shutil.move(str(path), aside)
+        for path in self.superseded():
+            aside = kept / "replaced" / path.relative_to("/")
+            aside.parent.mkdir(parents=True, exist_ok=True)
+            aside.unlink(missing_ok=True)
+            shutil.move(str(path), aside)
         for folder in set(self._installed.store.iterdir()) - {self._installed.store / backup.FOLDER}:
             shutil.rmtree(folder / "staged" if folder == kept else folder, ignore_errors=True)
 

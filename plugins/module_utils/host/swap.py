@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from pathlib import Path
 
 from ..rules.versions import Version
@@ -47,3 +48,17 @@ class Swap:
             system.replace(destination, content, source.stat().st_mode & 0o777)
         if unlabelled:
             system.attempt(["restorecon", "-i", *unlabelled])
+        if self._installed.role == "agent":
+            self._set_old_archives_aside()
+
+    def _set_old_archives_aside(self) -> None:
+        """A start imports every archive before the kubelet runs. Only servers start before the add-ons are new."""
+        before = previous.last_before(self._installed, self._target)
+        if before is None:
+            return
+        for path in Staging(self._installed, self._target).superseded():
+            aside = previous.place(self._installed, before, path)
+            aside.parent.mkdir(parents=True, exist_ok=True)
+            # Across filesystems it is left for the end of the run: a copy is slow, and may be cut off.
+            with contextlib.suppress(OSError):
+                path.rename(aside)
