@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import chain
 
 from ...module_utils.cluster import attachments, budgets, charts, lock, longhorn, manifests, nodes, own_pod, pods, vms
 from ...module_utils.cluster.addons import breakage, unrolled
@@ -22,6 +24,7 @@ from ..waiting import Timeout, say
 from . import gates, locking, overlap, pacing, rebooting
 
 ADDON_SETTLING_SECONDS = 30
+KUBELETS_AT_ONCE = 4
 
 
 def survey(task: Task) -> Survey:
@@ -55,8 +58,11 @@ def _fetch(task: Task, seen: Survey, plan: Sequence[Entry], *, glance: bool) -> 
     run, settings, findings = task.upgrade, task.settings, []
     staged, target = {entry.host for entry in plan if entry.staged}, settings.target
     in_use = {name for host in seen.hosts for name in host.inspection.charts}
-    hosts = [host for host in seen.hosts if host.name in staged]
-    hosts = [replace(host, image_sets=artifacts.sets_for(host.image_sets, target, in_use)) for host in hosts]
+    hosts = []
+    for host in [host for host in seen.hosts if host.name in staged]:
+        hosts.append(replace(host, image_sets=artifacts.sets_for(host.image_sets, target, in_use)))
+        if hosts[-1] != host:
+            run.remember(hosts[-1])
     source = Source(settings.artifacts, target, run.path("downloads"), task.waiter.doing, settings.artifacts_ca)
     for architecture in sorted({host.architecture for host in hosts}):
         alike = [host for host in hosts if host.architecture == architecture]
@@ -67,9 +73,8 @@ def _fetch(task: Task, seen: Survey, plan: Sequence[Entry], *, glance: bool) -> 
         except Failure as failure:
             findings += failure.findings
         task.waiter.doing("checking the disks")
-        for host in alike:
-            run.remember(host)
-            findings += _room(task, seen, host, source.sizes)
+        with ThreadPoolExecutor(KUBELETS_AT_ONCE) as pool:
+            findings += chain.from_iterable(pool.map(lambda host: _room(task, seen, host, source.sizes), alike))
     return findings
 
 
@@ -79,17 +84,20 @@ def _workloads(task: Task, seen: Survey, names: Sequence[str]) -> Survey:
     task.upgrade.save("longhorn", base)
     if not names:
         return seen
-    found = pods.by_node(api)
-    return replace(
-        seen,
-        pods=found,
-        budgets=budgets.spent(api),
-        attachments=attachments.on_nodes(api, set(names)),
-        storage=longhorn.read(api, base) if base else seen.storage,
-        vms=vms.behind(api, (pod for name in names for pod in found.get(name, ()) if pod.is_launcher)),
-        upgrade_plans=api.items_if_defined("upgrade.cattle.io/v1", "plans"),
-        daemon_sets=list(api.items("/apis/apps/v1/daemonsets")),
-    )
+    # With two long lists at once, the server writes a page of one while a page of the other is parsed.
+    with ThreadPoolExecutor(1) as beside:
+        listing = beside.submit(pods.by_node, api)
+        seen = replace(
+            seen,
+            budgets=budgets.spent(api),
+            attachments=attachments.on_nodes(api, set(names)),
+            storage=longhorn.read(api, base) if base else seen.storage,
+            upgrade_plans=api.items_if_defined("upgrade.cattle.io/v1", "plans"),
+            daemon_sets=list(api.items("/apis/apps/v1/daemonsets")),
+        )
+    found = listing.result()
+    launchers = (pod for name in names for pod in found.get(name, ()) if pod.is_launcher)
+    return replace(seen, pods=found, vms=vms.behind(api, launchers))
 
 
 def _chart_risks(task: Task) -> list[Finding]:
