@@ -11,10 +11,11 @@ ROWS = {
     "power-cut": [*(f"power-cut:server:{state}" for state in ORDER), "power-cut:agent:killed"],
     "others": [faults.RACE, "lost-ssh:server:killed", faults.STALL, "api-outage:server:cordoned"],
 }
-# A cell waits for a full window, so each row has one for the first three agents and one for the other three.
+# A cell waits for a full window, so three agents must be sure to be left for it.
 WINDOW_ROWS = {
     "kill": ["kill:agent:killed", "kill:agent:uncordoned", "kill:agent:cordoned"],
-    "lost-ssh": ["lost-ssh:agent:killed", "power-cut:agent:killed"],
+    "lost-ssh": ["lost-ssh:agent:killed"],
+    "power-cut": ["power-cut:agent:killed"],
     "api-outage": ["power-cut:agent:swapped", "api-outage:agent:cordoned"],
 }
 

@@ -145,10 +145,14 @@ class Trial:
     def _lose_ssh(self, node: Node) -> None:
         machine.console(node, f"iptables -I {NO_SSH}")
         traps.disarm()
-        before = sum(map(traps.restarts, set(nodes()) - {node}))
+        if self._window > 1:
+            # Until its deadline the node is only slow, and the window slides past it.
+            self._advance(self.current, lambda: traps.lock().get("failed"))
+        begun = {*map(Node, traps.lock()["out"]), *filter(traps.restarts, nodes())}
         self._advance(self.current, lambda: False)
         self._expect("[host-unreachable]" in self.current.output, "The run did not fail for the lost connection.")
-        self._expect(sum(map(traps.restarts, set(nodes()) - {node})) == before, "Another node was restarted.")
+        self._expect(set(filter(traps.restarts, nodes())) <= begun, "Another node was restarted.")
+        self._expect(traps.lock()["out"] == [node.name], "The struck node is not the only one that is out.")
         machine.console(node, f"iptables -D {NO_SSH}")
         self._options = []
 

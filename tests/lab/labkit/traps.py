@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
+from typing import Any
 
 from . import kube, machine
 from .places import LAB, Node, nodes
@@ -46,6 +47,11 @@ def lease() -> dict[str, dict[str, dict[str, str]]] | None:
     return next(iter(kube.get(path)["items"]), None)
 
 
+def lock() -> dict[str, Any]:
+    held = lease()
+    return dict(json.loads(held["metadata"]["annotations"]["evenkeel.cluster/lock"])) if held else {"out": []}
+
+
 def traces() -> list[str]:
     """The cordons, annotations and lock that are in the cluster."""
     found = []
@@ -69,7 +75,6 @@ def victim(role: str, state: str, together: int) -> Node | None:
     if state in ON_NODE:
         sprung = [node for node in nodes() if (_folder(node) / "sprung").exists()]
         return sprung[0] if len(sprung) >= together else None
-    held = lease()
-    out = list(map(Node, json.loads(held["metadata"]["annotations"]["evenkeel.cluster/lock"])["out"] if held else ()))
+    out = list(map(Node, lock()["out"]))
     found = (node for node in out if node.role == role and _state_in_cluster(node) == state)
     return next(found, None) if len(out) >= together else None
