@@ -1,7 +1,5 @@
 """Several agents at once: an upgrade of K3s, and then rounds of restarts that each meet another obstacle."""
 
-import json
-
 import pytest
 
 from helpers import hooks, lab, storage
@@ -11,6 +9,7 @@ from helpers.storage import Volume
 from labkit import kube
 from labkit.observer import Observer
 from labkit.support import until
+from labkit.traps import lock
 
 SERVERS, AGENTS, OPTIONS = 1, 5, {"version": K3S_OLD, "extras": ["longhorn"]}
 ZONE = "topology.kubernetes.io/zone"
@@ -67,10 +66,6 @@ def restart(folder, names, *flags, afresh=True, **variables):
 def out_are(run, names):
     until(f"only {names} to be cordoned", lambda: lab.cordoned() == names or run.is_silent, 300)
     assert lab.cordoned() == names, run.output
-
-
-def lock():
-    return json.loads(lab.lease()["metadata"]["annotations"]["evenkeel.cluster/lock"])
 
 
 def restarted(run):
