@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import importlib
 import re
 import time
@@ -27,8 +26,6 @@ VARIABLE = re.compile(
     r"evenkeel_(waivers|leave_pods|delete_pods|stop_vms|remove_finalizers|artifacts|artifacts_ca|version|keep_pods)\b"
 )
 SPEC_KEYS = ("type", "elements", "required", "default", "choices")
-# A page of a list is fewer objects than this. At Python's default, half the time of parsing goes to looking for cycles.
-GC_THRESHOLDS = (100_000, 2, 2)
 
 
 def _argument_spec(module: str) -> dict[str, Any]:
@@ -78,7 +75,6 @@ class Action(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
-        gc.set_threshold(*GC_THRESHOLDS)
         name, step = self.choose()
         task = Task(self, task_vars or {}, name)
         with task.waiter.at_work():
