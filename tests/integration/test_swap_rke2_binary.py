@@ -1,4 +1,4 @@
-"""The last test here upgrades the shared lab's server, so this file's name sorts last."""
+"""The last tests here upgrade the shared lab, so this file's name sorts last."""
 
 import pytest
 
@@ -80,3 +80,9 @@ def test_a_restart_ends_the_old_release_and_keeps_what_is_the_users(swap):
     running = processes.services()
     assert not swap()["changed"]
     assert processes.services() == running
+
+
+@pytest.mark.slow
+def test_an_agents_old_archives_stay_in_place(swap):
+    assert swap(on="agent-1")["previous"] == OLD
+    assert release.IMAGES in lab.ssh("agent-1", "ls /var/lib/rancher/rke2/agent/images").split()

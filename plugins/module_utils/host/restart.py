@@ -39,7 +39,7 @@ def _launch(host: Host, ordered: Restart, run: str, *, reboot: bool) -> None:
     if host.etcd:
         hold([etcd_rules.cannot_spare(host.node, host.etcd)])
     replace(ordered, boot=system.boot_id() if reboot else "").enter(journal.ORDERED)
-    worker.launch(restart_worker.main)
+    worker.launch(restart_worker.main_after_addons if run and ordered.role == "agent" else restart_worker.main)
 
 
 def order(installed: Installation, target: Version, attempt: str, run: str, mode: str, *, keep_pods: bool) -> bool:

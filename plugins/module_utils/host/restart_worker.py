@@ -31,7 +31,7 @@ def no_way_back(installed: Installation, restart: journal.Restart) -> Finding | 
     return Finding("not-put-back", installed.node_name, f"It was not put back: {reason}.", remedy)
 
 
-def _restart(restart: journal.Restart) -> None:
+def _restart(restart: journal.Restart, *, needs_old_images: bool) -> None:
     installed, target = detection.find(), Version.parse(restart.target)
     swaps = not (restart.puts_back or restart.round)
     if swaps:
@@ -55,6 +55,8 @@ def _restart(restart: journal.Restart) -> None:
         restart.findings += map(asdict, previous.put_back(installed, target))
     elif swaps:
         Swap(installed, target).install()
+        if not needs_old_images:
+            Swap(installed, target).set_old_archives_aside()
     system.run(["systemctl", "daemon-reload"])
     restart.enter(journal.SWAPPED)
     if restart.boot:
@@ -65,12 +67,17 @@ def _restart(restart: journal.Restart) -> None:
     restart.enter(journal.STARTED)
 
 
-def main() -> None:
+def main(*, needs_old_images: bool = True) -> None:
     restart = journal.last_restart()
     if restart is None:
         return
     try:
-        _restart(restart)
+        _restart(restart, needs_old_images=needs_old_images)
     except (Failure, OSError) as error:
         restart.findings += worker.findings_of(error, restart.state)
         restart.enter(journal.FAILED)
+
+
+def main_after_addons() -> None:
+    """A run proves the new add-ons before its first agent. The module, used alone, knows nothing of them."""
+    main(needs_old_images=False)

@@ -48,11 +48,9 @@ class Swap:
             system.replace(destination, content, source.stat().st_mode & 0o777)
         if unlabelled:
             system.attempt(["restorecon", "-i", *unlabelled])
-        if self._installed.role == "agent":
-            self._set_old_archives_aside()
 
-    def _set_old_archives_aside(self) -> None:
-        """A start imports every archive before the kubelet runs. Only servers start before the add-ons are new."""
+    def set_old_archives_aside(self) -> None:
+        """A start imports every archive before the kubelet runs."""
         before = previous.last_before(self._installed, self._target)
         if before is None:
             return

@@ -31,7 +31,7 @@ def launch(main: Callable[[], None]) -> None:
     """Ansible deletes the module's code when the call ends, so the unit gets a copy."""
     code = journal.FOLDER / "restart.zip"
     system.replace(code, Path(__loader__.archive).read_bytes())  # type: ignore[name-defined]
-    start = f"import sys; sys.path.insert(0, '{code}'); from {main.__module__} import main; main()"
+    start = f"import sys; sys.path.insert(0, '{code}'); from {main.__module__} import {main.__name__} as main; main()"
     system.run(["systemd-run", f"--unit={UNIT}", "--collect", "--quiet", sys.executable, "-I", "-c", start])
 
 
