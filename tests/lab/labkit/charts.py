@@ -69,12 +69,16 @@ def k3s_layer(kubernetes: str) -> oci.Layer:
     traefik = {"apiVersion": "helm.cattle.io/v1", "kind": "HelmChart", "metadata": metadata, "spec": spec}
     coredns = yaml.safe_load((SOURCES / "rke2-coredns/deployment.yaml").read_text())
     coredns["metadata"] = {**metadata, "name": "coredns"}
-    coredns["spec"]["template"]["spec"]["containers"][0]["image"] = f"rancher/mirrored-coredns-coredns:{kubernetes}"
+    pod = coredns["spec"]["template"]["spec"]
+    pod["containers"][0]["image"] = f"rancher/mirrored-coredns-coredns:{kubernetes}"
+    # K3s runs one replica, and keeps it from no node.
+    del pod["affinity"]
+    beside_coredns = yaml.safe_load_all((SOURCES / "rke2-coredns/service.yaml").read_text())
     account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {**metadata, "name": "metrics-server"}}
     templates = {"deployment.yaml": (SOURCES / "traefik/deployment.yaml").read_text()}
     files = {
         "manifests/traefik.yaml": yaml.safe_dump(traefik),
-        "manifests/coredns.yaml": yaml.safe_dump_all([{**account, "metadata": coredns["metadata"]}, coredns]),
+        "manifests/coredns.yaml": yaml.safe_dump_all([*beside_coredns, coredns]),
         "manifests/rolebindings.yaml": yaml.safe_dump({**account, "metadata": {**metadata, "name": "k3s"}}),
         "manifests/metrics-server/resource-reader.yaml": yaml.safe_dump(account),
         f"static/charts/traefik-{version}.tgz": pack("traefik", version, templates),

@@ -11,7 +11,20 @@ from functools import partial
 
 import yaml
 
-from . import authority, cgroups, charts, kube, layouts, machine, network, operators, prerequisites, release, software
+from . import (
+    authority,
+    bundles,
+    cgroups,
+    charts,
+    kube,
+    layouts,
+    machine,
+    network,
+    operators,
+    prerequisites,
+    release,
+    software,
+)
 from .places import (
     AUTHORITY,
     CHECKOUT,
@@ -65,7 +78,7 @@ def _add_ons_are_up(program: str) -> bool:
     jobs = kube.get("/apis/batch/v1/namespaces/kube-system/jobs")["items"]
     pods = kube.get("/api/v1/namespaces/kube-system/pods?labelSelector=k8s-app")["items"]
     complete = sum("completionTime" in job["status"] for job in jobs)
-    wanted = (1, 2) if program == "k3s" else (len(charts.ENABLED), len(nodes()) + 1)
+    wanted = (1, 2) if program == "k3s" else (len(charts.ENABLED), len(nodes()) + min(2, len(nodes())))
     return (complete, sum(map(kube.is_ready, pods))) == wanted
 
 
@@ -93,6 +106,8 @@ def up(
         raise LabError("SQLite is for K3s with one server.")
     if strangers := set(layout) - {node.name for node in members}:
         raise LabError(f"There is no node {', '.join(sorted(strangers))} to give a layout.")
+    if killall_faults and program_of(version) == "rke2" and bundles.upstream(version):
+        raise LabError("Only the lab's own killall script has faults, and the lab has been given upstream's.")
     require_none_running()
     prerequisites.ensure()
     release.folder_of(version)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import http.client
 import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from socket import SHUT_RDWR
 from typing import Any
 
 from . import kube, machine, network, operators, processes
@@ -108,10 +110,15 @@ def _objects(number: int, release: str) -> Iterator[Request]:
         yield from _volume(claim, namespace, holders) if claim else ()
 
 
-def _write(numbers: Sequence[int], release: str) -> None:
+def _connect() -> http.client.HTTPSConnection:
     connection = http.client.HTTPSConnection(servers()[0].address, 6443, timeout=120, context=kube.tls())
     with network.inside():
         connection.connect()
+    return connection
+
+
+def _write(numbers: Sequence[int], release: str) -> None:
+    connection = _connect()
 
     def send(method: str, path: str, body: Object, kind: str) -> None:
         connection.request(method, path, json.dumps(body), {"Content-Type": f"application/{kind}"})
@@ -127,8 +134,40 @@ def _write(numbers: Sequence[int], release: str) -> None:
     connection.close()
 
 
+@contextlib.contextmanager
+def starting_pods() -> Iterator[None]:
+    """Stand in for the crowd's kubelets: report each new pod in kube-system as running."""
+    state = {"name": "main", "state": {"running": {"startedAt": THEN}}, "containerID": f"containerd://{0:064}"}
+    status = json.dumps({"status": {"phase": "Running", "podIP": "10.42.255.1", "containerStatuses": [state]}})
+    path, watch, writer = "/api/v1/namespaces/kube-system/pods", _connect(), _connect()
+    watch.request("GET", f"{path}?watch=true&fieldSelector=status.phase%3DPending&timeoutSeconds=86400")
+    socket = watch.sock
+    socket.settimeout(None)
+
+    def report() -> None:
+        with contextlib.suppress(http.client.IncompleteRead, OSError):
+            for event in map(json.loads, watch.getresponse()):
+                if event["type"] == "ADDED" and event["object"]["spec"].get("nodeName", "").startswith("crowd-"):
+                    kind = {"Content-Type": "application/merge-patch+json"}
+                    with contextlib.closing(writer), network.inside():
+                        writer.request("PATCH", f"{path}/{event['object']['metadata']['name']}/status", status, kind)
+                        writer.getresponse().read()
+
+    with ThreadPoolExecutor(1) as pool:
+        reporting = pool.submit(report)
+        try:
+            yield
+        finally:
+            socket.shutdown(SHUT_RDWR)
+        reporting.result()
+
+
 def make_room() -> None:
     """Stop the controllers, which would find the made-up Nodes dead, and define Longhorn's kinds."""
+    # Nothing will replace a pod that the agent's drain evicts, so DNS has to stay on the server.
+    placement = {"affinity": None, "nodeSelector": {"kubernetes.io/hostname": servers()[0].name}}
+    patch = json.dumps({"spec": {"template": {"spec": placement}}})
+    kube.kubectl("patch", "deployment/rke2-coredns", "--namespace=kube-system", "--type=merge", f"--patch={patch}")
     for agent in set(nodes()) - set(servers()):
         kube.kubectl("drain", agent.name, "--ignore-daemonsets", "--delete-emptydir-data")
         kube.kubectl("uncordon", agent.name)

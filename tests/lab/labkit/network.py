@@ -12,8 +12,6 @@ from .places import PREFIX, SWITCH, SWITCH_ADDRESS, Node
 from .support import LabError, run
 
 NAMESPACES = Path("/run/netns")
-# In place of kube-proxy, the stand-in on each node answers at the address of the `kubernetes` Service.
-API_SERVICE = "10.43.0.1"
 OUTSIDE, BASTION_ADDRESS = f"{PREFIX}-outside", "10.78.0.1"
 CLONE_NEWNET = 0x40000000
 
@@ -39,7 +37,6 @@ def create(nodes: Sequence[Node]) -> None:
             node.namespace,
             "link set lo up",
             f"addr add {node.address}/24 dev eth0",
-            f"addr add {API_SERVICE}/32 dev lo",
             "link set eth0 up",
             f"route add default via {SWITCH_ADDRESS}",
             *(f"route add {other.pod_network} via {other.address}" for other in nodes if other != node),

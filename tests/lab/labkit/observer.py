@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import http.client
+import itertools
 import re
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -16,7 +18,7 @@ from . import kube, network, processes, sample_app
 from .places import HARM, MEMBERS, SWITCH, Node, nodes
 from .support import LabError
 
-PERIOD = 0.4
+PERIOD, REQUEST_PERIOD, MOST_OPEN_REQUESTS = 0.4, 0.1, 64
 ETCD_METRICS_PORT = 2381
 
 
@@ -31,6 +33,8 @@ class Verdict:
     cordoned_seconds: Counter[str] = field(default_factory=Counter)
     restarted: list[str] = field(default_factory=list)
     fewest_serving: int | None = None
+    requests: int = 0
+    failed_requests: int = 0
     old_processes: list[str] = field(default_factory=list)
     harm: list[str] | None = None
     versions: dict[str, str] = field(default_factory=dict)
@@ -61,10 +65,12 @@ class Verdict:
 
     def __str__(self) -> str:
         versions = ", ".join(f"{count} on {version}" for version, count in Counter(self.versions.values()).items())
+        requests = f"       requests to the application's Service: {self.failed_requests} of {self.requests} failed"
         return "\n".join(
             [
                 f"Observer: {'SAFE' if self.safe else 'UNSAFE'} ({self.samples} samples)",
                 *(f"  {'ok  ' if passed else 'FAIL'} {text}" for passed, text in self.checks()),
+                *([requests] if self.requests else []),
                 f"       restarted: {', '.join(self.restarted) or 'no node'}",
                 f"       nodes: {versions or 'unknown, as no apiserver answers'}",
             ]
@@ -106,11 +112,15 @@ class Observer:
         self._done = threading.Event()
         self._crashes: list[Exception] = []
         looks = [self._look_at_nodes, self._look_at_etcd]
+        # While the API is down, the nodes that it last showed as cordoned or NotReady get no requests.
+        self._in_service, self._closed = nodes(), set[str]()
         with contextlib.suppress(LabError):
             looks += [self._look_at_application] if sample_app.pods() else []
+            looks += [self._send_requests] if sample_app.has_service() else []
         self._threads = [threading.Thread(target=self._repeat, args=(look,)) for look in looks]
 
     def __enter__(self) -> Self:
+        self._look_at_nodes()
         for thread in self._threads:
             thread.start()
         return self
@@ -140,7 +150,7 @@ class Observer:
 
     def _look_at_nodes(self) -> None:
         verdict, now = self.verdict, time.monotonic()
-        out, names = set(), {node.address: node.name for node in nodes()}
+        out, names = set[str](), {node.address: node.name for node in nodes()}
         with contextlib.suppress(LabError):
             for item in kube.get("/api/v1/nodes")["items"]:
                 address = next((each["address"] for each in item["status"].get("addresses", ())), "")
@@ -150,12 +160,14 @@ class Observer:
                     verdict.cordoned_seconds[name] += now - self._last_look  # type: ignore[assignment]
                 if item["spec"].get("unschedulable") or not kube.is_ready(item):
                     out.add(name)
+            self._closed = set(out)
         services = processes.services()
         for node in nodes():
             if node.name not in services:
                 out.add(node.name)
             if services.get(node.name) != self._services.get(node.name) and node.name not in verdict.restarted:
                 verdict.restarted.append(node.name)
+        self._in_service = [node for node in nodes() if node.name not in out | self._closed] or nodes()
         verdict.most_out = max(verdict.most_out, sorted(out), key=len)
         if len(out) > 1 and any(name.startswith("server") for name in out):
             verdict.beside_a_server = sorted({*verdict.beside_a_server, *out})
@@ -167,6 +179,17 @@ class Observer:
         path = "/health?serializable=true"
         serving = sum(_answers(server.namespace, "127.0.0.1", ETCD_METRICS_PORT, path) for server in self._members)
         self.verdict.fewest_members = min(self.verdict.fewest_members, serving)
+
+    def _send_requests(self) -> None:
+        """As a load balancer does: to the Service's port on each node that is in service, in turn, with no retry."""
+        answers, turn = [], itertools.count()
+        with ThreadPoolExecutor(MOST_OPEN_REQUESTS) as pool:
+            while not self._done.wait(REQUEST_PERIOD):
+                choices = self._in_service
+                address = choices[next(turn) % len(choices)].address
+                answers.append(pool.submit(_answers, SWITCH, address, sample_app.NODE_PORT, "/"))
+        self.verdict.requests = len(answers)
+        self.verdict.failed_requests = sum(not answer.result() for answer in answers)
 
     def _serving(self, asked: set[str]) -> int:
         addresses = {pod["status"]["podIP"] for pod in sample_app.pods() if "podIP" in pod["status"]} - asked

@@ -18,6 +18,7 @@ VOLUMES, VOLUMES_ON_NODE = STATE / "volumes", "/srv/longhorn"
 MEMBERS = STATE / "etcd-members"
 HARM = STATE / "harm.log"
 UPSTREAM_CRDS = Path(os.environ.get("EVENKEEL_LAB_CRDS", CHECKOUT.parent / "shared" / "crds"))
+UPSTREAM_BUNDLE = Path(os.environ.get("EVENKEEL_LAB_BUNDLE") or CHECKOUT.parent / "shared")
 
 PREFIX = "evenkeel-lab"
 SWITCH = f"{PREFIX}-switch"

@@ -11,7 +11,7 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from . import charts, oci, software
+from . import bundles, charts, oci, software
 from .places import LAB, WORKLOAD_IMAGE, program_of
 from .support import LabError, cached, fingerprint
 
@@ -24,6 +24,9 @@ FAULTS = {
     "fails-once": "the first start on each node fails and the second works",
     "old-control-plane": "the kubelet is new, but the static pods keep the previous release's image",
     "stale-sandbox": "a server never signals READY if the etcd pod of an earlier start still runs",
+    "pods-cannot-start": "containerd finds no CNI plugin, so no pod gets a sandbox",
+    "pods-unreachable": "packets from other nodes to this node's pods are dropped",
+    "no-services": "kube-proxy is not started",
 }
 KILLALL_FAULTS = ("deletes-behind-mounts", "unmounts-data-dir", "ignores-data-dir", "keeps-manifests", "hangs")
 TARBALL = "rke2.linux-amd64.tar.gz"
@@ -51,6 +54,21 @@ def _base_layer() -> oci.Layer:
     )
 
 
+def _iptables_layer() -> oci.Layer:
+    root, folder = software.node_root(), "usr/lib/x86_64-linux-gnu"
+    libraries = ("libxtables.so.12", "libmnl.so.0", "libnftnl.so.11", "libm.so.6")
+    commands = [f"bin/{name}{end}" for name in ("iptables", "ip6tables") for end in ("", "-save", "-restore")]
+    return oci.layer(
+        "iptables",
+        {
+            "bin/xtables-nft-multi": root / "usr/sbin/xtables-nft-multi",
+            **dict.fromkeys(commands, "xtables-nft-multi"),
+            **{f"{folder}/{name}": root / folder / name for name in libraries},
+            **{f"{folder}/xtables/{path.name}": path for path in sorted((root / folder / "xtables").iterdir())},
+        },
+    )
+
+
 def workload_archive() -> Path:
     image = oci.Image(WORKLOAD_IMAGE, [_base_layer()], IDLE)
     folder = cached(
@@ -64,7 +82,7 @@ def _kubernetes(release: str) -> str:
 
 
 def _programs(version: str) -> tuple[list[oci.Layer], oci.Layer, oci.Layer]:
-    """The layers of what every node runs, of the control plane, and of etcd."""
+    """The layers of what every node runs, of the control plane with kube-proxy, and of etcd."""
     programs = software.kubernetes(version)
     runtime = {f"bin/{path.name}": path for path in sorted(software.container_runtime().iterdir())}
     runtime_layers = [
@@ -72,7 +90,7 @@ def _programs(version: str) -> tuple[list[oci.Layer], oci.Layer, oci.Layer]:
         oci.layer("crictl", {"bin/crictl": LAB / "bundle/crictl"}),
         oci.layer(f"kubelet-{version}", {"bin/kubelet": programs / "kubelet"}),
     ]
-    control_plane = oci.layer(f"control-plane-{version}", {f"bin/{n}": programs / n for n in software.CONTROL_PLANE})
+    control_plane = oci.layer(f"control-plane-{version}", {f"bin/{n}": programs / n for n in software.COMPONENTS})
     return runtime_layers, control_plane, oci.layer("etcd", {"bin/etcd": software.etcd()})
 
 
@@ -83,16 +101,22 @@ def images_of(release: str) -> list[oci.Image]:
         oci.Image("docker.io/rancher/klipper-helm:v0.9.5-build20250101", [base, helm], ["entry"]),
         oci.Image("docker.io/rancher/mirrored-pause:3.6", [base], IDLE),
     ]
+    coredns = [base, oci.layer("coredns", {"bin/coredns": software.coredns()})]
     if program_of(release) == "k3s":
-        names = (f"mirrored-coredns-coredns:{version}", f"mirrored-library-traefik:3.{version[2:]}")
-        return [*(oci.Image(f"docker.io/rancher/{name}", [base], IDLE) for name in names), *common]
+        return [
+            oci.Image(f"docker.io/rancher/mirrored-coredns-coredns:{version}", coredns),
+            oci.Image(f"docker.io/rancher/mirrored-library-traefik:3.{version[2:]}", [base], IDLE),
+            *common,
+        ]
     runtime, control_plane, etcd = _programs(version)
     return [
         oci.Image(f"docker.io/rancher/rke2-runtime:{tag}", [*runtime, charts.layer(version)]),
-        oci.Image(f"docker.io/rancher/hardened-kubernetes:{tag}-build20250101", [base, control_plane]),
+        oci.Image(
+            f"docker.io/rancher/hardened-kubernetes:{tag}-build20250101", [base, _iptables_layer(), control_plane]
+        ),
         oci.Image("docker.io/rancher/hardened-etcd:v3.5.16-k3s1-build20250101", [base, etcd]),
         oci.Image(f"docker.io/rancher/hardened-calico:v3.{version[2:]}-build20250101", [base], IDLE),
-        oci.Image(f"docker.io/rancher/hardened-coredns:v1.{version[2:]}-build20250101", [base], IDLE),
+        oci.Image(f"docker.io/rancher/hardened-coredns:v1.{version[2:]}-build20250101", coredns),
         *common,
     ]
 
@@ -136,17 +160,10 @@ def _write_k3s(path: Path, release: str, fault: str, layers: Sequence[oci.Layer]
 
 
 def _write_tarball(path: Path, release: str, fault: str) -> None:
-    bundle = LAB / "bundle"
     with tarfile.open(path, "w:gz") as archive:
         oci.add_file(archive, "bin/rke2", _program(release, fault), 0o755)
-        for script in ("rke2-killall.sh", "rke2-uninstall.sh"):
-            oci.add_file(archive, f"bin/{script}", (bundle / script).read_bytes(), 0o755)
-        for role, other in (("server", "agent"), ("agent", "server")):
-            unit = (bundle / "rke2.service.in").read_text().format(role=role, other=other, release=release)
-            oci.add_file(archive, f"lib/systemd/system/rke2-{role}.service", unit.encode())
-            oci.add_file(archive, f"lib/systemd/system/rke2-{role}.env", b"HOME=/root\n")
-        oci.add_file(archive, "share/rke2/LICENSE.txt", b"GPL-3.0-or-later\n")
-        oci.add_file(archive, "share/rke2/rke2-cis-sysctl.conf", b"vm.overcommit_memory=1\n")
+        for name, content in bundles.files(release).items():
+            oci.add_file(archive, name, content, 0o755 if name.startswith("bin/") else 0o644)
 
 
 def write_checksums(folder: Path) -> None:
@@ -174,6 +191,7 @@ def folder_of(release: str, fault: str = "") -> Path:
         (folder / ("k3s-images.txt" if is_k3s else IMAGE_LIST)).write_text(names)
         write_checksums(folder)
 
-    inputs = [Path(__file__), software.launcher(), *_sources(), *sorted((LAB / "bundle").iterdir())]
-    key = fingerprint(str(archives), repr(layers), *inputs)
-    return cached("-".join(filter(None, ["release", release, fault])), key, build)
+    bundle = "" if is_k3s else repr(bundles.files(release))
+    key = fingerprint(str(archives), repr(layers), bundle, Path(__file__), software.launcher(), *_sources())
+    upstream = "upstream" if not is_k3s and bundles.upstream(release) else ""
+    return cached("-".join(filter(None, ["release", release, fault, upstream])), key, build)

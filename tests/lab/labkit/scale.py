@@ -20,7 +20,8 @@ from .support import LabError, say
 
 FOLDER = RESULTS / "scale"
 READING = ("Discover the hosts", "Read the hosts afresh")
-TURN = "Restart a node"
+TURN, PROOF = "Restart a node", "Prove that each node works"
+CHECKS = ("reaches-pod", "reached-by-pod", "api-service", "cluster-dns")
 
 
 @dataclass
@@ -82,7 +83,9 @@ def prepare() -> None:
     crowd.make_room()
     _write_inventory(0)
     said = _start("ansible", "agent-1", "-m", "evenkeel.cluster.internal_host", "-a", "operation=inspect").communicate()
-    (FOLDER / "answer.json").write_text(said[0].partition("=> ")[2])
+    # One answer serves every call, those about a probe pod too.
+    probed = {"answers": True, "outcomes": {check: {"state": "passed"} for check in CHECKS}}
+    (FOLDER / "answer.json").write_text(json.dumps({**json.loads(said[0].partition("=> ")[2]), **probed}))
     ping = {"hosts": "all", "gather_facts": False, "tasks": [{"ansible.builtin.ping": None}]}
     (FOLDER / "ping.yml").write_text(yaml.safe_dump([ping]))
 
@@ -92,12 +95,14 @@ def measure(size: int) -> dict[str, float]:
     ping = _play("ping.yml")
     (FOLDER / "sent").unlink()
     preflight = _play("evenkeel.cluster.preflight", version=NEW, artifacts=release.folder_of(NEW))
-    verify = _play("evenkeel.cluster.verify")
-    turn = _play("evenkeel.cluster.reboot", reboot="restart-only", node_selector="kubernetes.io/hostname=agent-1")
+    with crowd.starting_pods():
+        verify = _play("evenkeel.cluster.verify")
+        turn = _play("evenkeel.cluster.reboot", reboot="restart-only", node_selector="kubernetes.io/hostname=agent-1")
     return {
         "preflight and plan, cluster side (s)": preflight.of() - preflight.of(*READING),
         "one node's gates (s)": turn.of(TURN) - turn.of(TURN, task="Killall"),
-        "verify, cluster side (s)": verify.of() - verify.of(*READING),
+        "verify, cluster side (s)": verify.of() - verify.of(*READING, PROOF),
+        "the proof of every node (s)": verify.of(PROOF),
         "largest process (MB)": max(each.memory for each in (preflight, verify, turn)),
         "the lock (bytes)": turn.lock_bytes,
         "reading every host (s)": preflight.of(*READING),

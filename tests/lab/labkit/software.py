@@ -35,7 +35,7 @@ MASKED_UNITS = (
     "sys-kernel-debug.mount",
     "sys-kernel-tracing.mount",
 )
-CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy")
 
 
 def node_root(manager: str = "") -> Path:
@@ -123,7 +123,11 @@ def _from_conda(package: str, version: str, programs: Sequence[str]) -> Path:
 
 
 def kubernetes(version: str) -> Path:
-    return _from_conda("kubernetes-server", version, ("kubelet", *CONTROL_PLANE))
+    return _from_conda("kubernetes-server", version, ("kubelet", *COMPONENTS))
+
+
+def coredns() -> Path:
+    return _from_conda("coredns", "1.8.4", ["coredns"]) / "coredns"
 
 
 def helm() -> Path:

@@ -6,7 +6,7 @@ spec:
   selector:
     matchLabels: {k8s-app: canal}
   updateStrategy:
-    rollingUpdate: {maxUnavailable: 2}
+    rollingUpdate: {maxUnavailable: 1}
   template:
     metadata:
       labels: {k8s-app: canal}
@@ -17,3 +17,8 @@ spec:
       containers:
         - name: calico-node
           image: "rancher/hardened-calico:v3.{{ .Chart.AppVersion }}-build20250101"
+          command: [sh, -c, "trap exit TERM; echo ok >/readiness; httpd -f -p 127.0.0.1:9099 -h / & wait"]
+          readinessProbe:
+            httpGet: {host: 127.0.0.1, port: 9099, path: /readiness}
+            periodSeconds: 1
+            timeoutSeconds: 5

@@ -12,3 +12,8 @@ spec:
       containers:
         - name: traefik
           image: "{{ .Values.image.repository }}:{{ .Values.image.tag }}"
+          command: [sh, -c, "trap exit TERM; echo ok >/ping; httpd -f -p 9000 -h / & wait"]
+          readinessProbe:
+            httpGet: {port: 9000, path: /ping}
+            periodSeconds: 1
+            timeoutSeconds: 5

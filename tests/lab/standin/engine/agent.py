@@ -7,11 +7,12 @@ import os
 import socket
 import subprocess
 import threading
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from . import images, pki
-from .build import IS_K3S, PAUSE_IMAGE, PROGRAM, RELEASE
+from . import images, payload, pki
+from .build import FAULT, IS_K3S, PAUSE_IMAGE, PROGRAM, RELEASE
 from .config import Config
 from .support import fatal, request, tls_client, until, write
 
@@ -32,6 +33,36 @@ def supervise(programs: Path, command: list[str], log_file: Path) -> None:
     threading.Thread(target=lambda: fatal(f"{name} exited: exit status {child.wait()}"), daemon=True).start()
 
 
+def launch(
+    config: Config, name: str, image: str, flags: Mapping[str, Any], folder: Path, *, privileged: bool = False
+) -> None:
+    """Run a Kubernetes component that reads this folder: in RKE2 as a static pod, in K3s as part of the service."""
+    arguments = [f"--{key}={value}" for key, value in flags.items()]
+    if IS_K3S:
+        supervise(payload.programs(), [name, *arguments], config.agent / f"logs/{name}.log")
+        return
+    container = {
+        "name": name,
+        "image": image,
+        "command": [name],
+        "args": arguments,
+        "securityContext": {"privileged": privileged},
+        "volumeMounts": [{"name": "files", "mountPath": str(folder)}],
+    }
+    pod = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name, "namespace": "kube-system", "labels": {"component": name, "tier": "control-plane"}},
+        "spec": {
+            "hostNetwork": True,
+            "priorityClassName": "system-cluster-critical",
+            "containers": [container],
+            "volumes": [{"name": "files", "hostPath": {"path": str(folder)}}],
+        },
+    }
+    write(config.agent / "pod-manifests" / f"{name}.yaml", json.dumps(pod))
+
+
 def _containerd_answers() -> bool:
     with socket.socket(socket.AF_UNIX) as probe:
         probe.connect(images.SOCKET)
@@ -39,11 +70,7 @@ def _containerd_answers() -> bool:
 
 
 def start_containerd(config: Config, programs: Path) -> None:
-    pods = f"10.42.{config.address.rpartition('.')[2]}.0/24"
-    addresses = {"type": "host-local", "subnet": pods, "routes": [{"dst": "0.0.0.0/0"}]}
-    plugin = {"type": "bridge", "bridge": "cni0", "isGateway": True, "ipam": addresses}
-    network = {"cniVersion": "0.4.0", "name": "lab", "plugins": [plugin]}
-    write(Path("/etc/cni/net.d/10-lab.conflist"), json.dumps(network))
+    plugins = programs.with_name("cni") if FAULT == "pods-cannot-start" else "/usr/lib/cni"
     hosts = config.agent / "etc/containerd/certs.d"
     if config.mirror:
         write(hosts / "docker.io/hosts.toml", f'[host."{config.mirror}"]\ncapabilities = ["pull", "resolve"]\n')
@@ -63,7 +90,7 @@ disable_hugetlb_controller = true
 [plugins."io.containerd.grpc.v1.cri".registry]
 config_path = "{hosts}"
 [plugins."io.containerd.grpc.v1.cri".cni]
-bin_dir = "/usr/lib/cni"
+bin_dir = "{plugins}"
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
 options = {{ SystemdCgroup = {json.dumps(SYSTEMD_CGROUPS)} }}
@@ -87,6 +114,8 @@ def start_kubelet(config: Config, programs: Path, credentials: dict[str, Any]) -
         "tlsCertFile": str(agent / "serving-kubelet.crt"),
         "tlsPrivateKeyFile": str(agent / "serving-kubelet.key"),
         "authentication": {"x509": {"clientCAFile": str(agent / "client-ca.crt")}},
+        "clusterDNS": ["10.43.0.10"],
+        "clusterDomain": "cluster.local",
         "cgroupDriver": "systemd" if SYSTEMD_CGROUPS else "cgroupfs",
         # The rest lets a kubelet run in a namespace, on a disk and a kernel that it shares.
         "featureGates": {"KubeletInUserNamespace": True},

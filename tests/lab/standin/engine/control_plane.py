@@ -4,43 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from . import datastore, kine, payload, supervisor
-from .agent import API, supervise
-from .build import ETCD_IMAGE, FAULT, IS_K3S, KUBERNETES_IMAGE, PROGRAM, RELEASE
+from . import datastore, kine, supervisor
+from .agent import API, launch
+from .build import ETCD_IMAGE, FAULT, KUBERNETES_IMAGE, PROGRAM, RELEASE
 from .config import Config
 from .support import request, tls_client, until, write
 
 COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
-
-
-def _launch(config: Config, name: str, image: str, flags: Mapping[str, Any]) -> None:
-    server, arguments = str(config.data / "server"), [f"--{key}={value}" for key, value in flags.items()]
-    if IS_K3S:
-        supervise(payload.programs(), [name, *arguments], config.agent / f"logs/{name}.log")
-        return
-    container = {
-        "name": name,
-        "image": image,
-        "command": [name],
-        "args": arguments,
-        "volumeMounts": [{"name": "server", "mountPath": server}],
-    }
-    pod = {
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "metadata": {"name": name, "namespace": "kube-system", "labels": {"component": name, "tier": "control-plane"}},
-        "spec": {
-            "hostNetwork": True,
-            "priorityClassName": "system-cluster-critical",
-            "containers": [container],
-            "volumes": [{"name": "server", "hostPath": {"path": server}}],
-        },
-    }
-    write(config.agent / "pod-manifests" / f"{name}.yaml", json.dumps(pod))
 
 
 def start_etcd(config: Config) -> None:
@@ -68,7 +41,7 @@ def start_etcd(config: Config) -> None:
         "peer-trusted-ca-file": tls / "peer-ca.crt",
         "peer-client-cert-auth": "true",
     }
-    _launch(config, "etcd", ETCD_IMAGE, flags)
+    launch(config, "etcd", ETCD_IMAGE, flags, config.data / "server")
     if joins:
         datastore.await_promotion(config)
     until("etcd", lambda: request("http://127.0.0.1:2381/health?exclude=NOSPACE"))
@@ -148,7 +121,7 @@ def start(config: Config) -> None:
     roles, annotations = [], {}
     if config.has_apiserver:
         for component, flags in _flags(config, endpoint).items():
-            _launch(config, component, image, {"version": release, **flags})
+            launch(config, component, image, {"version": release, **flags}, config.data / "server")
             if component == "kube-apiserver":
                 until("the apiserver", lambda: runs("kube-apiserver", release) and request(f"{API}/readyz", client))
         until("the static pods to be synced", lambda: all(runs(component, release) for component in COMPONENTS))

@@ -6,6 +6,7 @@ import hashlib
 import json
 import time
 
+from . import autoscaler
 from .build import HELM_IMAGE, PROGRAM
 from .config import Config
 from .kube import Kube, Object, keep_doing, path_of
@@ -129,5 +130,6 @@ def start(config: Config) -> None:
         for (namespace, name), chart in by_name("/apis/helm.cattle.io/v1/helmcharts").items():
             override = overrides.get((namespace, name), {}).get("spec", {})
             _sync(kube, config, chart, override, jobs.get((namespace, f"helm-install-{name}")))
+        autoscaler.scale_dns(kube)
 
     keep_doing(sync, 2)

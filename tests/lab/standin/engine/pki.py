@@ -97,5 +97,6 @@ def node_credentials(config: Config, name: str, address: str) -> dict[str, Any]:
         "server-ca": {"crt": (config.tls / "server-ca.crt").read_text()},
         "client-ca": {"crt": (config.tls / "client-ca.crt").read_text()},
         "client-kubelet": issue(config.tls / "client-ca", f"system:node:{name}", "system:nodes"),
+        "client-kube-proxy": issue(config.tls / "client-ca", "system:kube-proxy"),
         "serving-kubelet": issue(config.tls / "server-ca", name, hosts=[name, address, "127.0.0.1"]),
     }

@@ -8,7 +8,7 @@ import signal
 import socket
 from collections.abc import Sequence
 
-from . import agent, control_plane, datastore, helm, images, manifests, payload, pki, supervisor
+from . import agent, control_plane, datastore, helm, images, manifests, network, payload, pki, supervisor
 from . import config as configuration
 from .build import FAULT, IS_K3S, PROGRAM, RELEASE, TAG
 from .config import Config
@@ -56,6 +56,7 @@ def run(role: str, words: Sequence[str]) -> None:
     else:
         credentials = supervisor.join(config)
     programs = payload.programs() if IS_K3S else images.stage_runtime(config)
+    network.prepare(config)
     agent.start_containerd(config, programs)
     images.import_all(config, programs)
     agent.start_kubelet(config, programs, credentials)
@@ -68,6 +69,7 @@ def run(role: str, words: Sequence[str]) -> None:
         config.etcd.with_name("reset-flag").unlink(missing_ok=True)
         control_plane.start(config)
     agent.annotate_node(config)
+    network.start_kube_proxy(config)
     until("Pod for etcd to be synced (no current running pod found)", lambda: not stuck)
     log(f"{PROGRAM} {role} is up and running")
     _signal_ready()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import http.server
 import json
-import random
 import socket
 import ssl
 import threading
@@ -19,7 +18,6 @@ from .build import SUPERVISOR_PORT
 from .config import Config
 from .support import request, until, write
 
-API_SERVICE = ("10.43.0.1", 443)
 # Upstream learns them from the endpoints of the `kubernetes` Service.
 SERVERS = Path("/etc/lab-servers.json")
 
@@ -31,9 +29,8 @@ def known(kind: str) -> list[str]:
 
 def serve(config: Config) -> None:
     servers = known("apiservers")
-    _balance(API_SERVICE, servers)
     if not config.has_apiserver:
-        _balance(("127.0.0.1", 6443), servers)
+        _balance(servers)
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self) -> None:
@@ -76,19 +73,17 @@ def join(config: Config) -> dict[str, Any]:
 
     answer = until("a server's supervisor", ask)
     write(record, json.dumps(answer["servers"]))
-    for address in (("127.0.0.1", 6443), API_SERVICE):
-        _balance(address, answer["servers"])
+    _balance(answer["servers"])
     return dict(answer["files"])
 
 
-def _balance(address: tuple[str, int], servers: Sequence[str]) -> None:
-    listener = socket.create_server(address)
+def _balance(servers: Sequence[str]) -> None:
+    listener = socket.create_server(("127.0.0.1", 6443))
 
     def accept() -> None:
         while True:
             client = listener.accept()[0]
-            order = random.sample(servers, len(servers)) if address == API_SERVICE else servers
-            threading.Thread(target=_connect, args=(client, order), daemon=True).start()
+            threading.Thread(target=_connect, args=(client, servers), daemon=True).start()
 
     threading.Thread(target=accept, daemon=True).start()
 
