@@ -4,6 +4,7 @@ action_groups:
   cluster:
     - node_cordon
     - node_drain
+    - wait_node_ready
     - wait_volumes_healthy
     - addon_job_replace
 plugin_routing:

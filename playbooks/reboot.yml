@@ -34,6 +34,15 @@
     - name: Plan
       ansible.builtin.import_role: {name: evenkeel.cluster.plan, rolespec_validate: false}
 
+- name: Record what works on each node
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'probed') }}"
+  strategy: ansible.builtin.linear
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Probe
+      ansible.builtin.import_role: {name: evenkeel.cluster.proof, rolespec_validate: false}
+
 - name: Restart a node
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'turns') }}"
   serial: "{{ query('evenkeel.cluster.internal_hosts', 'turns', 'serial') }}"

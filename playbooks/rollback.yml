@@ -91,6 +91,15 @@
     - name: Add-ons
       ansible.builtin.import_role: {name: evenkeel.cluster.addons, rolespec_validate: false}
 
+- name: Prove that each node works
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'probed') }}"
+  strategy: ansible.builtin.linear
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Probe
+      ansible.builtin.import_role: {name: evenkeel.cluster.proof, rolespec_validate: false}
+
 - name: End on every host
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'rolling back') }}"
   gather_facts: false

@@ -44,6 +44,15 @@
     - name: Stage
       ansible.builtin.import_role: {name: evenkeel.cluster.stage, rolespec_validate: false}
 
+- name: Record what works on each node
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'probed') }}"
+  strategy: ansible.builtin.linear
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Probe
+      ansible.builtin.import_role: {name: evenkeel.cluster.proof, rolespec_validate: false}
+
 - name: Back up the datastore
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'backing up') }}"
   gather_facts: false
@@ -69,6 +78,15 @@
   tasks:
     - name: Add-ons
       ansible.builtin.import_role: {name: evenkeel.cluster.addons, rolespec_validate: false}
+
+- name: Prove that each node works with the new add-ons
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'probed') }}"
+  strategy: ansible.builtin.linear
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Probe
+      ansible.builtin.import_role: {name: evenkeel.cluster.proof, rolespec_validate: false}
 
 - name: Upgrade an agent
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'agents') }}"

@@ -1,5 +1,6 @@
 ---
-# Checks that every node and add-on cleanly runs the release, or else that of the servers. It changes nothing.
+# Checks that every node and add-on cleanly runs the release, or else that of the servers, and that each node
+# works. Its probe pods are all that it creates, and it removes them.
 
 - name: Begin
   hosts: all,localhost
@@ -25,6 +26,15 @@
   tasks:
     - name: Verify
       ansible.builtin.import_role: {name: evenkeel.cluster.verify, tasks_from: alone, rolespec_validate: false}
+
+- name: Prove that each node works
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'probed') }}"
+  strategy: ansible.builtin.linear
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Probe
+      ansible.builtin.import_role: {name: evenkeel.cluster.proof, rolespec_validate: false}
 
 - name: Report
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'reporter') }}"

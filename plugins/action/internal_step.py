@@ -8,6 +8,7 @@ from ..plugin_utils.steps import (
     addons,
     backup,
     beginning,
+    cluster_proof,
     diagnostics,
     discovery,
     halting,
@@ -34,6 +35,9 @@ STEPS: dict[str, Step] = {
     "preflight": planning.plan,
     "lock": locking.take_lock,
     "staging": staging.stage,
+    "probes": cluster_proof.start,
+    "probe": cluster_proof.probe,
+    "proof of all nodes": cluster_proof.judge,
     "backup": backup.back_up,
     "gate": node.claim,
     "recheck": node.recheck,
@@ -46,7 +50,8 @@ STEPS: dict[str, Step] = {
     "check": verification.audit,
     "halt": halting.halt,
     "undo": halting.undo,
-    "add-ons": addons.prove_all,
+    "add-ons": addons.prove_after_servers,
+    "add-ons again": addons.prove_all,
     "verification": verification.verify,
     "tidying": staging.tidy,
     "watch": locking.watch_host,
@@ -64,7 +69,7 @@ STEPS: dict[str, Step] = {
     "sign-off": report.sign_off,
 }
 # These open a play that reports an earlier play's failure, so that the playbook ends there.
-OPENERS = ("identification", "add-ons")
+OPENERS = ("identification", "add-ons", "add-ons again")
 
 
 class ActionModule(Action):

@@ -33,7 +33,7 @@ from ansible.plugins.lookup import LookupBase
 
 from ..module_utils.rules import plans
 from ..plugin_utils.run import Run
-from ..plugin_utils.steps import backup, diagnostics, report
+from ..plugin_utils.steps import backup, cluster_proof, diagnostics, report
 
 # An empty `hosts:` is an error. This pattern matches nothing, without a warning.
 NOBODY = ["!all"]
@@ -95,6 +95,7 @@ def _workers(run: Run, hosts: list[str]) -> list[str]:
 WORK: dict[str, Callable[[Run], list[str]]] = {
     "all": lambda run: run.load("hosts"),
     "staged": _staged,
+    "probed": cluster_proof.hosts,
     "backing up": backup.holders,
     "untidy": lambda run: run.load("untidy", []),
 }

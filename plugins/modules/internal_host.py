@@ -50,6 +50,9 @@ options:
   record:
     description: The backup to take, or the rollback to begin.
     type: dict
+  probe:
+    description: What to try from inside a probe pod.
+    type: dict
   keep_pods:
     description: Whether to restart without killall.
     type: bool
@@ -87,6 +90,7 @@ def main() -> None:
             "name": {"type": "str"},
             "offset": {"type": "int"},
             "record": {"type": "dict"},
+            "probe": {"type": "dict"},
             "keep_pods": {"type": "bool", "default": False},
             "reboot": {"type": "str", "default": ""},
         },

@@ -88,7 +88,7 @@ class Action(ActionBase):  # type: ignore[misc]
                 details = {"msg": text.partition("\n")[0]} if task.run else {"msg": text, "findings": trouble.as_data()}
                 result = {"changed": task.changed, "failed": True, **details}
             finally:
-                task.remote.close()
+                task.close()
         if task.run and task.is_a_step:
             seconds = time.monotonic() - task.clock
             task.run.record_step(task.waiter.subject, name, task.started, seconds, ok="failed" not in result)

@@ -25,13 +25,15 @@ from ..module_utils.rules import reports
 from ..module_utils.rules.findings import Finding
 from ..module_utils.rules.hosts import Host
 from ..module_utils.rules.plans import Entry
+from ..module_utils.rules.proofs import Proof
 from ..module_utils.rules.settings import Settings
 from ..module_utils.rules.versions import Version
 from .web import without_password
 
 # The marks of a turn: it has begun, it has a slot, the lock lists it, its node is cordoned, and may have changed.
 STARTED, AT_WORK, CLAIMED, AWAY, TOUCHED = "started", "at work", "claimed", "away", "touched"
-DRAINED = "drained"
+# Its drain is done, and a part of its proof has to wait for the uncordon.
+DRAINED, PROOF_OWED = "drained", "proof owed"
 
 
 def _folder() -> Path:
@@ -159,6 +161,12 @@ class Run:
         if self.changed:
             timing = {"started": started[:19] + "Z", "seconds": round(seconds, 1)}
             self.append("steps", {"subject": subject, "step": step, "ok": ok, **timing})
+
+    def record_proof(self, moment: str, proof: Proof) -> None:
+        self.append("proofs", [moment, asdict(proof)])
+
+    def proofs(self) -> list[tuple[str, Proof]]:
+        return [(moment, Proof.from_data(each)) for moment, each in self.entries("proofs")]
 
     def host(self, name: str) -> Host:
         return Host.from_data(self.load(f"host {name}"))

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 import yaml
+from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.cluster import events, lock
@@ -19,7 +20,7 @@ from ..module_utils.rules import locks, reports, restarts, settings
 from ..module_utils.rules.findings import Failure, Finding, refuse
 from ..module_utils.rules.locks import Lock
 from ..module_utils.rules.settings import Settings
-from . import connecting, task_files
+from . import connecting, other_hosts, task_files
 from .remote import Remote, plain
 from .run import CLAIMED, Run
 from .waiting import Waiter, say
@@ -47,6 +48,7 @@ class Task:
         self.is_a_step = True
         self.run = Run.current()
         self.remote = Remote(action, variables)
+        self._others: dict[str, Remote] = {}
         self.waiter = Waiter(self.remote.name, step)
         self.start_clock()
 
@@ -68,6 +70,18 @@ class Task:
     @cached_property
     def api(self) -> Api:
         return connecting.connect(self)
+
+    def other_host(self, name: str) -> Remote:
+        if name not in self._others:
+            try:
+                self._others[name] = Remote(*other_hosts.action_on(name, self._action))
+            except AnsibleError as error:
+                raise Failure(Finding("host-error", name, f"Cannot connect to {name}: {error}")) from None
+        return self._others[name]
+
+    def close(self) -> None:
+        for remote in (self.remote, *self._others.values()):
+            remote.close()
 
     def environment(self) -> dict[str, str]:
         """The controller's variables, overlaid with the task's `environment`, as kubernetes.core's users expect."""

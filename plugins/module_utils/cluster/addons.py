@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ..rules import addons, formats
+from ..rules import rollouts as rollout_rules
 from ..rules.addons import Chart, Release
 from ..rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse, waive
-from . import charts, jobs, nodes, pods, workloads
+from . import addon_workloads, charts, jobs
 from .api import MANAGER, Api, Object, annotations_of
 from .jobs import Job
 
@@ -23,39 +24,19 @@ class WouldChange(Exception):
     """Raised in place of a change that is not permitted."""
 
 
-def unrolled(
-    api: Api, keys: Iterable[tuple[str, str, str]], waivers: Collection[str], progress: dict[str, float]
-) -> Iterator[tuple[str, str]]:
-    """Each of these workloads that is not fully there, with the evidence."""
-    down = [node for node in nodes.every(api) if not node.ready] if waivers else []
-    down = [node for node in down if f"node-not-ready:{node.name}" in waivers]
-    for kind, namespace, name in keys:
-        item, left, members = api.find(workloads.PATHS[kind].format(namespace, name)), "it is missing", []
-        if item:
-            members = pods.selected_by(api, namespace, item["spec"]["selector"])
-            left = addons.rollout(kind, item, addons.out_of_reach(item, {pod.node for pod in members}, down))
-            progress[f"{item['metadata']['uid']} {item['metadata']['generation']}"] = addons.advance(item)
-        if left:
-            ailing = [f"{pod} is {pod.status}" for pod in members if not pod.ready and not pod.finished]
-            yield f"{kind} {namespace}/{name}", "; ".join([left, *ailing[:2]])
-
-
-def breakage(api: Api, chart: Chart, waivers: Collection[str]) -> str:
+def breakage(api: Api, chart: Chart, waivers: Collection[str]) -> list[Finding]:
     """What is wrong with an add-on before any upgrade, if anything."""
     release = charts.release_of(api, chart)
     if release is None or release.status != "deployed":
-        return addons.shortfall(chart, release, "")
-    return "; ".join(": ".join(each) for each in unrolled(api, addons.workloads_of(chart.name, release), waivers, {}))
+        return [addons.broken(chart.name, addons.shortfall(chart, release, ""), waivers)]
+    unfinished = addon_workloads.unfinished_in(api, chart.name, release, waivers, {})
+    return addons.before_upgrade(chart.name, unfinished, waivers)
 
 
 def rollouts(
     api: Api, name: str, keys: Iterable[tuple[str, str, str]], waivers: Collection[str], progress: dict[str, float]
 ) -> list[Finding]:
-    found = []
-    for workload, evidence in unrolled(api, keys, waivers, progress):
-        problem = f"{workload} of {name} has not rolled out: {evidence}."
-        found.append(Finding("addon-not-rolled-out", name, problem, f"fix it, then {RERUN}.", waivable=True))
-    return waive(found, waivers)
+    return rollout_rules.findings(name, addon_workloads.unfinished(api, keys, waivers, progress), waivers)
 
 
 class Replacer:
@@ -104,15 +85,14 @@ class ChartProof(Replacer):
         self.progress: dict[str, float] = {}
 
     def look(self, chart: Chart) -> tuple[Release, list[Finding]]:
-        """Return the proven release, and what was waived."""
+        """Return the proven release, with its warnings and what was waived."""
         # In this order, a Job that has ended is never judged by a release from before its end.
         job = self._current()
         release = charts.release_of(self._api, chart)
-        job_hash = annotations_of(job.item["spec"]["template"]).get(charts.HASH, "") if job else ""
-        lack = addons.shortfall(chart, release, job_hash)
+        lack = addons.shortfall(chart, release, addons.hash_of(job.item) if job else "")
         if release and job and job.complete and not lack:
-            keys = addons.workloads_of(chart.name, release)
-            left = rollouts(self._api, chart.name, keys, self._waivers, self.progress)
+            unfinished = addon_workloads.unfinished_in(self._api, chart.name, release, self._waivers, self.progress)
+            left = rollout_rules.findings(chart.name, unfinished, self._waivers)
             hold(left, self.progress)
             return release, left
         state = f"{job} {job.state}" if job else f"the chart controller has not made the Job {self.job}"

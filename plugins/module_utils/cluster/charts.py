@@ -15,6 +15,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
+from ..rules import calico
 from ..rules.addons import Chart, Release, not_deployed
 from ..rules.findings import Failure
 from .api import Api, Object, annotations_of
@@ -118,7 +119,14 @@ def decode(payload: bytes, config_hash: str) -> Release:
     chart, info = release["chart"]["metadata"], release["info"]
     description = " ".join(info.get("description", "").split())[:300]
     return Release(
-        info["status"], chart["version"], chart.get("kubeVersion", ""), description, config_hash, workloads, crds
+        status=info["status"],
+        version=chart["version"],
+        kube_version=chart.get("kubeVersion", ""),
+        description=description,
+        config_hash=config_hash,
+        workloads=workloads,
+        crds=crds,
+        calico_version=calico.version_of(release) if chart.get("name") == calico.CHART else "",
     )
 
 

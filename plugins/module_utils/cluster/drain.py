@@ -16,6 +16,7 @@ from .vms import Mover
 
 # The kubelet needs a moment after the grace period to kill the pod and report it.
 CLEAN_UP_SECONDS = 30
+HELM_SECONDS = 600
 
 
 class Drain:
@@ -86,7 +87,10 @@ class Drain:
     def _remove(self, pod: Pod, *, evict: bool) -> str:
         """Return why the API will not have it yet, if that is so."""
         path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}"
-        options = {"preconditions": {"uid": pod.uid}}
+        options: dict[str, object] = {"preconditions": {"uid": pod.uid}}
+        if pod.chart:
+            # Its status lags, so Helm may have just begun. That ignores SIGTERM, and must not be killed half-way.
+            options["gracePeriodSeconds"] = HELM_SECONDS
         metadata = {"name": pod.name, "namespace": pod.namespace}
         eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options}
         try:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass, field, replace
 
 from ..rules import attachments as attachment_rules
-from ..rules import storage_drains, storage_health
+from ..rules import chart_jobs, storage_drains, storage_health
 from ..rules.findings import RERUN, Finding, blockers, refuse
-from ..rules.pods import Pod, Sorting, Wishes, needing_care
+from ..rules.pods import Pod, Sorting, Wishes, is_named, needing_care
 from ..rules.storage import Storage
-from . import attachments, charts, longhorn
+from . import attachments, longhorn
 from .api import Api
 
 
@@ -31,6 +32,7 @@ class Order:
     def __init__(self, api: Api, node: str, wishes: Wishes) -> None:
         self._api, self._node, self._wishes = api, node, wishes
         self._claims: set[str] = set()
+        self._idle_since: dict[tuple[str, ...], float] = {}
 
     def _storage(self) -> Storage:
         base = longhorn.root(self._api)
@@ -47,14 +49,21 @@ class Order:
             fixed = storage_drains.fixed_engines(storage, self._node, staying, self._wishes.waivers)
             refuse(self._replicas(storage) + fixed)
 
-    def _charts(self, turn: Turn, pods: list[Pod]) -> None:
-        """A Helm that is stopped half way leaves its release pending, which the next Job may answer by uninstalling."""
-        for pod in pods:
-            chart = charts.find(self._api, pod.namespace, pod.chart) if pod.chart and pod.runs else None
-            release = charts.release_of(self._api, chart) if chart else None
-            if release and release.pending:
-                problem = f"{pod} is applying the chart {pod.chart}, whose release is {release.status}."
-                turn.hold([pod], [Finding("chart-job-running", str(pod), problem, f"when it has ended, {RERUN}.")])
+    def _charts(self, turn: Turn, sorting: Sorting) -> None:
+        # A Job's pod that tolerates the cordon comes back and is left, but the node's restart would kill it.
+        returned = [pod for pod in sorting.leave if not is_named(pod, self._wishes.leave_pods)]
+        for pod in needing_care(sorting.going + returned, self._wishes):
+            if pod.chart and pod.owner_kind == "Job":
+                reason = chart_jobs.in_the_way(pod, self._idle_seconds(pod))
+                if reason:
+                    turn.hold([pod], [reason])
+
+    def _idle_seconds(self, pod: Pod) -> float:
+        """Each try has a container of its own, so one that ran between two looks starts the count afresh too."""
+        if pod.runs:
+            return 0
+        now = time.monotonic()
+        return now - self._idle_since.setdefault((pod.uid, *pod.containers), now)
 
     def _stranded(self, turn: Turn, pods: list[Pod], *, users_remain: bool) -> None:
         """With no other node, the CSI driver's own pods are among these, and nothing detaches without them."""
@@ -82,7 +91,7 @@ class Order:
             sorting.leave
         )
         users_remain = bool(attachment_rules.claims_of(sorting.going))
-        self._charts(turn, pods)
+        self._charts(turn, sorting)
         self._stranded(
             turn,
             [pod for pod in needing_care(sorting.delete, self._wishes) if not pod.claims],

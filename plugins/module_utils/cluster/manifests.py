@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from ..rules.addons import Manifest
+from ..rules.addons import Manifest, may_set_image
 from ..rules.findings import Failure, Finding
 from . import charts, workloads
 from .api import Api, Object
@@ -77,11 +77,15 @@ def unapplied(api: Api, manifest: Manifest) -> str:
 def old_image(api: Api, part: Part) -> str:
     """A patch release may change only the image in a chart's values, which the release's version does not show."""
     tag = re.search(r"""(?m)^image:\n(?: .*\n)*?  tag: *["']?([\w.-]+)""", part.values)
-    override = api.find(f"{charts.ROOT}/namespaces/{part.namespace}/helmchartconfigs/{part.name}") if tag else None
-    if tag is None or (override and ("image" in _values(override) or override["spec"].get("valuesSecrets"))):
+    if tag is None:
+        return ""
+    base = f"{charts.ROOT}/namespaces/{part.namespace}"
+    chart, config = (api.find(f"{base}/{plural}/{part.name}") or {} for plural in ("helmcharts", "helmchartconfigs"))
+    if may_set_image(chart.get("spec") or {}, config.get("spec") or {}):
         return ""
     kinds = ("Deployment", "DaemonSet")
     items = {kind: api.find(workloads.PATHS[kind].format(part.namespace, part.name)) for kind in kinds}
     images = [image for kind, item in items.items() if item for image in _content(kind, item)]
-    is_old = images and not any(image.endswith(f":{tag[1]}") for image in images)
+    # An admission webhook may replace a tag by its digest, which tells no version.
+    is_old = images and not any(image.endswith(f":{tag[1]}") or ":" not in image for image in images)
     return f"it runs {', '.join(images)}, and its values ask for {tag[1]}" if is_old else ""

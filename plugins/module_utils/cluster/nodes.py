@@ -8,7 +8,7 @@ from urllib.parse import quote
 from ..rules import formats
 from ..rules.disks import DEFAULT_THRESHOLDS
 from ..rules.findings import Failure, Finding, Trouble
-from ..rules.nodes import FOREIGN, MODULE, UPGRADE, Node
+from ..rules.nodes import BAD_CONDITIONS, FOREIGN, MODULE, UPGRADE, Node
 from ..rules.quantities import quantity
 from .api import MANAGER, Api, Object, annotations_of, condition, now
 
@@ -55,6 +55,8 @@ def read(item: Object) -> Node:
         labels=item["metadata"].get("labels") or {},
         allocatable={key: quantity(value) for key, value in item.get("status", {}).get("allocatable", {}).items()},
         boot_id=info.get("bootID", ""),
+        conditions=[kind for kind in BAD_CONDITIONS if condition(item, kind).get("status") == "True"],
+        addresses=[each["address"] for each in item.get("status", {}).get("addresses") or ()],
     )
 
 

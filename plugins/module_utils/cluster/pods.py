@@ -43,8 +43,18 @@ def _requests(spec: Object) -> dict[str, float]:
     return total
 
 
+def _has_started(status: Object) -> bool:
+    """An init container that runs may be waiting for another pod, which is no fault of the node's."""
+    initial, main = (status.get(key) or () for key in ("initContainerStatuses", "containerStatuses"))
+    is_initialising = any("running" in each.get("state", {}) for each in initial) and status.get("phase") == "Pending"
+    reasons = {each["state"]["waiting"].get("reason") for each in main if "waiting" in each.get("state", {})}
+    return (bool(main) and not reasons) or (is_initialising and reasons == {"PodInitializing"})
+
+
 def read(item: Object) -> Pod:
     metadata, spec, status, owner = item["metadata"], item["spec"], item.get("status", {}), controller_of(item)
+    states = [*(status.get("initContainerStatuses") or ()), *(status.get("containerStatuses") or ())]
+    messages = (each.get("state", {}).get("waiting", {}).get("message") for each in states)
     volume_kinds = {kind for volume in spec.get("volumes") or () for kind in volume}
     return Pod(
         namespace=metadata["namespace"],
@@ -74,11 +84,20 @@ def read(item: Object) -> Pod:
         ),
         requests=_requests(spec),
         runs_this=own_pod.is_this(item),
+        has_started=_has_started(status),
+        restarts=sum(each.get("restartCount", 0) for each in states),
+        is_unschedulable=condition(item, "PodScheduled").get("status") == "False",
+        uses_host_network=bool(spec.get("hostNetwork")),
+        waiting_message=next(filter(None, messages), ""),
     )
 
 
 def on_node(api: Api, name: str) -> list[Pod]:
     return [read(item) for item in api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}")]
+
+
+def any_unscheduled(api: Api) -> bool:
+    return next(api.items("/api/v1/pods", fieldSelector="spec.nodeName=,status.phase=Pending"), None) is not None
 
 
 def own(api: Api) -> list[Pod]:

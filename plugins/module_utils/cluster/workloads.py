@@ -132,6 +132,17 @@ def mark(api: Api, name: str) -> None:
         api.patch(nodes.path_of(name), node, {"metadata": {"annotations": {nodes.WORKLOADS: text}}})
 
 
+def evicted_from(api: Api, name: str) -> list[tuple[Object, int, list[Pod]]]:
+    """Each workload that this node's drain has disturbed, with the number of pods that it should have, and its pods."""
+    found = []
+    for workload in (nodes.record(nodes.fetch(api, name), nodes.WORKLOADS) or {}).get("workloads", ()):
+        item = None if workload["kind"] == "DaemonSet" else _find(api, workload)
+        if item:
+            wanted = min(workload["ready"], item["spec"].get("replicas", 1))
+            found.append((workload, wanted, _members(api, workload, item)))
+    return found
+
+
 def _shortage(api: Api, node: str, workload: Object, away: Collection[str], theirs: int) -> str:
     """`theirs` of its pods may be waiting for the nodes that are `away`."""
     item = _find(api, workload)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ..rules import artifacts, certificates
 from ..rules.hosts import Host
-from . import addresses, etcd, journal, loopback, packages, processes, system, worker
+from . import addresses, etcd, journal, loopback, packages, probe, processes, system, worker
 from .installation import PINS, Installation, version_of
 
 COMPONENTS = {
@@ -90,6 +90,7 @@ def read(installed: Installation) -> Host:
     # Pods that were kept, as the user asked, keep the shims that they were started with.
     if restart and keeps_pods and restart.target == running:
         old = [each for each in old if not each.name.startswith(processes.SHIM)]
+    crashes, up_seconds = system.crashes_and_uptime(unit)
     return Host(
         node=installed.node_name,
         role=installed.role,
@@ -119,6 +120,9 @@ def read(installed: Installation) -> Host:
         round=restart.round if restart else "",
         reboot_owed=bool(restart and restart.owes_reboot),
         rebooted=bool(restart and restart.has_rebooted),
+        crashes=crashes,
+        up_seconds=up_seconds,
+        failed_proof=bool(restart and restart.failed_proof),
     )
 
 
@@ -133,5 +137,6 @@ def describe(installed: Installation) -> Host:
         api_port=installed.api[1],
         python=sys.executable,
         reached_at_vip=addresses.reached_at_virtual(),
+        pause_image=probe.pause_image(installed),
         restart_runs=worker.is_busy(),
     )

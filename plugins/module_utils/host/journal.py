@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Iterator
 
-from ..rules import formats
+from ..rules import formats, proofs
 from ..rules.findings import Failure, Finding
 from ..rules.hosts import Rollback
 from . import system
@@ -56,6 +56,10 @@ class Restart:
     @property
     def owes_reboot(self) -> bool:
         return bool(self.boot) and not self.has_rebooted and self.state != DONE
+
+    @property
+    def failed_proof(self) -> bool:
+        return self.state == FAILED and any(each["id"] == proofs.NOT_WORKING for each in self.findings)
 
     def enter(self, state: str) -> None:
         self.state = state

@@ -15,6 +15,7 @@ from ..rules import restarts
 from ..rules.backups import Backup
 from ..rules.findings import Failure, Finding, NotYet, hold
 from ..rules.hosts import Rollback
+from ..rules.proofs import Order
 from ..rules.versions import Version
 from . import (
     backup,
@@ -26,6 +27,7 @@ from . import (
     inspection,
     journal,
     logs,
+    probe,
     reboots,
     reports,
     restart,
@@ -111,13 +113,28 @@ def _admit(_installed: Installation, arguments: Arguments) -> Answer:
 
 def _await_restart(installed: Installation, arguments: Arguments) -> Answer:
     done = restart.require_done(installed, Version.parse(arguments["version"]))
-    return {"notes": done.findings, "attempt": done.attempt, "rebooted": done.has_rebooted}
+    image = probe.pause_image(installed)
+    return {"notes": done.findings, "attempt": done.attempt, "rebooted": done.has_rebooted, "pause_image": image}
 
 
 def _settle(installed: Installation, arguments: Arguments) -> Answer:
     restart.settle(installed, Version.parse(arguments["version"]))
     last = journal.last_restart()
-    return {"boot_id": system.boot_id(), "rebooted": bool(last and last.has_rebooted)}
+    up_seconds = system.crashes_and_uptime(system.unit(installed.unit))[1]
+    return {"boot_id": system.boot_id(), "rebooted": bool(last and last.has_rebooted), "up_seconds": up_seconds}
+
+
+def _probe(_installed: Installation, arguments: Arguments) -> Answer:
+    return {"outcomes": {check: asdict(each) for check, each in probe.check(Order(**arguments["probe"])).items()}}
+
+
+def _answer_probe(_installed: Installation, arguments: Arguments) -> Answer:
+    return {"answers": probe.answer(Order(**arguments["probe"]))}
+
+
+def _fail_proof(installed: Installation, _arguments: Arguments) -> Answer:
+    restart.fail_proof(installed)
+    return {}
 
 
 def _put_back(installed: Installation, arguments: Arguments) -> Answer:
@@ -146,7 +163,11 @@ def _roll_back(installed: Installation, arguments: Arguments) -> Answer:
     if arguments["name"] == Rollback.STARTED:
         restart.require_running(installed, Version.parse(record.release))
     changed = record.attempt == arguments["attempt"]
-    return {"changed": changed, "notes": record.findings if changed else []}
+    return {
+        "changed": changed,
+        "notes": record.findings if changed else [],
+        "pause_image": probe.pause_image(installed),
+    }
 
 
 def _close_rollback(installed: Installation, arguments: Arguments) -> Answer:
@@ -188,6 +209,9 @@ OPERATIONS: dict[str, Callable[[Installation, Arguments], Answer]] = {
     "order_restart": _order_restart,
     "await_restart": _await_restart,
     "settle": _settle,
+    "probe": _probe,
+    "answer_probe": _answer_probe,
+    "fail_proof": _fail_proof,
     "give_up": _give_up,
     "put_back": _put_back,
     "pulse": _pulse,

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from ..rules import etcd as etcd_rules
-from ..rules import restarts
+from ..rules import proofs, restarts, services
 from ..rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse
 from ..rules.hosts import Host
 from ..rules.versions import Version
@@ -126,9 +126,11 @@ def _see_reboot_through(installed: Installation) -> None:
 
 
 def require_running(installed: Installation, target: Version) -> None:
-    state = system.unit(installed.unit)["ActiveState"]
-    lacking = [f"{installed.unit_file.stem} is {state}"]
-    if state == "active":
+    unit, name = system.unit(installed.unit), installed.unit_file.stem
+    state = unit["ActiveState"]
+    crashing = services.crashing(name, state, *system.crashes_and_uptime(unit))
+    lacking = [crashing or f"{name} is {state}"]
+    if state == "active" and not crashing:
         host = facts.read(installed)
         lacking = host.shortfalls(target) + ([f"etcd: {host.etcd.problem}"] if host.etcd and host.etcd.problem else [])
     if lacking:
@@ -154,6 +156,14 @@ def settle(installed: Installation, target: Version) -> None:
     _see_reboot_through(installed)
     require_running(installed, target)
     journal.close()
+
+
+def fail_proof(installed: Installation) -> None:
+    """Make the next run restart the node again. The fix may be in the release's files, or need a restart."""
+    last = journal.last_restart()
+    if last:
+        last.findings.append(asdict(Finding(proofs.NOT_WORKING, installed.node_name, "It failed its proof.")))
+        last.enter(journal.FAILED)
 
 
 def give_up(installed: Installation) -> str:

@@ -71,7 +71,7 @@ def attempt(command: Sequence[str | Path], timeout: float = 60, stdin: str = "")
 
 def unit(name: str) -> dict[str, str]:
     keys = "LoadState,ActiveState,UnitFileState,MainPID,FragmentPath,Environment,EnvironmentFiles"
-    keys += ",DropInPaths,ExecMainStartTimestampMonotonic"
+    keys += ",DropInPaths,ExecMainStartTimestampMonotonic,ActiveEnterTimestampMonotonic,NRestarts"
     properties = dict.fromkeys(keys.split(","), "")
     for line in run(["systemctl", "show", f"--property={keys}", name]).splitlines():
         key, __, value = line.partition("=")
@@ -84,6 +84,12 @@ def started_at(name: str) -> float:
     with contextlib.suppress(OSError):
         return os.lstat(f"/run/systemd/units/invocation:{name}").st_mtime
     return time.time() - time.monotonic() + int(unit(name)["ExecMainStartTimestampMonotonic"] or 0) / 1e6
+
+
+def crashes_and_uptime(properties: dict[str, str]) -> tuple[int, float]:
+    """How often systemd has restarted a unit by itself since its last start, and for how long it has been active."""
+    since = int(properties["ActiveEnterTimestampMonotonic"] or 0) / 1e6
+    return int(properties["NRestarts"] or 0), time.monotonic() - since if properties["ActiveState"] == "active" else 0
 
 
 def boot_id() -> str:

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import re
-from dataclasses import dataclass, replace
-from typing import Any, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Collection, Mapping, Sequence
 
-from .findings import RERUN, Finding
-from .nodes import Node
-from .pods import is_open_to, listing
+from . import calico, rollouts
+from .findings import RERUN, Finding, waive
+from .pods import listing
+from .rollouts import Unfinished
 
-HASH_LABEL_LENGTH = 63
-# What a chart's operator makes is not in Helm's release.
-OPERATED = {
-    "rke2-calico": [("DaemonSet", "calico-system", "calico-node"), ("Deployment", "calico-system", "calico-typha")]
-}
 _ONE_VERSION = re.compile(r"v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?")
 
 
@@ -61,10 +58,7 @@ class Release:
     config_hash: str = ""
     workloads: Sequence[tuple[str, str, str]] = ()
     crds: Sequence[str] = ()
-
-    @property
-    def pending(self) -> bool:
-        return self.status.startswith("pending-")
+    calico_version: str = ""
 
 
 def not_deployed(name: str, evidence: str) -> Finding:
@@ -88,6 +82,17 @@ def _stamp(version: str, kube_version: str) -> str:
     return f"{version} for Kubernetes {kube_version}" if kube_version else version
 
 
+def hash_of(job: Mapping[str, Any]) -> str:
+    """The configuration hash that the Job labels its release with, if it does.
+
+    The Job of an older chart controller sets no label, and Helm carries the last one over to each later revision.
+    """
+    variables = [
+        each for container in job["spec"]["template"]["spec"]["containers"] for each in container.get("env") or ()
+    ]
+    return next((str(each.get("value", "")) for each in variables if each["name"] == "CONFIG_HASH"), "")
+
+
 def shortfall(chart: Chart, release: Release | None, job_hash: str) -> str:
     """A chart whose version stays the same still differs in the Kubernetes version that RKE2 stamps on it."""
     if release is None:
@@ -99,9 +104,14 @@ def shortfall(chart: Chart, release: Release | None, job_hash: str) -> str:
     # A chart from a repository may name a range of versions, or none.
     if (chart.content or _ONE_VERSION.fullmatch(wanted)) and deployed.lstrip("v") != wanted.lstrip("v"):
         return f"its release is {deployed}, not {wanted}"
-    wanted_hash = job_hash.rpartition("=")[2][:HASH_LABEL_LENGTH]
-    stale = release.config_hash and wanted_hash and release.config_hash != wanted_hash
+    stale = release.config_hash and job_hash and release.config_hash != job_hash
     return "its release was made from other values than its Job's" if stale else ""
+
+
+def may_set_image(chart: Mapping[str, Any], config: Mapping[str, Any]) -> bool:
+    """Whether the spec of a HelmChart or of its HelmChartConfig may override the image in the chart's valuesContent."""
+    overrides = [chart.get("set"), chart.get("values"), config.get("values"), config.get("valuesContent")]
+    return "image" in json.dumps(overrides) or bool(chart.get("valuesSecrets") or config.get("valuesSecrets"))
 
 
 def broken(name: str, evidence: str, waivers: Collection[str]) -> Finding:
@@ -109,7 +119,15 @@ def broken(name: str, evidence: str, waivers: Collection[str]) -> Finding:
     waived = any(f"{each}:{name}" in waivers for each in ("addon-not-deployed", "addon-not-rolled-out"))
     problem = f"The add-on {name} is broken already: {evidence}."
     remedy = f"mend it, then {RERUN}. If the new release is the cure, waive this."
-    return Finding("addon-broken", name, problem, remedy, "waived" if waived else "blocker", waivable=True)
+    finding = Finding("addon-broken", name, problem, remedy, "waived" if waived else "blocker", waivable=True)
+    return waive([finding], waivers)[0]
+
+
+def before_upgrade(name: str, unfinished: Sequence[Unfinished], waivers: Collection[str]) -> list[Finding]:
+    """A Deployment that serves, and only cannot replace its pods, is not broken."""
+    evidence = "; ".join(f"{each.workload}: {each.evidence}" for each in unfinished if not each.stuck_at)
+    warnings = [rollouts.stuck(name, each) for each in unfinished if each.stuck_at]
+    return [broken(name, evidence, waivers), *warnings] if evidence else warnings
 
 
 def reinstall_risk(chart: Chart, release: Release | None) -> Finding | None:
@@ -124,40 +142,4 @@ def reinstall_risk(chart: Chart, release: Release | None) -> Finding | None:
 
 
 def workloads_of(name: str, release: Release) -> list[tuple[str, str, str]]:
-    return [*release.workloads, *OPERATED.get(name, ())]
-
-
-def out_of_reach(item: Mapping[str, Any], hosts: Collection[str], down: Iterable[Node]) -> int:
-    """How many of the nodes that are known to be down a DaemonSet still counts. `hosts` are those of its pods."""
-    tolerations = item["spec"]["template"]["spec"].get("tolerations") or ()
-    return sum(node.name in hosts and is_open_to(tolerations, replace(node, problem="", cordon="")) for node in down)
-
-
-def advance(item: Mapping[str, Any]) -> int:
-    """A number that grows as a rollout goes on."""
-    status = item.get("status", {})
-    is_current = status.get("observedGeneration") == item["metadata"]["generation"]
-    return int(status.get("updatedNumberScheduled", 0) + status.get("updatedReplicas", 0)) if is_current else 0
-
-
-def rollout(kind: str, item: Mapping[str, Any], absent_nodes: int) -> str:
-    """What is left of a workload's rollout. A DaemonSet cannot roll out on the nodes that are known to be down."""
-    spec, status = item["spec"], item.get("status", {})
-    if status.get("observedGeneration", 0) < item["metadata"]["generation"]:
-        return "its controller has not seen the change"
-    if kind == "DaemonSet":
-        wanted = status.get("desiredNumberScheduled", 0) - absent_nodes
-        new, ready, old = status.get("updatedNumberScheduled", 0), status.get("numberAvailable", 0), 0
-    else:
-        wanted, new, ready = (
-            spec.get("replicas", 1),
-            status.get("updatedReplicas", 0),
-            status.get("availableReplicas", 0),
-        )
-        old = status.get("replicas", 0) - new
-    if new < wanted:
-        on_delete = spec.get("updateStrategy", {}).get("type") == "OnDelete"
-        return f"{new} of {wanted} pods are new{', and its strategy is OnDelete' if on_delete else ''}"
-    if old > 0:
-        return "old pods still run"
-    return f"{ready} of {wanted} pods are available" if ready < wanted else ""
+    return [*release.workloads, *(calico.WORKLOADS if name == calico.CHART else ())]

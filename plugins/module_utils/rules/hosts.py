@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Mapping
 
+from . import services
 from .distributions import BY_NAME, RKE2, Distribution
 from .etcd import Member
 from .findings import RERUN, Finding
@@ -80,6 +81,10 @@ class Host:
     reboot_owed: bool = False
     rebooted: bool = False
     asks_reboot: str = ""
+    crashes: int = 0
+    up_seconds: float = 0
+    failed_proof: bool = False
+    pause_image: str = ""
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Host:
@@ -101,6 +106,15 @@ class Host:
     @property
     def service(self) -> str:
         return self.unit.rpartition(".")[0] or f"{self.flavor}-{self.role}"
+
+    @property
+    def crashing(self) -> str:
+        return services.crashing(self.service, self.service_state, self.crashes, self.up_seconds)
+
+    @property
+    def not_up(self) -> str:
+        """Why the service does not count as up, if that is so."""
+        return self.crashing or ("" if self.service_state == "active" else f"{self.service} is {self.service_state}")
 
     @property
     def has_apiserver(self) -> bool:
@@ -129,7 +143,7 @@ class Host:
         """Whether this round's restart needs no further order."""
         has_started = self.restart_state in ("swapped", "started", "done") and not self.reboot_owed
         came_up = self.rebooted and self.service_state == "active"
-        return self.round == round_id and (has_started or came_up or self.restart_runs)
+        return self.round == round_id and not self.failed_proof and (has_started or came_up or self.restart_runs)
 
     def rollback_in_the_way(self) -> Finding | None:
         if not self.rolls_back:
@@ -194,6 +208,8 @@ class Host:
         ]
         if self.reboot_owed:
             found.append("it has not rebooted as it was told to")
+        if self.failed_proof:
+            found.append("pods did not work on it after its last restart")
         if self.old_processes:
             found.append(f"processes of an older release still run: {', '.join(self.old_processes[:5])}")
         return found

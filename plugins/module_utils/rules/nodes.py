@@ -10,6 +10,8 @@ from .versions import Version
 
 # Who made a cordon.
 UPGRADE, MODULE, FOREIGN = "upgrade", "module", "foreign"
+# A Node with one of these is Ready, but its pods are cut off or about to be evicted.
+BAD_CONDITIONS = ("NetworkUnavailable", "DiskPressure", "MemoryPressure", "PIDPressure")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Node:
     labels: Mapping[str, str] = field(default_factory=dict)
     allocatable: Mapping[str, float] = field(default_factory=dict)
     boot_id: str = ""
+    conditions: Sequence[str] = ()
+    addresses: Sequence[str] = ()
 
     @property
     def ready(self) -> bool:
@@ -47,8 +51,17 @@ def not_ready(node: Node) -> Finding | None:
     return Finding("node-not-ready", node.name, f"{node.name} is NotReady: {node.problem}", remedy, waivable=True)
 
 
+def unfit(node: Node) -> Finding | None:
+    """Why the node is no spare capacity. The conditions of one that is NotReady are stale."""
+    if not (node.ready and node.conditions):
+        return not_ready(node)
+    problem = f"{node.name} has the condition {' and '.join(node.conditions)}, so it cannot take other nodes' pods."
+    remedy = f"see `kubectl describe node {node.name}`, fix the cause, then {RERUN}."
+    return Finding("node-condition", node.name, problem, remedy, waivable=True)
+
+
 def health(node: Node) -> list[Finding]:
-    found = list(filter(None, [not_ready(node)]))
+    found = list(filter(None, [unfit(node)]))
     if node.cordon in (MODULE, FOREIGN):
         problem = f"{node.name} is cordoned, and not by an upgrade."
         remedy = f"find out why, run `kubectl uncordon {node.name}`, then {RERUN}."
@@ -58,10 +71,11 @@ def health(node: Node) -> list[Finding]:
 
 def lasting(node: Node, waivers: Collection[str]) -> Node:
     """The node without its passing troubles. No gate opens until those are over, so they strand no pod."""
-    if node.cordon in (MODULE, FOREIGN) or (node.problem and f"node-not-ready:{node.name}" in waivers):
+    trouble = unfit(node)
+    if node.cordon in (MODULE, FOREIGN) or (trouble and trouble.key in waivers):
         return node
     taints = [taint for taint in node.taints if not taint["key"].startswith("node.kubernetes.io/")]
-    return replace(node, problem="", cordon="", taints=taints)
+    return replace(node, problem="", cordon="", conditions=(), taints=taints)
 
 
 def unfinished(name: str) -> Finding:

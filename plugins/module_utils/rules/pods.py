@@ -9,6 +9,8 @@ from typing import Iterable, Mapping, Sequence
 from .findings import RERUN, Finding, waive, warning
 from .nodes import Node
 
+PROBE_LABEL = "evenkeel.cluster/probe"
+
 
 @dataclass(frozen=True)
 class Pod:
@@ -35,6 +37,11 @@ class Pod:
     is_node_plugin: bool = False
     requests: Mapping[str, float] = field(default_factory=dict)
     runs_this: bool = False
+    has_started: bool = True
+    restarts: int = 0
+    is_unschedulable: bool = False
+    uses_host_network: bool = False
+    waiting_message: str = ""
 
     @property
     def is_launcher(self) -> bool:
@@ -101,9 +108,8 @@ def _tolerates(toleration: Mapping[str, str], taint: Mapping[str, str]) -> bool:
 
 def is_open_to(tolerations: Sequence[Mapping[str, str]], node: Node) -> bool:
     taints = [taint for taint in node.taints if taint["effect"] != "PreferNoSchedule"]
-    return (
-        node.ready and not node.cordon and all(any(_tolerates(each, taint) for each in tolerations) for taint in taints)
-    )
+    is_fit = node.ready and not node.cordon and not node.conditions
+    return is_fit and all(any(_tolerates(each, taint) for each in tolerations) for taint in taints)
 
 
 def has_refuge(pod: Pod, nodes: Iterable[Node]) -> bool:
@@ -136,7 +142,8 @@ def _loss(pod: Pod) -> Finding | None:
 
 def sort(pods: Iterable[Pod], nodes: Sequence[Node], wishes: Wishes) -> Sorting:
     sorting = Sorting()
-    for pod in pods:
+    # A probe pod goes by itself.
+    for pod in [pod for pod in pods if PROBE_LABEL not in pod.labels]:
         if pod.runs_this:
             sorting.leave.append(pod)
             sorting.findings.append(own(pod))

@@ -45,7 +45,7 @@ def _grouped(items: Iterable[T], key: str) -> dict[str, list[T]]:
 
 
 def _not_running(host: Host) -> Finding:
-    problem = f"{host.service} on {host.name} is {host.service_state}."
+    problem = f"On {host.name}, {host.not_up}."
     remedy = f"read `journalctl -u {host.service}` there, mend it, then {RERUN}."
     if host.old_processes:
         problem += " It was started beside the pods of an older release, which can keep it from ever coming up."
@@ -58,13 +58,15 @@ def _health(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     unfinished = {entry.node for entry in plan if entry.unfinished}
     ready = {node.name for node in survey.nodes if node.ready}
     yield from (nodes.unfinished(entry.node) for entry in plan if entry.unfinished and not entry.due)
+    # The node that goes first takes no other node's pods, and its restart may be the cure for its condition.
+    first = next((entry.node for entry in plan if entry.due), "")
     for node in survey.nodes:
-        excused = node.name in unfinished
-        yield from (each for each in nodes.health(node) if not (excused and each.id == "node-not-ready"))
+        expected = {"node-not-ready", "node-condition"} if node.name in {*unfinished, first} else set()
+        yield from (each for each in nodes.health(node) if each.id not in expected)
     for host in survey.hosts:
         if host.node in unfinished or host.node not in ready:
             continue
-        if host.service_state != "active":
+        if host.not_up:
             yield _not_running(host)
         if host.etcd:
             yield from etcd.troubles(host.node, host.etcd)

@@ -23,11 +23,12 @@ def check(survey: Survey, plan: Sequence[Entry], remedy: str = f"{RERUN}.") -> l
     found = matching.check(survey.hosts, survey.nodes, settings.exclude_nodes)
     for node in survey.nodes:
         host = hosts.get(node.name)
-        found += filter(None, [nodes.not_ready(node)])
+        found += filter(None, [nodes.unfit(node)])
         if node.name in left:
             continue
         release = releases.get(node.name, settings.target)
         lacking = plans.shortfalls(node, host, release) + (["it is marked as unfinished"] if node.marked else [])
+        lacking += [host.crashing] if host and host.crashing else []
         if lacking:
             problem = f"{node.name} does not cleanly run {release}: {'; '.join(lacking)}."
             found.append(Finding("not-upgraded", node.name, problem, remedy))

@@ -8,15 +8,17 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar
 
-from ...module_utils.cluster import charts, manifests, nodes
+from ...module_utils.cluster import baselines, charts, manifests, nodes
 from ...module_utils.cluster.addons import ChartProof, OwnJob, Replacer, WouldChange, rollouts
-from ...module_utils.rules import addons, reports
+from ...module_utils.rules import addons, plans, reports
 from ...module_utils.rules.addons import Bundled, Manifest
-from ...module_utils.rules.findings import Failure, Finding, Trouble, hold, waive, warning
+from ...module_utils.rules.baselines import recreated_crds
+from ...module_utils.rules.findings import Failure, Finding, Trouble, blockers, hold, refuse, waive, warning
 from ...module_utils.rules.nodes import servers_behind
 from ..actions import Result
 from ..task import Task, structure_of
 from ..waiting import Timeout, say
+from . import cluster_proof
 from .locking import lock_cluster
 
 T = TypeVar("T")
@@ -64,7 +66,7 @@ class _Proofs:
         for part in (part for part in parts if part.is_chart):
             # The image first, so that the rollout which is then proven is the new one's.
             lack, proof = manifests.old_image(api, part), self._chart(part.name, None)
-            found += proof or ([addons.not_deployed(part.name, lack)] if lack else [])
+            found += proof + ([addons.not_deployed(part.name, lack)] if lack and not blockers(proof) else [])
         return found
 
     def _chart(self, name: str, bundled: Bundled | None) -> list[Finding]:
@@ -109,8 +111,34 @@ class _Proofs:
         return found
 
 
+def _lost_crds(task: Task) -> list[Finding]:
+    run = task.upgrade
+    baseline = task.waiter.until("reading the baseline", partial(baselines.read, task.api))
+    live = task.waiter.until("reading the charts' CRDs", partial(baselines.crd_uids, task.api, baseline.crds))
+    earlier = [backup.id for backup in plans.backups_of(run.hosts(), run.settings.version).values()]
+    backup = next(iter([each["id"] for each in run.entries("backups")] + earlier), "")
+    return waive(filter(None, [recreated_crds(baseline, live, backup)]), run.settings.waivers)
+
+
 def prove_all(task: Task) -> Result:
-    return prove(task, task.settings.addon_timeout)
+    try:
+        result = prove(task, task.settings.addon_timeout)
+    except Trouble as trouble:
+        with contextlib.suppress(Trouble):
+            trouble.findings = blockers(_lost_crds(task)) + trouble.findings
+        raise
+    lost = _lost_crds(task)
+    refuse(lost)
+    task.upgrade.note(lost)
+    return result
+
+
+def prove_after_servers(task: Task) -> Result:
+    """A new CNI or DNS can break every node, so the proof of the nodes follows."""
+    result = prove_all(task)
+    if task.upgrade.load("add-ons roll"):
+        cluster_proof.plan_comparison(task)
+    return result
 
 
 def prove(task: Task, timeout: float) -> Result:
@@ -129,6 +157,7 @@ def prove(task: Task, timeout: float) -> Result:
     finally:
         run.save("addons", [{"name": name, "version": version} for name, version in proofs.versions.items()])
         _tell(task, proofs.works.values())
+    run.save("add-ons proven", value=True)
     say(f"Add-ons deployed: {', '.join(map(' '.join, proofs.versions.items())) or 'none'}")
     return {"changed": task.changed}
 
@@ -156,7 +185,9 @@ def _prove_chart(task: Task, work: ChartProof) -> Result:
     chart = charts.find(task.api, namespace, name)
     if chart is None or not chart.managed:
         raise _bad(f"the chart controller manages no HelmChart {namespace}/{name}")
-    return {"version": work.look(chart)[0].version}
+    release, notes = work.look(chart)
+    task.warn(notes)
+    return {"version": release.version}
 
 
 def replace_job(task: Task) -> Result:

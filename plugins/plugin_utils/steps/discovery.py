@@ -47,8 +47,8 @@ def _read_host(task: Task) -> None:
             hold([etcd.unhealthy(host.node, host.etcd) if host.etcd else None])
             absent = [component for component, version in host.control_plane.items() if not version]
             hold(Finding("not-started", host.node, f"{component} is not running.") for component in absent)
-        if host.service_state == "activating" and not host.old_processes:
-            raise NotYet(Finding("not-started", host.node, f"{host.service} is still starting."))
+        if host.crashing or (host.service_state == "activating" and not host.old_processes):
+            raise NotYet(Finding("not-started", host.node, f"{host.not_up}."))
 
     first = task.waiter.until("reading the host", reached, BOOTING_SECONDS)
     if first.has_apiserver:
@@ -56,7 +56,7 @@ def _read_host(task: Task) -> None:
     if first.restart_unfinished or first.rolls_back or run.playbook in (reports.STATUS, reports.ROLLBACK):
         return
     looks = itertools.chain([first], iter(read, None))
-    patience = BOOTING_SECONDS if first.service_state == "activating" else SETTLING_SECONDS
+    patience = BOOTING_SECONDS if first.service_state == "activating" or first.crashing else SETTLING_SECONDS
     with contextlib.suppress(Timeout):
         task.waiter.until("reading the host", lambda: settled(next(looks)), patience)
 

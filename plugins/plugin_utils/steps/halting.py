@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from ...module_utils.cluster import nodes
-from ...module_utils.rules import reports
+from ...module_utils.cluster import nodes, pods
+from ...module_utils.rules import pods as pod_rules
+from ...module_utils.rules import proofs, reports
 from ...module_utils.rules.findings import Failure, Finding, Trouble
 from ...module_utils.rules.plans import Entry
 from ...module_utils.rules.versions import Version
@@ -18,12 +19,13 @@ from ..remote import CALL_SECONDS
 from ..run import AT_WORK, CLAIMED, TOUCHED
 from ..task import Task
 from ..waiting import say
-from . import diagnostics, hooks, node, overlap
-from .cordon import restore_vms
+from . import diagnostics, hooks, node, overlap, proof
+from .cordon import restore_vms, set_cordon
 from .overlap import STILL_OUT
 from .swap import await_restart
 
 UNDO_SECONDS, LONGEST_MESSAGE = 30, 1000
+BROKEN = ("not-started", proofs.NOT_WORKING)
 
 
 def _uncordon(task: Task, name: str) -> tuple[bool, list[str]]:
@@ -44,6 +46,28 @@ def _return_untouched(task: Task, entry: Entry) -> str:
     return f"This run did not restart {entry.node}, and {left}. The next run takes it first."
 
 
+def _close_broken(task: Task, name: str, trouble_id: str) -> None:
+    """Keep new pods off a node that does not work. It may have been uncordoned before that showed."""
+    if trouble_id not in BROKEN:
+        return
+    with contextlib.suppress(Trouble):
+        task.waiter.until("checking the lock", task.change_lock, UNDO_SECONDS)
+        set_cordon(task, name, cordoned=True)
+        if trouble_id == proofs.NOT_WORKING:
+            task.waiter.until("telling the host", partial(task.remote.call, "fail_proof"), UNDO_SECONDS)
+
+
+def _is_empty(task: Task, entry: Entry) -> bool:
+    """Whether a revert's killall would take no pod by surprise. An earlier run may have let pods back onto the node."""
+    if entry.restarts or task.settings.keep_pods:
+        return True
+    with contextlib.suppress(Trouble):
+        local = task.waiter.until("listing pods", partial(pods.on_node, task.api, entry.node), UNDO_SECONDS)
+        going = pod_rules.sort(local, (), pod_rules.Wishes(task.settings.leave_pods)).going
+        return all(pod.finished for pod in going)
+    return False
+
+
 def _put_back(task: Task, entry: Entry | None) -> str:
     """The host decides whether that is safe."""
     run, name = task.upgrade, task.waiter.subject
@@ -52,7 +76,7 @@ def _put_back(task: Task, entry: Entry | None) -> str:
         arguments = {"version": run.settings.version, "pulse": run.id, "run": run.id if run.locked else ""}
         order = partial(task.remote.call, "put_back", CALL_SECONDS, attempt=uuid.uuid4().hex, **arguments)
         release = Version.parse(task.waiter.until("putting it back", order, UNDO_SECONDS)["release"])
-        say(f"{name} did not come up, and is being put back on {release}.")
+        say(f"{name} does not work, and is being put back on {release}.")
         task.changed = True
         await_restart(task, run.host(task.remote.name), release, task.settings.start_timeout)
     except Trouble as trouble:
@@ -62,12 +86,14 @@ def _put_back(task: Task, entry: Entry | None) -> str:
     try:
         if entry:
             node.await_ready(task, entry, release)
+            proof.prove(task, name, task.settings.start_timeout, task.settings.waivers)
             _uncordon(task, name)
             node.await_workloads(task, entry, release)
             node.await_storage(task, entry)
             node.give_back(task, name, task.settings.gate_timeout)
             return f"{name} was put back on {release}, and is in service again."
     except Trouble as trouble:
+        _close_broken(task, name, trouble.findings[0].id)
         return f"{name} was put back on {release}, but it {STILL_OUT} {trouble.findings[0].problem}"
     return f"{name} was put back on {release}. It {STILL_OUT}"
 
@@ -108,7 +134,8 @@ def halt(task: Task) -> Result:
 
 def _undo(task: Task, entry: Entry | None, failure: Mapping[str, Any]) -> None:
     run, key = task.upgrade, f"state {task.own_host}"
-    did_not_start = failure["step"] in ("restart", "resume", "start") and failure["findings"][0]["id"] == "not-started"
+    cause = failure["findings"][0]["id"]
+    did_not_start = cause in BROKEN and failure["step"] in ("restart", "resume", "start", "proof")
     is_upgrade = run.playbook != reports.REBOOT and (entry or not run.host(task.remote.name).round)
     if not (entry and entry.node in run.marked(CLAIMED)) and (entry or not (did_not_start and is_upgrade)):
         return
@@ -117,6 +144,10 @@ def _undo(task: Task, entry: Entry | None, failure: Mapping[str, Any]) -> None:
     if entry and run.overlaps(entry):
         overlap.bar_newcomers(task, run.entries("failures")[0]["headline"])
     diagnostics.save_cluster(task)
+    # Before the proof, the API may be down with the node.
+    if entry and failure["step"] in ("proof", "workloads", "soak"):
+        _close_broken(task, entry.node, cause)
+        did_not_start = did_not_start and _is_empty(task, entry)
     if did_not_start and is_upgrade:
         run.save(key, _put_back(task, entry))
     elif entry:

@@ -13,7 +13,7 @@ from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, wa
 from ..actions import Result
 from ..task import Task
 from ..waiting import API_PATIENCE, say
-from . import hooks, rebooting, report_files
+from . import cluster_proof, hooks, rebooting, report_files
 
 UNLOCK_SECONDS = 15
 
@@ -88,9 +88,11 @@ def lock_cluster(task: Task) -> None:
 
 def take_lock(task: Task) -> Result:
     run, task.waiter.subject = task.upgrade, "cluster"
-    if run.halted or not run.load("needs lock"):
+    if run.halted or not (run.load("needs lock") or cluster_proof.is_unfinished(task)):
         return {"hook": False}
     lock_cluster(task)
+    if run.playbook != reports.STAGE:
+        cluster_proof.plan_baseline(task)
     has_turns = run.playbook != reports.STAGE and any(entry.due for entry in run.plan)
     if has_turns and run.playbook == reports.REBOOT:
         rebooting.open_round(task)

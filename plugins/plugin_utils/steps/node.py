@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import time
 from functools import partial
 
-from ...module_utils.cluster import nodes, stopped_vms, workloads
-from ...module_utils.rules import locks, plans, restarts, turns
+from ...module_utils.cluster import nodes, replacements, stopped_vms, workloads
+from ...module_utils.rules import locks, plans, restarts, services, turns
 from ...module_utils.rules import nodes as node_rules
 from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse, waive
 from ...module_utils.rules.gates import AFTER, BEFORE
 from ...module_utils.rules.plans import Entry
 from ...module_utils.rules.versions import Version
 from ..actions import Result
-from ..run import CLAIMED, DRAINED, TOUCHED, Run
+from ..run import CLAIMED, DRAINED, PROOF_OWED, TOUCHED, Run
 from ..task import Task
 from ..waiting import say
-from . import gates, overlap, pacing, rebooting, volumes
+from . import gates, overlap, pacing, proof, rebooting, volumes
+
+# How long a controller and the scheduler may take over a replacement. A StatefulSet may make none for now.
+SCHEDULING_SECONDS = 10
 
 
 def _entry(task: Task) -> Entry:
@@ -110,12 +114,26 @@ def claim(task: Task) -> Result:
     return {**turn, "parts": parts, "restart": turns.restart_title(entry, settings.reboot)}
 
 
+def _await_replacements(task: Task, name: str) -> None:
+    """If they cannot start, the node is still as it was, and can take the pods back."""
+    patient_until = time.monotonic() + SCHEDULING_SECONDS
+
+    def look() -> None:
+        out, is_early = {name, *overlap.companions(task, name)}, time.monotonic() < patient_until
+        hold(waive(replacements.not_started(task.api, name, out, awaits_scheduling=is_early), task.settings.waivers))
+
+    timeout = task.settings.workload_timeout
+    task.waiter.until("waiting for the evicted pods' replacements", look, timeout)
+
+
 def recheck(task: Task) -> Result:
     """A drain or a hook can take long enough for another node to fail. The host asks etcd again by itself."""
     task.keep_lock(check_now=False)
     name, settings = _entry(task).node, task.settings
     if not settings.keep_pods:
         volumes.await_detach(task, name, settings.waivers, settings.drain_timeout)
+        if name not in task.upgrade.marked(TOUCHED):
+            _await_replacements(task, name)
         if name not in task.upgrade.marked(DRAINED):
             task.upgrade.mark(DRAINED, name)
             task.tell(name, "Drained", "Its pods have left, and their volumes are detached.")
@@ -129,18 +147,7 @@ def await_ready(task: Task, entry: Entry, release: Version) -> None:
     heartbeat, stale = partial(nodes.heartbeat, task.api, entry.node), None
     if entry.before == release.on_node:
         stale = task.waiter.until("reading the Node", heartbeat, timeout)
-
-    def look() -> None:
-        node = nodes.read(nodes.fetch(task.api, entry.node))
-        lacking = plans.shortfalls(node, None, release) + ([node.problem.rstrip(".")] if node.problem else [])
-        if not lacking and stale is not None and heartbeat() == stale:
-            lacking = ["its kubelet has not reported since the restart"]
-        if lacking:
-            problem = f"{entry.node} is not Ready on {release}: {'; '.join(lacking)}."
-            remedy = f"see `kubectl describe node {entry.node}` and the kubelet's log, then {RERUN}."
-            raise NotYet(Finding("not-started", entry.node, problem, remedy))
-
-    task.waiter.until("waiting for the Node", look, timeout)
+    proof.await_node(task, entry.node, release, timeout, stale)
 
 
 def ready(task: Task) -> Result:
@@ -183,11 +190,18 @@ def await_workloads(task: Task, entry: Entry, release: Version) -> None:
         found = workloads.not_back(task.api, entry.node, last_restart, beside)
         hold(waive(found + stopped_vms.not_running(task.api, entry.node, task.upgrade.id), settings.waivers))
         # After a power cut the API goes on calling the node and its pods Ready for most of a minute.
-        if task.remote.call("settle", version=str(release))["boot_id"] != node.boot_id:
+        host = task.remote.call("settle", version=str(release))
+        if host["boot_id"] != node.boot_id:
             problem = f"{entry.node} has rebooted, and its kubelet has not reported since."
             raise NotYet(Finding("not-started", entry.node, problem, f"read the kubelet's log, then {RERUN}."))
+        if host["up_seconds"] < services.FIRST_SECONDS:
+            trouble = NotYet(Finding("not-steady", entry.node, "Its service has only just started, and must stay up."))
+            trouble.outlasts_deadline = True
+            raise trouble
 
     task.waiter.until("waiting for its workloads", look, settings.workload_timeout)
+    if entry.node in task.upgrade.marked(PROOF_OWED):
+        proof.prove(task, entry.node, settings.start_timeout, settings.waivers)
 
 
 def await_storage(task: Task, entry: Entry) -> None:

@@ -57,6 +57,7 @@ def soak_seconds(task: Task, entry: Entry) -> float:
 def soak(task: Task, entry: Entry) -> None:
     """The node still counts as out, so that a run that is killed now does not lose the soak."""
     seconds = soak_seconds(task, entry)
+    crashes = task.waiter.until("reading the host", task.remote.facts).crashes
     end = time.monotonic() + seconds
 
     def look() -> None:
@@ -64,6 +65,11 @@ def soak(task: Task, entry: Entry) -> None:
         if not node.ready:
             problem = f"{entry.node} became NotReady during its soak: {node.problem}"
             raise Failure(Finding("soak-failed", entry.node, problem, f"find out why, then {RERUN}."))
+        host = task.remote.facts()
+        if host.crashes > crashes or host.service_state != "active":
+            problem = f"{entry.node} did not stay up during its soak: {host.not_up or f'{host.service} has crashed'}."
+            remedy = f"read `journalctl -u {host.service}` on the host, fix the cause, then {RERUN}."
+            raise Failure(Finding("soak-failed", entry.node, problem, remedy))
         if time.monotonic() < end and lock.read(task.api).stop is None:
             trouble = NotYet(Finding("not-steady", entry.node, "It is Ready, and must stay so."))
             trouble.outlasts_deadline = True

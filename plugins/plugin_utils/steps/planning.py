@@ -8,10 +8,24 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain
 
-from ...module_utils.cluster import attachments, budgets, charts, lock, longhorn, manifests, nodes, own_pod, pods, vms
-from ...module_utils.cluster.addons import breakage, unrolled
+from ...module_utils.cluster import (
+    addon_workloads,
+    attachments,
+    budgets,
+    charts,
+    lock,
+    longhorn,
+    manifests,
+    nodes,
+    own_pod,
+    pods,
+    vms,
+)
+from ...module_utils.cluster.addons import breakage
 from ...module_utils.cluster.api import Refused
-from ...module_utils.rules import addons, artifacts, disks, locks, plans, preflight, reboots, reports
+from ...module_utils.cluster.workloads import Key
+from ...module_utils.rules import addons, artifacts, disks, locks, plans, preflight, reboots, reports, rollouts
+from ...module_utils.rules.addons import Chart
 from ...module_utils.rules.findings import Failure, Finding, Trouble, blockers, hold, refuse, waive
 from ...module_utils.rules.hosts import Host
 from ...module_utils.rules.plans import Entry, Survey
@@ -113,25 +127,48 @@ def _chart_risks(task: Task) -> list[Finding]:
     return waive((replace(each, severity="warning") for each in found), task.settings.waivers)
 
 
-def _broken_addons(task: Task, seen: Survey) -> list[Finding]:
+def _addons(task: Task, seen: Survey) -> tuple[dict[str, list[Key]], list[Chart]]:
+    """The workloads of each of K3s's plain manifests, and the release's charts that the chart controller manages."""
     packaged = {each.name: manifests.parts(each) for host in seen.hosts for each in host.inspection.manifests}
     names = sorted({name for host in seen.hosts for name in host.inspection.charts})
     names += [part.name for parts in packaged.values() for part in parts if part.is_chart]
+    plain = {name: [part.key for part in parts if not part.is_chart] for name, parts in packaged.items()}
+    found = (charts.find(task.api, "kube-system", name) for name in names)
+    return plain, [chart for chart in found if chart and chart.managed]
+
+
+def _blocked_rollouts(task: Task, seen: Survey) -> list[Finding]:
+    if not rollouts.waived_down(seen.nodes, seen.settings.waivers):
+        return []
+    keys, managed = _addons(task, seen)
+    for chart in managed:
+        try:
+            release = charts.release_of(task.api, chart)
+        except Refused:
+            raise
+        except Failure:
+            # A release that cannot be read is reported as a broken add-on, or fails its proof.
+            continue
+        if release:
+            keys.setdefault(chart.name, []).extend(addons.workloads_of(chart.name, release))
+    return addon_workloads.blocked(task.api, keys, seen.settings.waivers)
+
+
+def _broken_addons(task: Task, seen: Survey) -> list[Finding]:
     waivers, found = seen.settings.waivers, list[Finding]()
 
     def look() -> None:
         found.clear()
-        for name, parts in packaged.items():
-            left = unrolled(task.api, [part.key for part in parts if not part.is_chart], waivers, {})
-            found.extend(waive((addons.broken(name, ": ".join(each), waivers) for each in left), waivers))
-        for chart in filter(None, (charts.find(task.api, "kube-system", name) for name in names)):
+        plain, managed = _addons(task, seen)
+        for name, keys in plain.items():
+            found.extend(addons.before_upgrade(name, addon_workloads.unfinished(task.api, keys, waivers, {}), waivers))
+        for chart in managed:
             try:
-                evidence = breakage(task.api, chart, waivers) if chart.managed else ""
+                found.extend(breakage(task.api, chart, waivers))
             except Refused:
                 raise
             except Failure as unreadable:
-                evidence = unreadable.findings[0].problem.rstrip(".")
-            found.extend(waive([addons.broken(chart.name, evidence, waivers)] if evidence else [], waivers))
+                found.append(addons.broken(chart.name, unreadable.findings[0].problem.rstrip("."), waivers))
         hold(found)
 
     try:
@@ -167,6 +204,7 @@ def _in_the_cluster(task: Task, seen: Survey, entries: Sequence[Entry]) -> list[
     findings = gates.foresee(task, entries)
     if any(entry.action == plans.UPGRADE and entry.role == "server" for entry in entries):
         findings += task.waiter.until("reading the charts", lambda: _chart_risks(task))
+        findings += task.waiter.until("reading the DaemonSets", lambda: _blocked_rollouts(task, seen))
         # Charts fail by design while the servers are mixed, and a node that is out takes its pods with it.
         if not plans.has_begun(seen) and not any(entry.unfinished for entry in entries):
             findings += _broken_addons(task, seen)

@@ -6,12 +6,13 @@ import json
 import os
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from ...module_utils.cluster.api import now
-from ...module_utils.rules import documents, formats, plans, reports
+from ...module_utils.rules import documents, formats, plans, proofs, reports
 from ...module_utils.rules.findings import Failure, Finding
 from ...module_utils.rules.nodes import Node
 from ...module_utils.rules.plans import Entry
@@ -113,6 +114,10 @@ def compose(run: Run, status: str, live: Sequence[Node]) -> dict[str, Any]:
         "nodes": [_row(entry, by_name.get(entry.node), results[entry.node], origins) for entry in run.plan],
         "backups": run.entries("backups"),
         "addons": run.load("addons", []),
+        "proofs": [
+            {"node": proof.node, "moment": moment, "checks": {x: asdict(proof.outcome(x)) for x in proofs.CHECKS}}
+            for moment, proof in run.proofs()
+        ],
         "waivers": run.settings.waivers,
         "failures": failures,
         "findings": list({json.dumps(each): each for each in run.entries("findings")}.values()),

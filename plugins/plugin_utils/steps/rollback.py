@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import uuid
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 from ...module_utils.cluster import lock, nodes, rounds, stopped_vms, workloads
@@ -17,6 +17,7 @@ from ...module_utils.rules.versions import Version
 from ..actions import Result
 from ..run import CLAIMED
 from ..task import Task
+from . import cluster_proof
 from .cordon import restore_vms
 
 RESTORE_SECONDS = 3600
@@ -61,6 +62,7 @@ def _reach(task: Task, state: str, doing: str, timeout: float) -> Result:
     task.waiter.subject = run.host(task.remote.name).node
     call = partial(task.remote.call, "roll_back", name=state, attempt=uuid.uuid4().hex, run=run.id, pulse=run.id)
     answer = task.waiter.until(doing, call, timeout)
+    run.remember(replace(run.host(task.remote.name), pause_image=answer["pause_image"]))
     task.warn([Finding(**each) for each in answer["notes"]])
     return {"changed": answer["changed"]}
 
@@ -125,6 +127,7 @@ def recover(task: Task) -> Result:
             task.waiter.until("clearing the Node", partial(stopped_vms.forget, task.api, node.name, run.id))
             task.waiter.until("clearing the Node", partial(workloads.forget, task.api, node.name))
     task.waiter.until("closing any round of reboots", partial(rounds.close, task.api))
+    cluster_proof.plan_comparison(task)
     run.save("verified", value=True)
     return {"changed": True}
 
@@ -134,5 +137,7 @@ def close(task: Task) -> Result:
     task.waiter.subject = run.host(task.remote.name).node
     task.keep_lock(check_now=False)
     task.waiter.until("checking the host", partial(task.remote.call, "close_rollback", run=run.id))
+    if task.remote.name == run.plan[0].host:
+        cluster_proof.finish(task)
     run.append("finished", task.waiter.subject)
     return {"changed": True}

@@ -73,7 +73,7 @@ def await_restart(task: Task, host: Host, target: Version, timeout: float, reboo
         raise
     task.warn([Finding(**each) for each in done["notes"]])
     if task.run:
-        task.run.remember(replace(host, last_restart=done["attempt"]))
+        task.run.remember(replace(host, last_restart=done["attempt"], pause_image=done["pause_image"]))
         task.run.save(f"turn {host.node}", "rebooted" if done["rebooted"] else "restarted")
 
 

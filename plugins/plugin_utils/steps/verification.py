@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
+
 from ...module_utils.rules import plans, reports, verdicts
-from ...module_utils.rules.findings import Failure, Trouble, blockers, hold
+from ...module_utils.rules.findings import Trouble, blockers, hold, refuse
 from ..actions import Result
 from ..task import Task
-from . import addons
+from . import addons, cluster_proof
 from .planning import survey
 
 SETTLING_SECONDS = 30
@@ -17,6 +19,9 @@ def verify(task: Task) -> Result:
     task.waiter.subject = "cluster"
     task.keep_lock(check_now=True)
     task.waiter.until("checking every node", lambda: hold(verdicts.check(survey(task), run.plan)))
+    # Until every server is done, the add-ons may still roll, and the baseline is needed to judge them.
+    if run.playbook == reports.REBOOT or run.load("add-ons proven"):
+        cluster_proof.finish(task)
     run.save("verified", value=True)
     # A node that is left behind may yet be started again on its old release, which needs the old archives.
     done = {entry.host for entry in run.plan if entry.action != plans.LEAVE}
@@ -31,7 +36,7 @@ def verify(task: Task) -> Result:
 
 
 def audit(task: Task) -> Result:
-    """Runs on a server. It takes no lock and mends nothing, and names all that is wrong at once."""
+    """Runs on a server. It takes no lock and fixes nothing, and names all that is wrong at once."""
     run, task.waiter.subject = task.upgrade, "cluster"
     seen = task.waiter.until("reading the cluster", lambda: survey(task))
     run.set_plan(verdicts.as_plan(seen))
@@ -44,7 +49,9 @@ def audit(task: Task) -> Result:
         findings += trouble.findings
     task.warn([each for each in findings if not each.blocks])
     run.save("audited", value=True)
-    if blockers(findings):
-        raise Failure(*blockers(findings))
-    run.save("verified", value=True)
+    run.save("verified", not blockers(findings))
+    cluster_proof.plan_comparison(task)
+    # The proof of the nodes comes next, and names these together with its own.
+    run.save("audit", list(map(asdict, blockers(findings))))
+    refuse([] if cluster_proof.hosts(run) else findings)
     return {}

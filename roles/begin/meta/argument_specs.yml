@@ -120,12 +120,12 @@ argument_specs:
         default: 10m
       evenkeel_start_timeout:
         description: >-
-          How long to wait for the restart, and then again for the Node to be Ready. After it, the node is put back if
-          that is safe.
+          How long to wait for the restart, then again for the Node to be Ready, and at most for its proof. After it,
+          the node is reverted if that is safe.
         type: str
         default: 15m
       evenkeel_workload_timeout:
-        description: How long to wait for the evicted workloads after the uncordon.
+        description: How long to wait for the evicted pods' replacements to start, and for the workloads after the uncordon.
         type: str
         default: 10m
       evenkeel_volume_stall_timeout:

@@ -2,7 +2,7 @@
 - name: Verify
   block:
     - name: Check the add-ons again
-      evenkeel.cluster.internal_step: {step: add-ons}
+      evenkeel.cluster.internal_step: {step: add-ons again}
       delegate_to: "{{ lookup('evenkeel.cluster.internal_hosts', 'api source') }}"
       delegate_facts: true
     - name: Check every node against the target

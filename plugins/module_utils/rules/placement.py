@@ -1,0 +1,62 @@
+"""How many pods of a Deployment can run at once, when they cannot share a node."""
+
+from __future__ import annotations
+
+from typing import Any, Collection, Iterable, Mapping
+
+from .nodes import Node
+from .pods import is_open_to
+
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def _meets(labels: Mapping[str, str], expression: Mapping[str, Any]) -> bool:
+    is_set, is_listed = expression["key"] in labels, labels.get(expression["key"]) in (expression.get("values") or ())
+    answers = {"In": is_listed, "NotIn": not is_listed, "Exists": is_set, "DoesNotExist": not is_set}
+    # Gt and Lt count as met. Too many nodes in the count can only demand more pods, never fewer.
+    return answers.get(expression["operator"], True)
+
+
+def _selects(selector: Mapping[str, Any], labels: Mapping[str, str]) -> bool:
+    has_labels = all(labels.get(key) == value for key, value in (selector.get("matchLabels") or {}).items())
+    return has_labels and all(_meets(labels, each) for each in selector.get("matchExpressions") or ())
+
+
+def _accepts(node: Node, spec: Mapping[str, Any]) -> bool:
+    terms = spec.get("affinity", {}).get("nodeAffinity", {}).get(REQUIRED, {}).get("nodeSelectorTerms") or [{}]
+    return (
+        is_open_to(spec.get("tolerations") or (), node)
+        and _selects({"matchLabels": spec.get("nodeSelector")}, node.labels)
+        and any(_selects(term, node.labels) for term in terms)
+    )
+
+
+def _uses_host_port(spec: Mapping[str, Any]) -> bool:
+    ports = [port for container in spec.get("containers", ()) for port in container.get("ports") or ()]
+    return any(port.get("hostPort") or spec.get("hostNetwork") for port in ports)
+
+
+def _anti_affinity_keys(deployment: Mapping[str, Any]) -> list[str]:
+    """The topology keys of the required anti-affinity that its pods have to each other."""
+    template, namespace = deployment["spec"]["template"], deployment["metadata"]["namespace"]
+    return [
+        term["topologyKey"]
+        for term in template["spec"].get("affinity", {}).get("podAntiAffinity", {}).get(REQUIRED) or ()
+        if "labelSelector" in term
+        and _selects(term["labelSelector"], template["metadata"].get("labels") or {})
+        and namespace in (term.get("namespaces") or [namespace])
+        # With pod-template-hash among these, a new pod may run beside an old one.
+        and not term.get("matchLabelKeys")
+    ]
+
+
+def most_pods(deployment: Mapping[str, Any], nodes: Iterable[Node], hosts: Collection[str]) -> int | None:
+    """None if its pods can share a node. `hosts` run a ready pod of it, which a cordon or a taint does not stop."""
+    spec = deployment["spec"]["template"]["spec"]
+    usable = [node for node in nodes if node.name in hosts or _accepts(node, spec)]
+    limits = [len(usable)] if _uses_host_port(spec) else []
+    for key in _anti_affinity_keys(deployment):
+        # Anti-affinity keeps no pods apart on a node that lacks the label.
+        if all(key in node.labels for node in usable):
+            limits.append(len({node.labels[key] for node in usable}))
+    return min(limits, default=None)
