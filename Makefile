@@ -4,7 +4,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/playbooks/collections
 BIN := .venv/bin
 RUNS := 3
 
-.PHONY: check test test-all faults ecosystem demo bench bench-window bench-scale lint docs dist tools
+.PHONY: check test stories test-all faults ecosystem demo bench bench-window bench-scale lint docs dist tools
 .NOTPARALLEL:
 
 check: lint
@@ -14,9 +14,13 @@ test: lint
 	$(BIN)/molecule test
 	$(BIN)/pytest tests/unit tests/integration -m "not slow"
 
+stories: tools
+	$(BIN)/pytest tests/stories
+	$(BIN)/molecule test --scenario-name incident_1_two_nodes_out
+
 test-all: lint ecosystem
 	$(BIN)/molecule test --all --exclude own_cluster
-	$(BIN)/pytest tests/unit tests/integration tests/scenarios tests/cores tests/faults tests/scale
+	$(BIN)/pytest tests/unit tests/integration tests/stories tests/scenarios tests/cores tests/faults tests/scale
 
 ecosystem: tools
 	$(BIN)/pytest tests/ecosystem

@@ -115,9 +115,10 @@ class Namespace:
         until(f"{count} of {app}", lambda: sum(map(kube.is_ready, self.pods(app).values())) == count)
 
     @staticmethod
-    def _pod(node, command=IDLE, requests=None, **more):
+    def _pod(node, command=IDLE, requests=None, mounts=(), **more):
         """A pod that prefers the node, and goes elsewhere when that is cordoned."""
         container = {"name": "main", "image": WORKLOAD_IMAGE, "command": command, "resources": {"requests": requests}}
+        container["volumeMounts"] = [{"name": name, "mountPath": f"/{name}"} for name in mounts]
         return {"containers": [container], "affinity": sample_data.preferring(node), **more}
 
     def bare_pod(self, name, node):

@@ -17,6 +17,13 @@ def linked(folder, version=NEW, **other):
     return folder
 
 
+def behind_link(folder, version, fault):
+    """The release under a path that stays the same, whichever fault it has."""
+    (folder / "files").unlink(missing_ok=True)
+    (folder / "files").symlink_to(release.folder_of(version, fault))
+    return folder / "files"
+
+
 def repack(folder, edit):
     """Let `edit` change the tarball's files, and make the checksums right again."""
     path = folder / release.TARBALL

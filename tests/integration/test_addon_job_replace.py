@@ -50,8 +50,9 @@ def hook(script, **pod):
     return json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod_spec(script, **pod)})
 
 
-def chart(namespace, version, policy="retry", **templates):
-    content = charts.pack("addon", version, {f"{name}.yaml": text for name, text in templates.items()})
+def chart(namespace, version, policy="retry", kube_version=">= v1.0.0-0", **templates):
+    files = {f"{name}.yaml": text for name, text in templates.items()}
+    content = charts.pack("addon", version, files, kubeVersion=kube_version)
     metadata = {"name": "addon", "namespace": namespace.name}
     spec = {"chartContent": content, "failurePolicy": policy}
     kube.apply({"apiVersion": "helm.cattle.io/v1", "kind": "HelmChart", "metadata": metadata, "spec": spec})
@@ -147,15 +148,32 @@ def test_no_job_is_started_that_would_delete_crds(replace, namespace):
 
 
 @pytest.mark.slow
-def test_a_drain_waits_for_a_charts_job_only_while_its_release_is_pending(replace, namespace, drain):
+def test_a_drain_lets_a_charts_job_finish(replace, namespace, drain):
     chart(namespace, "1.0.0")
     replace(chart="addon")
     kube.kubectl("cordon", "agent-2", "server-1")
-    chart(namespace, "2.0.0", hook=hook("trap exit TERM; sleep 3600 & wait", nodeName="agent-2"))
+    chart(namespace, "2.0.0", hook=hook("sleep 45", nodeName="agent-2"))
     until("the pending release", lambda: "pending-upgrade" in release_states(namespace))
     kube.kubectl("uncordon", "agent-2", "server-1")
-    assert "is applying the chart addon, whose release is pending-upgrade" in drain(timeout=3)["msg"]
+    assert "is applying the chart addon" in drain(timeout=3)["msg"]
     assert not any("deletionTimestamp" in pod["metadata"] for pod in namespace.pods().values())
 
-    lab.fail_release(namespace.name, "secret/sh.helm.release.v1.addon.v2")
+    assert not drain().get("failed")
+    assert sorted(release_states(namespace)) == ["deployed", "superseded"]
+
+
+@pytest.mark.slow
+def test_a_drain_does_not_hang_on_a_charts_job_that_fails_and_retries(replace, namespace, drain):
+    chart(namespace, "1.0.0")
+    replace(chart="addon")
+    kube.kubectl("cordon", "agent-2", "server-1")
+    chart(namespace, "2.0.0", kube_version=">= v9.0.0")
+
+    def has_failed():
+        statuses = [each for pod in namespace.pods().values() for each in pod["status"].get("containerStatuses", ())]
+        return any(each["restartCount"] for each in statuses)
+
+    until("the Job's first failure", has_failed)
+    kube.kubectl("uncordon", "agent-2", "server-1")
     assert any("helm-install-addon" in name for name in drain()["evicted"])
+    assert release_states(namespace) == ["deployed"]

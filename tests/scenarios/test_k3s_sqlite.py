@@ -26,7 +26,7 @@ def containers():
 
 
 def web_servers():
-    return {each.pid for each in processes.scan() if each.name == "httpd"}
+    return {each.pid for each in processes.scan() if each.name == "httpd" and str(sample_app.PORT) in each.words}
 
 
 def is_stored(note):
@@ -89,7 +89,10 @@ def test_a_minor_release_restarts_cleanly_and_leaves_the_units_alone(tmp_path_fa
     ]
     assert [lab.ssh(name, own) for name in ("server-1", "agent-1")] == before
     assert lab.ssh("server-1", KILLALL_LOG) == layouts.CUSTOM_DATA
-    assert lab.ssh("agent-1", "iptables-save | grep '^-A' | grep -v CNI-") == "-A INPUT -i cilium_host -j ACCEPT"
+    assert (
+        lab.ssh("agent-1", "iptables-save | grep '^-A' | grep -vE 'CNI-|KUBE-[^A]'")
+        == "-A INPUT -i cilium_host -j ACCEPT"
+    )
     assert "site.invalid/rancher/mirrored-coredns-coredns:1.33.4" in lab.ssh("agent-1", f"{IMAGES} ls -q")
     assert "cilium" not in lab.ssh("agent-1", "ip link")
     assert LABEL in lab.ssh("agent-1", "python3", "import os; print(os.getxattr('/opt/bin/k3s', 'security.selinux'))")

@@ -66,7 +66,7 @@ def test_a_server_that_comes_up_by_itself_meanwhile_is_not_restarted_without_the
 def test_a_killed_run_has_fetched_the_backup_and_leaves_no_secret(tmp_path, watched):
     traps.arm("server", "killed")
     run = upgrade(tmp_path, "exits-at-start", "-vvvv", **watched)
-    until("the killall", lambda: traps.victim("server", "killed"), 600)
+    until("the killall", lambda: traps.victim("server", "killed", together=1), 600)
     run.kill()
     traps.disarm()
     (folder,) = (tmp_path / "backups").iterdir()

@@ -18,7 +18,7 @@ def reboot(folder, **options):
 def kill_while_down(run):
     """Afterwards the service is stopped, the restart has died, and so has the run."""
     traps.arm("server", "killed")
-    until("the killall", lambda: traps.victim("server", "killed"))
+    until("the killall", lambda: traps.victim("server", "killed", together=1))
     run.kill()
     machine.console(SERVER, "systemctl stop evenkeel-restart")
     traps.disarm()

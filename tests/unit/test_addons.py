@@ -9,7 +9,7 @@ import pytest
 from plugins.module_utils.cluster import charts as helm
 from plugins.module_utils.host import charts
 from plugins.module_utils.host.installation import Installation
-from plugins.module_utils.rules import addons
+from plugins.module_utils.rules import addons, rollouts
 from plugins.module_utils.rules.addons import Bundled, Chart, Release
 from plugins.module_utils.rules.findings import Failure
 from plugins.module_utils.rules.nodes import Node
@@ -29,7 +29,7 @@ RELEASE = Release("deployed", "1.47.003", ">= v1.33.4")
     ],
 )
 def test_only_the_new_release_deployed_is_proof(change, words):
-    job_hash = "SHA256=" + "A" * 64
+    job_hash = "A" * 63
     assert addons.shortfall(CHART, replace(RELEASE, config_hash="A" * 63), job_hash) == ""
     assert words in addons.shortfall(CHART, replace(RELEASE, **change), job_hash)
 
@@ -81,7 +81,7 @@ def test_only_a_reinstall_of_a_chart_with_crds_is_a_risk():
 )
 def test_what_is_left_of_a_rollout(kind, status, absent, words):
     item = {"metadata": {"generation": 2}, "spec": {"replicas": 2}, "status": {"observedGeneration": 2, **status}}
-    assert addons.rollout(kind, item, absent) == words
+    assert rollouts.left(kind, item, absent) == words
 
 
 def test_a_server_names_the_charts_that_it_has_not_disabled_skipped_or_retired(tmp_path):
@@ -112,7 +112,7 @@ def test_a_daemonset_is_excused_only_the_dead_nodes_that_it_counts():
     down = [Node(name, problem="gone", taints=[{"key": "unreachable", "effect": "NoSchedule"}]) for name in "ab"]
 
     def excused(*tolerations):
-        return addons.out_of_reach({"spec": {"template": {"spec": {"tolerations": tolerations}}}}, {"a", "c"}, down)
+        return rollouts.out_of_reach({"spec": {"template": {"spec": {"tolerations": tolerations}}}}, {"a", "c"}, down)
 
     assert (excused({"operator": "Exists"}), excused()) == (1, 0)
 
