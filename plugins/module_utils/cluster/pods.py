@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
-from ..rules.pods import Pod
+from datetime import datetime, timedelta, timezone
+
+from ..rules import formats
+from ..rules.pods import EmptyDir, Mount, Pod
 from ..rules.quantities import quantity
 from . import own_pod
 from .api import Api, Object, annotations_of, condition
 
-LASTING_STORAGE = {"persistentVolumeClaim", "hostPath", "nfs", "iscsi", "rbd", "cephfs", "fc"}
+LASTING_STORAGE = {"persistentVolumeClaim", "nfs", "iscsi", "rbd", "cephfs", "fc"}
+RELEASED = "evenkeel.cluster/released"
+PROTECTIONS = {
+    ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"),
+    ("karpenter.sh/do-not-disrupt", "true"),
+    ("karpenter.sh/do-not-evict", "true"),
+}
+STARTING = ("ContainerCreating", "PodInitializing")
+LONGEST_START = timedelta(minutes=15)
 
 
 def controller_of(item: Object) -> Object:
@@ -51,8 +62,62 @@ def _has_started(status: Object) -> bool:
     return (bool(main) and not reasons) or (is_initialising and reasons == {"PodInitializing"})
 
 
+def is_protected(item: Object) -> bool:
+    return bool(PROTECTIONS & annotations_of(item).items())
+
+
+def release_record(item: Object) -> Object | None:
+    text = annotations_of(item).get(RELEASED)
+    return None if text is None else formats.load(text, f"The annotation {RELEASED} of {item['metadata']['name']}")
+
+
+def _empty_dirs(spec: Object) -> list[EmptyDir]:
+    def mounts(name: str) -> list[Mount]:
+        return [
+            Mount(mount["mountPath"], bool(mount.get("readOnly")), key == "initContainers" and not is_sidecar)
+            for key in ("initContainers", "containers")
+            for container in spec.get(key) or ()
+            for is_sidecar in [container.get("restartPolicy") == "Always"]
+            for mount in container.get("volumeMounts") or ()
+            if mount["name"] == name
+        ]
+
+    return [
+        EmptyDir(volume["name"], bool((volume["emptyDir"] or {}).get("medium")), mounts(volume["name"]))
+        for volume in spec.get("volumes") or ()
+        if "emptyDir" in volume
+    ]
+
+
+def _runs_to_completion(spec: Object, owner: Object) -> bool:
+    """Some operators restart their pods themselves. A readiness probe shows that such a pod serves."""
+    serves = spec.get("restartPolicy", "Always") == "Always" or any("readinessProbe" in x for x in spec["containers"])
+    return owner.get("kind") == "Job" or not serves
+
+
+def _is_failing(item: Object, states: list[Object]) -> bool:
+    ready = condition(item, "Ready")
+    if ready.get("status") == "True":
+        return False
+    for each in states:
+        state = each.get("state", {})
+        has_exited = "terminated" in state and (state["terminated"].get("exitCode") or each.get("restartCount"))
+        if has_exited or state.get("waiting", {}).get("reason", STARTING[0]) not in STARTING:
+            return True
+    long_ago = (datetime.now(timezone.utc) - LONGEST_START).isoformat()
+    return "" < (ready.get("lastTransitionTime") or "") < long_ago
+
+
+def node_terms(spec: Object) -> list[Object]:
+    affinity = (spec.get("affinity") or {}).get("nodeAffinity") or {}
+    return list((affinity.get("requiredDuringSchedulingIgnoredDuringExecution") or {}).get("nodeSelectorTerms") or ())
+
+
 def read(item: Object) -> Pod:
     metadata, spec, status, owner = item["metadata"], item["spec"], item.get("status", {}), controller_of(item)
+    released = release_record(item)
+    if released:
+        owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": released["deployment"]}
     states = [*(status.get("initContainerStatuses") or ()), *(status.get("containerStatuses") or ())]
     messages = (each.get("state", {}).get("waiting", {}).get("message") for each in states)
     volume_kinds = {kind for volume in spec.get("volumes") or () for kind in volume}
@@ -89,6 +154,16 @@ def read(item: Object) -> Pod:
         is_unschedulable=condition(item, "PodScheduled").get("status") == "False",
         uses_host_network=bool(spec.get("hostNetwork")),
         waiting_message=next(filter(None, messages), ""),
+        owner_api=owner.get("apiVersion", ""),
+        empty_dirs=_empty_dirs(spec),
+        is_protected=is_protected(item),
+        runs_to_completion=_runs_to_completion(spec, owner),
+        is_pending=status.get("phase") == "Pending",
+        is_failing=_is_failing(item, states),
+        ready_since=condition(item, "Ready").get("lastTransitionTime") or "",
+        node_selector=spec.get("nodeSelector") or {},
+        node_terms=node_terms(spec),
+        is_released=bool(released),
     )
 
 

@@ -4,12 +4,44 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Iterable, Mapping, Sequence
+from typing import Any, Iterable, Mapping, NamedTuple, Sequence
 
 from .findings import RERUN, Finding, waive, warning
 from .nodes import Node
 
 PROBE_LABEL = "evenkeel.cluster/probe"
+HASH_LABEL = "pod-template-hash"
+# Their pods follow the volumes and the VMs, which have checks of their own.
+OWN_CHECKS = ("longhorn.io", "kubevirt.io")
+
+
+class Key(NamedTuple):
+    """Names a workload."""
+
+    kind: str
+    namespace: str
+    name: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.label}"
+
+
+@dataclass(frozen=True)
+class Mount:
+    path: str
+    is_read_only: bool = False
+    is_in_init_container: bool = False
+
+
+@dataclass(frozen=True)
+class EmptyDir:
+    name: str
+    is_in_memory: bool = False
+    mounts: Sequence[Mount] = ()
 
 
 @dataclass(frozen=True)
@@ -42,6 +74,38 @@ class Pod:
     is_unschedulable: bool = False
     uses_host_network: bool = False
     waiting_message: str = ""
+    owner_api: str = ""
+    empty_dirs: Sequence[EmptyDir] = ()
+    # Annotated as `safe-to-evict: "false"` or `do-not-disrupt`.
+    is_protected: bool = False
+    runs_to_completion: bool = False
+    is_pending: bool = False
+    # It crashes, cannot start, or has not been ready for long. Otherwise a pod that is not ready is on its way.
+    is_failing: bool = False
+    ready_since: str = ""
+    node_selector: Mapping[str, str] = field(default_factory=dict)
+    node_terms: Sequence[Mapping[str, Any]] = ()
+    # We have taken it from its ReplicaSet, so that its replacement starts first.
+    is_released: bool = False
+
+    @property
+    def workload(self) -> Key:
+        """A Deployment names each ReplicaSet after itself and the hash that the pods carry."""
+        suffix = f"-{self.labels.get(HASH_LABEL)}"
+        if self.owner_kind == "ReplicaSet" and self.owner_name.endswith(suffix):
+            return Key("Deployment", self.namespace, self.owner_name[: -len(suffix)])
+        return Key(self.owner_kind, self.namespace, self.owner_name)
+
+    @property
+    def has_own_checks(self) -> bool:
+        is_longhorns = self.is_instance_manager or self.is_share_manager
+        return is_longhorns or self.is_launcher or self.owner_api.partition("/")[0] in OWN_CHECKS
+
+    @property
+    def is_replica(self) -> bool:
+        """Whether it is one of the pods that its owner keeps running, wherever there is room."""
+        is_bound = self.mirror or self.owner_kind in ("", "DaemonSet", "Node")
+        return not (is_bound or self.runs_to_completion or self.has_own_checks)
 
     @property
     def is_launcher(self) -> bool:
