@@ -17,28 +17,36 @@ from .stopped_vms import ROOT
 MIGRATIONS = "virtualmachineinstancemigrations"
 
 
-def _vm(item: Object, definition: Object | None) -> Vm:
+def _vm(item: Object, definition: Object | None, own_pods: Sequence[Pod]) -> Vm:
     metadata, spec, migratable = item["metadata"], item["spec"], condition(item, "LiveMigratable")
     affinity = (
         spec.get("affinity", {}).get("nodeAffinity", {}).get("requiredDuringSchedulingIgnoredDuringExecution", {})
     )
     obstacle = ": ".join(filter(None, [migratable.get("reason"), migratable.get("message", "").rstrip(".")]))
+    node = item["status"].get("nodeName", "")
+    # A migration leaves a finished launcher behind, and has a second one on its target.
+    launcher = next((pod for pod in own_pods if pod.node == node and not pod.finished), None)
     return Vm(
         namespace=metadata["namespace"],
         name=metadata["name"],
-        node=item["status"].get("nodeName", ""),
+        node=node,
         defined=definition is not None and pods.controller_of(item).get("kind") == "VirtualMachine",
         obstacle=obstacle or "it is not live-migratable" if migratable.get("status") == "False" else "",
         labels={**(metadata.get("labels") or {}), **((definition or item)["metadata"].get("labels") or {})},
         node_selector=spec.get("nodeSelector") or {},
         affinity=affinity.get("nodeSelectorTerms") or (),
         tolerations=spec.get("tolerations") or (),
+        is_host_model=spec.get("domain", {}).get("cpu", {}).get("model") == "host-model",
+        launcher_selector=launcher.node_selector if launcher else {},
     )
 
 
 def behind(api: Api, found: Iterable[Pod]) -> list[Vm]:
     """The running VMs of these launchers. Without launchers KubeVirt is not asked, so it need not be installed."""
-    wanted, vms = {(pod.namespace, pod.owner_name) for pod in found}, []
+    wanted: dict[tuple[str, str], list[Pod]] = {}
+    for pod in found:
+        wanted.setdefault((pod.namespace, pod.owner_name), []).append(pod)
+    vms = []
     for namespace in sorted({namespace for namespace, __ in wanted}):
         definitions = {each["metadata"]["name"]: each for each in api.items(f"{ROOT}/{namespace}/virtualmachines")}
         for item in api.items(f"{ROOT}/{namespace}/virtualmachineinstances"):
@@ -47,7 +55,7 @@ def behind(api: Api, found: Iterable[Pod]) -> list[Vm]:
                 item.get("status", {}).get("phase") in ("Scheduled", "Running", "Unknown"),
             )
             if (namespace, name) in wanted and runs and "deletionTimestamp" not in item["metadata"]:
-                vms.append(_vm(item, definitions.get(name)))
+                vms.append(_vm(item, definitions.get(name), wanted[namespace, name]))
     return vms
 
 
