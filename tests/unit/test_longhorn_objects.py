@@ -83,3 +83,16 @@ def test_a_migrating_volume_is_judged_by_its_active_engine_and_replicas():
         "",
         "it is a standby volume",
     ]
+
+
+@pytest.mark.parametrize(
+    ("status", "purge"), [({"isPurging": True, "progress": 7}, 7), ({"progress": 100}, None), (None, None)]
+)
+def test_a_purge_counts_only_while_it_runs(status, purge):
+    engine = {"currentReplicaAddressMap": {"r": "10.0.0.2:1"}, "purgeStatus": {"tcp://10.0.0.2:1": status}}
+    related = {"engines": [{"status": engine}], "replicas": [{"metadata": {"name": "r"}, "spec": {"nodeID": "a"}}]}
+    assert set(engine) <= longhorn.RELATED_KEYS
+    assert (
+        longhorn.read_volume({"metadata": {"name": "v"}}, related, DEFAULTS, by_hand=False)["replicas"][0].purge
+        == purge
+    )

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -7,9 +8,11 @@ from hypothesis import strategies as st
 from helpers.clusters import found, survey, with_node
 from plugins.module_utils.rules import storage_drains, storage_health
 from plugins.module_utils.rules.attachments import Attachment
+from plugins.module_utils.rules.findings import hold
 from plugins.module_utils.rules.nodes import UPGRADE
 from plugins.module_utils.rules.pods import Pod
 from plugins.module_utils.rules.storage import Disk, Replica, Storage, StorageNode, Volume
+from plugins.plugin_utils import waiting
 
 FAILED = {"failed": True, "running": False, "mode": ""}
 NAMES = ("agent-1", "agent-2", "server-1", "server-2")
@@ -224,3 +227,26 @@ def test_attachments_that_no_drain_releases_are_findings():
     )
     assert found(seen) == ["volume-stays-attached:shop/db", "volume-stays-attached:pv-stuck"]
     assert found(seen, "warning") == ["volume-stays-mounted:a/kept", "volume-attached-idle:a/idle"]
+
+
+def test_a_purge_of_twenty_minutes_before_a_rebuild_is_progress(monkeypatch):
+    def sleep(_):
+        clock.minutes += 1
+
+    clock = SimpleNamespace(minutes=0, monotonic=lambda: 60 * clock.minutes, sleep=sleep)
+    monkeypatch.setattr(waiting, "time", clock)
+
+    def look():
+        purging = Replica("a", purge=5 * clock.minutes), Replica("b"), Replica("c", has_data=False, mode="")
+        storage = cluster(volume(*(purging if clock.minutes < 20 else "abc")))
+        findings = storage_health.check(storage, ())
+        assert all("purging snapshots before the rebuild" in each.problem for each in findings)
+        hold(findings, storage_health.progress(storage))
+
+    waiting.Waiter("a", "").until("", look, 15 * 60)
+    assert clock.minutes == 20
+
+
+def test_the_purge_of_a_healthy_volume_is_no_progress():
+    purging, idle = (cluster(volume(Replica("a", purge=purge), "b", "c")) for purge in (40, None))
+    assert storage_health.progress(purging) == storage_health.progress(idle)

@@ -28,7 +28,7 @@ NAMES_AT_ONCE, LONGEST_LABEL = 100, 63
 # What is read of a replica or an engine.
 RELATED_KEYS = {
     *("nodeID", "active", "healthyAt", "failedAt", "currentState"),
-    *("replicaModeMap", "currentReplicaAddressMap", "rebuildStatus"),
+    *("replicaModeMap", "currentReplicaAddressMap", "rebuildStatus", "purgeStatus"),
 }
 Settings = Mapping[str, str]
 
@@ -108,14 +108,16 @@ def read_node(item: Object, node: Node, managers: list[Pod], budgets: set[str], 
 
 def _replica(item: Object, engine: Object) -> Replica:
     spec, name = _part(item, "spec"), item["metadata"]["name"]
-    rebuild = engine.get("rebuildStatus", {}).get(f"tcp://{engine.get('currentReplicaAddressMap', {}).get(name)}")
+    address = f"tcp://{engine.get('currentReplicaAddressMap', {}).get(name)}"
+    rebuild, purge = (engine.get(key, {}).get(address) or {} for key in ("rebuildStatus", "purgeStatus"))
     return Replica(
         node=spec["nodeID"],
         has_data=bool(spec.get("healthyAt")),
         failed=bool(spec.get("failedAt")),
         running=_part(item, "status").get("currentState") == "running",
         mode=engine.get("replicaModeMap", {}).get(name, ""),
-        progress=(rebuild or {}).get("progress") or 0,
+        progress=rebuild.get("progress") or 0,
+        purge=(purge.get("progress") or 0) if purge.get("isPurging") else None,
     )
 
 

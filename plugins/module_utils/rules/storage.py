@@ -19,6 +19,8 @@ class Replica:
     running: bool = True
     mode: str = "RW"
     progress: int = 0
+    # The percentage, while it purges snapshots.
+    purge: int | None = None
 
     @property
     def intact(self) -> bool:

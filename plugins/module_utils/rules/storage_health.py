@@ -53,7 +53,9 @@ def _shortage(storage: Storage, volume: Volume, enough: int) -> Finding | None:
     good = len(storage.good(volume))
     rebuilds = [f"rebuilding on {each.node}, {each.progress}%" for each in volume.replicas if each.rebuilding]
     if not volume.sharded and (good < enough or rebuilds):
-        return _degraded(volume, f"has {good} of {volume.wanted} replicas: {'; '.join(rebuilds) or 'no rebuild yet'}")
+        purges = [each.purge for each in volume.replicas if each.purge is not None]
+        waiting = f"purging snapshots before the rebuild, {min(purges)}%" if purges else "no rebuild yet"
+        return _degraded(volume, f"has {good} of {volume.wanted} replicas: {'; '.join(rebuilds) or waiting}")
     if enough == volume.wanted and volume.robustness != "healthy":
         return _degraded(volume, f"is {volume.robustness or 'of unknown health'}, says Longhorn")
     return None
@@ -107,8 +109,13 @@ def check(
 
 
 def progress(storage: Storage) -> dict[str, float]:
-    """For each volume, a number that grows as it mends."""
-    return {
-        volume.name: 100 * len(storage.good(volume)) + sum(each.progress for each in volume.replicas if each.rebuilding)
-        for volume in storage.volumes
-    }
+    """For each volume, numbers that grow as it recovers."""
+    found: dict[str, float] = {}
+    for volume in storage.volumes:
+        good = len(storage.good(volume))
+        found[volume.name] = 100 * good + sum(each.progress for each in volume.replicas if each.rebuilding)
+        # Each rebuild begins with a purge of its own, which starts at 0. A healthy volume's purge does not count.
+        for each in volume.replicas if good < max(volume.wanted, len(volume.replicas)) else ():
+            if each.purge is not None:
+                found[f"{volume.name} purge on {each.node} with {good} replicas"] = each.purge
+    return found
