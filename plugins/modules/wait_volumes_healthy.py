@@ -7,18 +7,23 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: wait_volumes_healthy
-short_description: Wait until Longhorn's volumes are healthy, or a node's volumes are detached
+short_description: Wait until Longhorn, Ceph and Postgres are healthy, or a node's volumes are detached
 version_added: 0.1.0
 author: The evenkeel.cluster contributors (!UNKNOWN)
 description:
-  - Judges each attached volume by its replicas, its engine and their nodes. A detached volume is not unhealthy.
-  - Fails at once when waiting cannot help, and names the nodes to uncordon or the volume to mend.
-  - Without Longhorn it returns at once. An error of the API is never taken for that.
+  - Judges each attached Longhorn volume by its replicas, its engine and their nodes. A detached one is not unhealthy.
+  - Waits until each Rook-Ceph cluster has its OSDs and monitors up and no degraded data, by a status that is newer than
+    their start. Other health warnings and external clusters are ignored.
+  - Waits until each CloudNativePG cluster has its instances ready and a settled primary. Hibernated clusters and
+    fenced instances are ignored.
+  - Used alone, it does not know what was unhealthy before. Name that in O(waivers).
+  - Fails at once when waiting cannot help, and names the nodes to uncordon or the volume to fix.
+  - Without any of the three it returns at once. An error of the API is never taken for that.
   - It changes nothing, and waits in check mode too.
 options:
   state:
     description:
-      - V(healthy) waits for every Longhorn volume.
+      - V(healthy) waits for every Longhorn volume, Rook-Ceph cluster and CloudNativePG cluster.
       - V(detached) waits, after a drain, until the volumes of any CSI driver have left O(node), and until Longhorn's
         shared volumes serve again. The volumes of pods that are still there are not waited for, unless they keep a
         Longhorn engine on the node.
@@ -35,7 +40,7 @@ options:
     type: str
     default: 6h
   stall_timeout:
-    description: How long to wait while no volume makes progress.
+    description: How long to wait while nothing makes progress.
     type: str
     default: 15m
   stable_for:
@@ -63,7 +68,7 @@ EXAMPLES = r"""
 - name: After the uncordon, wait for the rebuilds
   evenkeel.cluster.wait_volumes_healthy:
     node: agent-1
-    waivers: [volume-degraded:ci/cache]
+    waivers: [volume-degraded:ci/cache, postgres-not-recovered:ci/*]
 """
 
 RETURN = r"""
@@ -71,6 +76,14 @@ longhorn:
   description: Whether Longhorn is installed.
   type: bool
   returned: success
+ceph:
+  description: Whether Rook runs a Ceph cluster on these nodes.
+  type: bool
+  returned: success, with O(state=healthy)
+postgres:
+  description: Whether there is a CloudNativePG cluster.
+  type: bool
+  returned: success, with O(state=healthy)
 findings:
   description: What went wrong. Each entry has an C(id), an C(object), a C(problem) and a C(remedy).
   type: list

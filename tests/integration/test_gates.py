@@ -12,6 +12,7 @@ from labkit.places import CHECKOUT
 from labkit.support import until
 
 pytestmark = pytest.mark.slow
+ELASTIC, STRIMZI = "elasticsearch.k8s.elastic.co/v1", "kafka.strimzi.io/v1"
 
 
 def set_status(api, kind, namespace, name, spec, status):
@@ -37,22 +38,21 @@ def test_the_examples_fail_on_no_match_and_open_only_when_all_is_well(tmp_path):
     def preflight():
         return Playbook(tmp_path, "--check", "--extra-vars=@gates.yml")
 
-    def set_health(ceph, ready):
-        set_status("ceph.rook.io/v1", "CephCluster", "rook-ceph", "rook-ceph", {}, {"ceph": {"health": ceph}})
-        status = {"phase": "Cluster in healthy state", "readyInstances": ready}
-        set_status("postgresql.cnpg.io/v1", "Cluster", "default", "db", {"instances": 3}, status)
+    def set_health(health, ready):
+        set_status(ELASTIC, "Elasticsearch", "logging", "logs", {}, {"health": health})
+        set_status(STRIMZI, "Kafka", "default", "events", {}, {"conditions": [{"type": "Ready", "status": ready}]})
 
-    operators.define("postgresql.cnpg.io/v1", "Cluster")
-    preflight().fails("the API has no CephCluster in ceph.rook.io/v1", "The gate on Cluster * matches nothing.")
+    operators.define(STRIMZI, "Kafka")
+    preflight().fails(f"the API has no Elasticsearch in {ELASTIC}", "The gate on Kafka * matches nothing.")
 
-    lab.Namespace("rook-ceph")
-    operators.define("ceph.rook.io/v1", "CephCluster")
-    set_health("HEALTH_WARN", 2)
+    lab.Namespace("logging")
+    operators.define(ELASTIC, "Elasticsearch")
+    set_health("yellow", "False")
     kube.kubectl("label", "node/agent-2", "example.com/hold-upgrade=true")
     closed = re.findall(r"\[gate-closed\] A gate is closed: for (\S+ \S+),", preflight().succeeds().output)
-    assert closed == ["CephCluster rook-ceph/rook-ceph", "Cluster default/db", "Node agent-2"]
+    assert closed == ["Elasticsearch logging/logs", "Kafka default/events", "Node agent-2"]
 
-    set_health("HEALTH_OK", 3)
+    set_health("green", "True")
     kube.kubectl("label", "node/agent-2", "example.com/hold-upgrade-")
     assert "[gate-" not in preflight().succeeds().output
 

@@ -1,8 +1,8 @@
-"""The waits for storage, in a run and as the module wait_volumes_healthy."""
+"""The waits for Longhorn, Ceph and Postgres, in a run and as the module wait_volumes_healthy."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 
 from ...module_utils.cluster import attachments, longhorn, nodes, pods, workloads
@@ -11,21 +11,30 @@ from ...module_utils.rules import storage_drains, storage_health
 from ...module_utils.rules.findings import Failure, Finding, hold, refuse
 from ...module_utils.rules.storage import Storage
 from ..actions import Result
+from ..run import Run
 from ..task import Task
 from ..waiting import steadily
-from . import overlap
+from . import operators, overlap
+from .operators import Watch
 
 # Longhorn fails a silent replica after 8 s, and reads its engine every 5 s.
 STABLE_SECONDS = 15
 
 
+def detect(task: Task) -> list[Finding]:
+    """Record in the run what there is to wait for, and what was unhealthy already. It may raise NotYet."""
+    task.upgrade.save("longhorn", longhorn.root(task.api))
+    return operators.detect(task)
+
+
+def is_present(run: Run) -> bool:
+    return bool(run.load("longhorn")) or operators.is_present(run)
+
+
 def _root(task: Task) -> str:
-    """A run has asked once, so a cluster without Longhorn pays nothing more."""
-    return (
-        str(task.run.load("longhorn"))
-        if task.run
-        else task.waiter.until("looking for Longhorn", lambda: longhorn.root(task.api))
-    )
+    """A preflight has asked once, so a cluster without Longhorn pays nothing more."""
+    known = task.run.load("longhorn") if task.run else None
+    return task.waiter.until("looking for Longhorn", lambda: longhorn.root(task.api)) if known is None else str(known)
 
 
 def _read(task: Task, base: str, around: str = "") -> tuple[Storage, Storage]:
@@ -37,39 +46,54 @@ def _read(task: Task, base: str, around: str = "") -> tuple[Storage, Storage]:
     return storage, storage.apart_from(node, beside | overlap.companions(task, node))
 
 
-def _await_health(
-    task: Task, waivers: Collection[str], returned: str, *, stall: float, cap: float, stable: float
-) -> Storage:
+def _root_if_used(task: Task, timeout: float) -> str:
     base = _root(task)
+    first = base and task.waiter.until(
+        "listing volumes", lambda: next(task.api.items(f"{base}/volumes", limit="1"), None), timeout
+    )
+    return base if first else ""
 
-    def look() -> Storage:
-        storage, own = _read(task, base)
-        found = storage_health.check(own, waivers, returned)
-        refuse(each for each in found if each.id in storage_health.HOPELESS)
-        # The progress line shows the first.
-        hold(sorted(found, key=lambda each: "rebuilding" not in each.problem), storage_health.progress(own))
-        return storage
 
-    if not base or not task.waiter.until(
-        "listing volumes", lambda: next(task.api.items(f"{base}/volumes", limit="1"), None), stall
-    ):
-        return Storage()
+def _look(task: Task, base: str, watch: Watch, waivers: Collection[str], returned: str | None) -> Storage:
+    """`returned` is None before a node leaves. All share one deadline: Postgres may be waiting for its storage."""
+    storage, own = _read(task, base)
+    found = storage_health.check(own, waivers, returned or "")
+    refuse(each for each in found if each.id in storage_health.HOPELESS)
+    # The progress line shows the first.
+    found.sort(key=lambda each: "%" not in each.problem)
+    verdict = watch.look(is_leaving=returned is None)
+    hold(found + verdict.findings, {**storage_health.progress(own), **verdict.progress})
+    return storage
+
+
+def _await(task: Task, look: Callable[[], Storage], stable: float, stall: float, cap: float) -> Storage:
     return task.waiter.until("waiting for the volumes", steadily(look, stable, "volumes"), min(stall, cap), cap)
 
 
-def _in_a_run(task: Task, returned: str, stable: float) -> Storage:
-    settings = task.settings
-    limits = {"stall": settings.volume_stall_timeout, "cap": settings.volume_timeout, "stable": stable}
-    return _await_health(task, settings.waivers, returned, **limits)
-
-
 def await_spare(task: Task, node: str) -> None:
-    storage = _in_a_run(task, "", 0)
-    refuse(storage_drains.replicas(storage, node, task.settings.waivers, allow_downtime=task.settings.allow_downtime))
+    """If another node fails meanwhile, this returns early: the caller starts no node in a run that has failed."""
+    run, settings = task.upgrade, task.settings
+    stall, cap = settings.volume_stall_timeout, settings.volume_timeout
+    base, watch = _root_if_used(task, stall), Watch(task, node, settings.waivers)
+    if watch.is_needed:
+        # The node that this waits for has its own deadlines.
+        task.waiter.until("waiting for another node", lambda: None if run.failed else watch.reserve(), cap, cap)
+        if run.failed:
+            return
+    elif not base:
+        return
+    storage = _await(task, partial(_look, task, base, watch, settings.waivers, None), 0, stall, cap)
+    refuse(storage_drains.replicas(storage, node, settings.waivers, allow_downtime=settings.allow_downtime))
+    watch.remember()
 
 
 def await_recovery(task: Task, node: str) -> None:
-    _in_a_run(task, node, STABLE_SECONDS)
+    settings = task.settings
+    stall, cap = settings.volume_stall_timeout, settings.volume_timeout
+    base, watch = _root_if_used(task, stall), Watch(task, node, settings.waivers)
+    if base or watch.is_needed:
+        look = partial(_look, task, base, watch, settings.waivers, node)
+        _await(task, look, STABLE_SECONDS if base else 0, stall, cap)
 
 
 def await_detach(task: Task, node: str, waivers: Collection[str], timeout: float) -> None:
@@ -99,9 +123,11 @@ def wait(task: Task) -> Result:
     if node:
         task.waiter.until("reading the Node", partial(nodes.fetch, task.api, node))
     if task.options["state"] == "healthy":
-        _await_health(task, values["waivers"], node, stall=stall, cap=cap, stable=values["stable_for"])
-    elif node:
-        await_detach(task, node, values["waivers"], min(stall, cap))
-    else:
+        base, watch = _root_if_used(task, stall), Watch(task, node, values["waivers"])
+        if base or watch.is_needed:
+            _await(task, partial(_look, task, base, watch, values["waivers"], node), values["stable_for"], stall, cap)
+        return {"longhorn": bool(_root(task)), "ceph": watch.has_ceph, "postgres": watch.has_postgres}
+    if not node:
         raise Failure(Finding("bad-input", "node", "wait_volumes_healthy: state detached needs the option node."))
+    await_detach(task, node, values["waivers"], min(stall, cap))
     return {"longhorn": bool(_root(task))}
