@@ -13,7 +13,7 @@ from ..rules import backups, certificates, disks, inspections
 from ..rules.findings import Trouble
 from ..rules.hosts import Host
 from ..rules.inspections import Disk, Inspection
-from . import backup, charts, etcd, facts, previous, staging, system
+from . import backup, charts, empty_dirs, etcd, facts, previous, staging, system
 from .installation import Installation
 
 CERTIFICATES = ("server/tls/*.crt", "server/tls/etcd/*.crt", "server/tls/kube-*/*.crt", "agent/*.crt")
@@ -103,6 +103,7 @@ def read(installed: Installation) -> Host:
         has_token=any(map({**installed.variables, **installed.settings}.get, ("token", "token-file", "K3S_TOKEN"))),
         channels=staging.channels(installed),
         read_only=staging.read_only(installed),
+        empty_dirs=empty_dirs.read(installed),
     )
     member = etcd.with_troubles(installed.data, host.etcd) if host.etcd and host.etcd.voters else host.etcd
     return replace(host, etcd=member, inspection=inspection)

@@ -21,6 +21,7 @@ from . import (
     backup,
     charts,
     detection,
+    empty_dirs,
     etcd,
     facts,
     images,
@@ -53,6 +54,10 @@ def _facts(installed: Installation, _arguments: Arguments) -> Answer:
 def _inspect(installed: Installation, arguments: Arguments) -> Answer:
     asks = reboots.asked() if arguments["reboot"] == restarts.IF_REQUIRED else ""
     return {"host": {**asdict(inspection.read(installed)), "asks_reboot": asks}}
+
+
+def _empty_dirs(installed: Installation, _arguments: Arguments) -> Answer:
+    return {"contents": empty_dirs.read(installed)}
 
 
 def _etcd_gate(installed: Installation, _arguments: Arguments) -> Answer:
@@ -200,6 +205,7 @@ def _tidy(installed: Installation, arguments: Arguments) -> Answer:
 OPERATIONS: dict[str, Callable[[Installation, Arguments], Answer]] = {
     "facts": _facts,
     "inspect": _inspect,
+    "empty_dirs": _empty_dirs,
     "etcd_gate": _etcd_gate,
     "stage": _stage,
     "pull": _pull,

@@ -40,7 +40,7 @@ class Disk:
 class Inspection:
     """`certificates` are those near their end, with the days left. `deprecated` gives the minor that drops each API.
 
-    `channels` gives the release that is staged for each channel.
+    `channels` gives the release that is staged for each channel. `empty_dirs` says what the pods' emptyDirs hold.
     """
 
     disks: dict[str, Disk] = field(default_factory=dict)
@@ -58,6 +58,7 @@ class Inspection:
     channels: dict[str, str] = field(default_factory=dict)
     has_token: bool = False
     read_only: list[str] = field(default_factory=list)
+    empty_dirs: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Inspection:
