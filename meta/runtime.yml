@@ -6,6 +6,7 @@ action_groups:
     - node_drain
     - wait_node_ready
     - wait_volumes_healthy
+    - wait_workloads_ready
     - addon_job_replace
 plugin_routing:
   modules:

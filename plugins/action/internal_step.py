@@ -42,7 +42,6 @@ STEPS: dict[str, Step] = {
     "gate": node.claim,
     "recheck": node.recheck,
     "start": node.ready,
-    "workloads": node.workloads_back,
     "soak": node.soak,
     "recovery": node.release,
     "hook": hooks.enter,

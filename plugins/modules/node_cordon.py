@@ -13,7 +13,8 @@ author: The evenkeel.cluster contributors (!UNKNOWN)
 description:
   - Marks a Node unschedulable, and records in the same patch that the cordon is this collection's.
   - A cordon that someone else made is never taken over and never lifted.
-  - An uncordon also gives their run state back to the VMs that M(evenkeel.cluster.node_drain) stopped on the node.
+  - An uncordon also gives their run state back to the VMs that M(evenkeel.cluster.node_drain) stopped on the node,
+    and removes the spare pods of a drain that was killed.
 options:
   name:
     description: The Node's name.

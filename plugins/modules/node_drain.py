@@ -7,20 +7,25 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: node_drain
-short_description: Evict a node's pods, and name what blocks that
+short_description: Evict a node's pods, so that its applications keep serving
 version_added: 0.1.0
 author: The evenkeel.cluster contributors (!UNKNOWN)
 description:
-  - Cordons the node, then evicts its pods as C(kubectl drain --ignore-daemonsets --delete-emptydir-data) does.
-    Static pods and those of DaemonSets stay.
+  - Cordons the node, waits for the Jobs that an eviction would fail, tries each eviction in a dry run, and then evicts
+    the pods. Static pods and those of DaemonSets stay. Pods that can run nowhere else go last.
+  - A workload's last ready pod stays until another is ready, also when one play drains several nodes at once. For a
+    Deployment's only ready pod, or one whose budget has no margin, the replacement starts first.
+  - It records the workloads' ready counts on the Node, for M(evenkeel.cluster.wait_workloads_ready).
   - Pods are followed by UID, so a successor of the same name on another node is left alone.
   - A PodDisruptionBudget is never bypassed, except for the pods that O(delete_pods) or O(allow_downtime) cover.
   - KubeVirt's VMs are live-migrated first, whatever their eviction strategy. Longhorn's share managers go after
     their clients, and its instance managers once no volume needs them. A chart's Job is not evicted in the middle
     of Helm's work.
-  - Before it changes anything, it refuses pods that have no controller, StatefulSets whose only storage is
-    emptyDir, VMs that cannot move, and Longhorn volumes that would hold up the drain or fail by it.
-  - After a time-out the node stays cordoned. Lift that with M(evenkeel.cluster.node_cordon).
+  - Before it changes anything, it refuses pods that have no controller, data in an emptyDir, workloads that would
+    stay down or could not start again, budgets that never allow an eviction, fail-closed webhooks that would not come
+    back, VMs that cannot move, and Longhorn volumes that would hold up the drain or fail by it.
+  - After a time-out the node stays cordoned. Lift that with M(evenkeel.cluster.node_cordon). Only if a Job outlasts
+    the time is the node left as it was found.
 options:
   name:
     description: The Node's name.
@@ -28,7 +33,7 @@ options:
     required: true
   timeout:
     description:
-      - How long to keep trying, in seconds or as a duration such as V(10m).
+      - How long to wait for Jobs, and then for the next pod to leave, in seconds or as a duration such as V(10m).
       - A pod that began to shut down in that time gets its grace period and 30 seconds more, even past it.
     type: str
     default: 10m
@@ -50,7 +55,9 @@ options:
     elements: str
     default: []
   allow_downtime:
-    description: Whether to delete, despite their budgets, the pods that no other node can take.
+    description:
+      - Whether to accept that workloads which cannot run elsewhere are down until the node is uncordoned.
+      - Pods to which no other node is open are then deleted despite their budgets.
     type: bool
     default: false
   stop_vms:
@@ -70,6 +77,7 @@ extends_documentation_fragment:
 seealso:
   - module: evenkeel.cluster.node_cordon
   - module: evenkeel.cluster.wait_volumes_healthy
+  - module: evenkeel.cluster.wait_workloads_ready
 """
 
 EXAMPLES = r"""
@@ -105,6 +113,11 @@ migrated_vms:
   returned: success
 stopped_vms:
   description: The VMs that were stopped.
+  type: list
+  elements: str
+  returned: success
+evicted_jobs:
+  description: The Jobs that were still running when their pods were evicted, as C(NAMESPACE/JOB).
   type: list
   elements: str
   returned: success

@@ -40,6 +40,14 @@ def _folder() -> Path:
     return Path(constants.DEFAULT_LOCAL_TMP, "evenkeel")
 
 
+@contextlib.contextmanager
+def one_drain_at_a_time() -> Iterator[None]:
+    """Two drains that each saw the other's pod ready would evict both. This holds outside a run too."""
+    with Path(constants.DEFAULT_LOCAL_TMP, "evenkeel-evictions").open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
 def storable(settings: Settings) -> Settings:
     artifacts, channel_url = map(without_password, (settings.artifacts, settings.channel_url))
     return replace(settings, artifacts=artifacts, channel_url=channel_url)

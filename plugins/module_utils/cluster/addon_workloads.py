@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from typing import Tuple
 
 from ..rules import addons, calico, rollouts
 from ..rules.addons import Release
 from ..rules.findings import Finding
 from ..rules.rollouts import Unfinished
-from . import nodes, pods, workloads
+from . import nodes, owners, pods
 from .api import Api, Object
-from .workloads import Key
 
+Key = Tuple[str, str, str]
 TIGERA = "/apis/operator.tigera.io/v1"
 
 
 def _find(api: Api, key: Key) -> Object | None:
     kind, namespace, name = key
-    return api.find(workloads.PATHS[kind].format(namespace, name))
+    return api.find(owners.PATHS[kind].format(namespace, name))
 
 
 def unfinished(api: Api, keys: Iterable[Key], waivers: Collection[str], progress: dict[str, float]) -> list[Unfinished]:

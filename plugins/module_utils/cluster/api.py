@@ -20,6 +20,7 @@ Object = Dict[str, Any]
 MANAGER = "evenkeel"
 DISTRUSTED = "its certificate is not trusted"
 PAGE = 500
+WHOLE, METADATA = "application/json, */*", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 THROTTLED_PAUSES = (1, 2, 4, 8)
 PASSING = (HTTPStatus.CONFLICT, HTTPStatus.GONE, HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.INTERNAL_SERVER_ERROR)
 
@@ -67,9 +68,9 @@ class Api:
         self._credentials = credentials
         self._routes = list(routes)
 
-    def _send(self, method: str, path: str, body: Object | None) -> tuple[int, bytes]:
+    def _send(self, method: str, path: str, body: Object | None, accept: str) -> tuple[int, bytes]:
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        headers = {"Accept": "application/json, */*", "Content-Type": kind, "User-Agent": MANAGER}
+        headers = {"Accept": accept, "Content-Type": kind, "User-Agent": MANAGER}
         headers.update(self._credentials.headers())
         content = None if body is None else json.dumps(body)
         problems = []
@@ -90,8 +91,8 @@ class Api:
         remedy = "check that a server is running, and that the controller can reach it by SSH or on the API's port."
         raise NotYet(Finding("api-unreachable", "api", problem, remedy))
 
-    def _answer(self, method: str, path: str, body: Object | None) -> bytes:
-        status, data = self._send(method, path, body)
+    def _answer(self, method: str, path: str, body: Object | None, accept: str = WHOLE) -> bytes:
+        status, data = self._send(method, path, body, accept)
         if status in PASSING:
             raise Busy(status, _named(method, path), _message(data), _way_on(data))
         if status >= HTTPStatus.MULTIPLE_CHOICES:
@@ -102,9 +103,9 @@ class Api:
     def text(self, path: str) -> str:
         return self._answer("GET", path, None).decode(errors="replace")
 
-    def request(self, method: str, path: str, body: Object | None = None) -> Object:
+    def request(self, method: str, path: str, body: Object | None = None, accept: str = WHOLE) -> Object:
         try:
-            return dict(json.loads(self._answer(method, path, body)))
+            return dict(json.loads(self._answer(method, path, body, accept)))
         except (ValueError, TypeError) as error:
             raise Busy(HTTPStatus.OK, _named(method, path), "something that is not a Kubernetes object") from error
 
@@ -117,23 +118,23 @@ class Api:
                 return None
             raise
 
-    def _page(self, path: str) -> Object:
+    def _page(self, path: str, accept: str) -> Object:
         """To begin a long list again at each hitch would add to the load, and might never end."""
         for pause in THROTTLED_PAUSES:
             try:
-                return self.request("GET", path)
+                return self.request("GET", path, None, accept)
             except Busy as error:
                 if error.status == HTTPStatus.GONE and error.way_on:
                     return {"items": [], "metadata": {"continue": error.way_on}}
                 if error.status != HTTPStatus.TOO_MANY_REQUESTS:
                     raise
             time.sleep(pause)
-        return self.request("GET", path)
+        return self.request("GET", path, None, accept)
 
-    def items(self, path: str, **selectors: str) -> Iterator[Object]:
+    def items(self, path: str, accept: str = WHOLE, **selectors: str) -> Iterator[Object]:
         query = {"limit": str(PAGE), **selectors}
         while True:
-            page = self._page(f"{path}?{urlencode(query)}")
+            page = self._page(f"{path}?{urlencode(query)}", accept)
             yield from page["items"] or ()
             if not page["metadata"].get("continue"):
                 return

@@ -1,9 +1,9 @@
-"""Reads the PodDisruptionBudgets that allow nothing."""
+"""Reads PodDisruptionBudgets."""
 
 from __future__ import annotations
 
 from ..rules.budgets import Budget
-from .api import Api, Object
+from .api import Object
 
 
 def _operator(metadata: Object) -> str:
@@ -14,11 +14,19 @@ def _operator(metadata: Object) -> str:
     return str(next(iter(owners + [name for name in writers if "operator" in name.lower()]), ""))
 
 
-def spent(api: Api) -> list[Budget]:
-    found = []
-    for item in api.items("/apis/policy/v1/poddisruptionbudgets"):
-        metadata, selector, status = item["metadata"], item["spec"].get("selector"), item.get("status", {})
-        hopeless = status.get("desiredHealthy", 0) >= status.get("expectedPods", 0) > 0
-        if selector is not None and not status.get("disruptionsAllowed"):
-            found.append(Budget(metadata["namespace"], metadata["name"], selector, _operator(metadata), hopeless))
-    return found
+def read(item: Object) -> Budget | None:
+    """One without a selector covers no pod."""
+    metadata, spec, status = item["metadata"], item["spec"], item.get("status", {})
+    if spec.get("selector") is None:
+        return None
+    return Budget(
+        metadata["namespace"],
+        metadata["name"],
+        spec["selector"],
+        expected=status.get("expectedPods", 0),
+        needed=status.get("desiredHealthy", 0),
+        healthy=status.get("currentHealthy", 0),
+        allowed=status.get("disruptionsAllowed", 0),
+        always_allows_unready=spec.get("unhealthyPodEvictionPolicy") == "AlwaysAllow",
+        operator=_operator(metadata),
+    )

@@ -1,145 +1,230 @@
-"""Empties a node the way kubectl does, and says what stands in the way."""
+"""Empties a node so that its applications keep serving, and says what stands in the way."""
 
 from __future__ import annotations
 
 import time
-from http import HTTPStatus
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from ..rules import drains, empty_dirs, moves
+from ..rules import job_pods as job_rules
 from ..rules import pods as pod_rules
-from ..rules.findings import RERUN, Failure, Finding, NotYet, refuse
-from ..rules.nodes import Node, lasting
-from ..rules.pods import Pod, Sorting, Wishes
-from . import nodes, pods
-from .api import Api, Busy, Refused
-from .drain_order import Order
+from ..rules.empty_dirs import Contents
+from ..rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse, warning
+from ..rules.moves import DrainFacts
+from ..rules.nodes import lasting
+from ..rules.pods import Key, Pod, Sorting, Wishes, needing_care
+from . import drain_facts, evictions, job_pods, nodes, pods, workloads
+from .api import Api, Object
+from .drain_order import Holds, Order
+from .serving import LastPodGuard
 from .vms import Mover
 
 # The kubelet needs a moment after the grace period to kill the pod and report it.
 CLEAN_UP_SECONDS = 30
-HELM_SECONDS = 600
+# How long a Job that can retry gets to finish.
+JOB_SECONDS = 30
+# Rook makes a new budget before it deletes the old ones.
+OVERLAP_SECONDS = 30
+
+
+@dataclass
+class Forecast:
+    sorting: Sorting
+    migrated_vms: list[str]
+    stopped_vms: list[str]
+    warnings: list[Finding]
+
+
+@dataclass
+class _Attempt:
+    """What is known since the cordon. Without the cordon, the evicted workloads may come back."""
+
+    began: float = field(default_factory=time.monotonic)
+    # The deadline counts from here.
+    since: float = field(default_factory=time.monotonic)
+    # By the pod's UID: when it should be gone, since when two budgets cover it, and the API's last refusal.
+    due: dict[str, float] = field(default_factory=dict)
+    overlap_since: dict[str, float] = field(default_factory=dict)
+    refusals: dict[str, str] = field(default_factory=dict)
+    # The workloads that a dry run could not evict, and those of which a pod has gone.
+    doubtful: set[Key] = field(default_factory=set)
+    emptied: set[Key] = field(default_factory=set)
+    first_pods: set[str] = field(default_factory=set)
 
 
 class Drain:
-    def __init__(self, api: Api, name: str, wishes: Wishes, run: str) -> None:
-        self._api, self._name, self._wishes = api, name, wishes
+    """`beside` names the other nodes of a run that are out. `contents` looks into pods' emptyDirs."""
+
+    def __init__(
+        self,
+        api: Api,
+        name: str,
+        wishes: Wishes,
+        run: str,
+        beside: Callable[[], Collection[str]],
+        contents: Callable[[Sequence[Pod]], Contents],
+    ) -> None:
+        self._api, self._name, self._wishes, self._beside, self._contents = api, name, wishes, beside, contents
         self._order, self.vms = Order(api, name, wishes), Mover(api, name, wishes, run)
-        self._since = 0.0
-        self._due: dict[str, float] = {}
-        self._others: list[Node] = []
+        self.guard = LastPodGuard(api, wishes, lambda: bool(self._others_out()))
+        self._facts, self._attempt = DrainFacts(), _Attempt()
+        self._ready_before: Mapping[Key, int] = {}
         self._met: set[str] = set()
-        self._emptied: set[str] = set()
         self._blocked: list[Pod] = []
         self.removed: dict[str, str] = {}
-
-    def start_afresh(self) -> None:
-        """After a time without the cordon, in which the evicted workloads may have come back."""
-        self._since, self._due, self._emptied = 0.0, {}, set()
+        self.evicted_jobs: set[Key] = set()
 
     def restart_clock(self) -> None:
-        self._since = time.monotonic()
+        self._attempt.since = time.monotonic()
 
-    def foresee(self) -> tuple[Sorting, list[str], list[str]]:
-        """What would happen to each pod, and the VMs to migrate and to stop. Refuses before anything has happened."""
-        nodes.fetch(self._api, self._name)
-        sorting = self.sort()
-        self._order.foresee(sorting)
-        return sorting, *self.vms.foresee(sorting)
+    def _others_out(self) -> list[Object]:
+        return workloads.others_out(self._api, self._name, self._beside())
 
-    def sort(self) -> Sorting:
+    def foresee(self) -> Forecast:
+        """What would happen to each pod and VM. Refuses before anything has happened."""
+        own, self._attempt = nodes.fetch(self._api, self._name), _Attempt()
         # Read once: a node that falters during the drain is no reason to stop honouring budgets.
-        if self._wishes.allow_downtime and not self._others:
-            self._others = [lasting(node, self._wishes.waivers) for node in nodes.every(self._api)]
-        found = pods.on_node(self._api, self._name)
+        spares = [lasting(node, self._wishes.waivers) for node in nodes.every(self._api)]
+        local = pods.on_node(self._api, self._name)
+        self._facts = drain_facts.for_node(self._api, spares, local)
+        self._met.update(pod.uid for pod in local)
+        sorting = self._sort(local)
+        self._order.foresee(sorting)
+        migrated, stopped = self.vms.foresee(sorting)
+        others = self._others_out()
+        before = workloads.ready_before([*others, own] if nodes.read(own).cordon else others)
+        found = drains.at_start(self._name, sorting, self._facts, self._wishes, before, others_are_out=bool(others))
+        refuse(found)
+        return Forecast(sorting, migrated, stopped, [each for each in found if each.severity == "warning"])
+
+    def check_empty_dirs(self, sorting: Sorting) -> None:
+        at_risk = empty_dirs.unwaived(needing_care(sorting.going, self._wishes), self._wishes.waivers)
+        if at_risk:
+            refuse(empty_dirs.check(at_risk, self._contents(at_risk), self._wishes.waivers))
+
+    def _sort(self, found: Sequence[Pod]) -> Sorting:
+        new = [pod for pod in found if pod.uid not in self._met]
         # A workload that tolerates the cordon may come straight back. Evicting its successors would never end.
-        staying = [pod for pod in found if pod.uid not in self._met and pod.owner in self._emptied]
-        sorting = pod_rules.sort([pod for pod in found if pod not in staying], self._others, self._wishes)
+        staying = [pod for pod in new if pod.owner_kind and pod.workload in self._attempt.emptied]
+        sorting = pod_rules.sort([pod for pod in found if pod not in staying], self._facts.nodes, self._wishes)
         sorting.leave += staying
+        # A pod with no controller that lands despite the cordon is some program's errand, and ends by itself.
+        errands = [pod for pod in needing_care(sorting.going, self._wishes) if pod in new and not pod.owner_kind]
+        sorting.evict, sorting.delete = (
+            [x for x in each if x not in errands] for each in (sorting.evict, sorting.delete)
+        )
+        sorting.wait_for += errands
         self._met.update(pod.uid for pod in sorting.going)
-        refuse(sorting.findings)
+        refuse(each for each in sorting.findings if each.object not in map(str, errands))
         return sorting
 
-    def look(self, timeout: float) -> Sorting:
+    def sort(self) -> Sorting:
         """List afresh each time: a pod can land on the node just after the cordon, and a name can be reused."""
-        self._since = self._since or time.monotonic()
-        in_time = not self._due or time.monotonic() < self._since + timeout
+        return self._sort(pods.on_node(self._api, self._name))
+
+    def _jobs_to_finish(self, sorting: Sorting) -> list[tuple[Pod, Finding]]:
+        jobs = job_pods.owners(self._api, job_rules.unfinished(sorting.going))
+        return drains.jobs_to_finish(sorting, replace(self._facts, jobs=jobs), self._wishes)
+
+    def look_at_jobs(self) -> Sorting:
+        """Wait for the Jobs that an eviction would fail."""
+        sorting = self.sort()
+        hold(finding for _, finding in self._jobs_to_finish(sorting))
+        return sorting
+
+    def record(self, sorting: Sorting, last_restart: str | None) -> list[Finding]:
+        found = workloads.record(self._api, self._name, sorting, self._others_out(), last_restart)
+        self._ready_before = workloads.ready_before([nodes.fetch(self._api, self._name)])
+        return found
+
+    def dry_run(self, sorting: Sorting) -> None:
+        """Ask for each eviction before the first is made. Longhorn and KubeVirt agree only once their work has left."""
+        attempt = self._attempt = _Attempt(first_pods={pod.uid for pod in sorting.going})
+        for pod in needing_care(sorting.evict, self._wishes):
+            refusal = "" if pod.has_own_checks else evictions.remove(self._api, pod, evict=True, dry=True)
+            if refusal:
+                attempt.refusals[pod.uid] = refusal
+                attempt.doubtful.add(pod.workload)
+
+    def _hold_jobs(self, holds: Holds, sorting: Sorting, timeout: float) -> None:
+        must_finish = {pod.uid: finding for pod, finding in self._jobs_to_finish(sorting)}
+        is_early = time.monotonic() < self._attempt.began + min(JOB_SECONDS, timeout / 2)
+        for pod in job_rules.unfinished(needing_care(sorting.going, self._wishes)):
+            finding = must_finish.get(pod.uid)
+            if finding and finding.blocks:
+                holds.add([pod], [finding])
+            elif is_early and not finding:
+                problem = f"{pod.workload} is running on {pod.node}, and gets a short time to finish."
+                holds.add([pod], [Finding("job-running", pod.workload.label, problem)])
+
+    def _holds(self, sorting: Sorting, timeout: float) -> Holds:
+        attempt, holds = self._attempt, self._order.look(sorting)
+        waits_for_volumes = set(holds.held)
+        self._hold_jobs(holds, sorting, timeout)
+        refused = [uid for uid, refusal in attempt.refusals.items() if evictions.is_by_budget(refusal)]
+        self.guard.look(holds, sorting, self._facts, self._ready_before, refused)
+        attempt.doubtful -= attempt.emptied | {pod.workload for pod in sorting.going if pod.is_released}
+        going = [pod for pod in sorting.going if pod.uid not in waits_for_volumes]
+        pinned = {pod.uid for pod in going if pod.is_replica and moves.why_pinned(pod, self._facts)}
+        holds.add(drains.not_yet(going, attempt.doubtful | holds.undecided, pinned, self._facts), [])
+        return holds
+
+    def look(self, timeout: float) -> Sorting:
+        attempt = self._attempt
+        in_time = not attempt.due or time.monotonic() < attempt.since + timeout
         sorting = self.sort()
         self.vms.look(sorting)
-        turn = self._order.look(sorting)
-        self._blocked, waiting = [], list(turn.reasons)
-        for pod in [pod for pod in sorting.going if pod.uid not in turn.held]:
-            evict = pod in sorting.evict and pod.uid not in turn.despite_budget
+        holds = self._holds(sorting, timeout)
+        self._blocked, waiting = [], holds.reasons + list(map(_errand, sorting.wait_for))
+        for pod in [pod for pod in sorting.going if pod.terminating or pod.uid not in holds.held]:
+            evict = pod in sorting.evict and pod.uid not in holds.despite_budget
             refusal = "" if pod.terminating else self._remove(pod, evict=evict)
             if refusal:
                 self._blocked.append(pod)
-                problem = f"{pod} cannot be evicted: {refusal}"
-                waiting.append(Finding("eviction-refused", str(pod), problem, f"mend the cause, then {RERUN}."))
+                waiting.append(evictions.refused(pod, refusal))
             else:
                 # Pods that begin to stop after the deadline do not extend it, or a stream of them would for ever.
-                grace = pod.grace_period + CLEAN_UP_SECONDS if in_time else 0
-                self._due.setdefault(pod.uid, time.monotonic() + grace)
+                grace = pod.grace_period + CLEAN_UP_SECONDS if in_time or pod.uid in attempt.first_pods else 0
+                attempt.due.setdefault(pod.uid, time.monotonic() + grace)
                 waiting.append(_lingering(pod))
-        if waiting:
-            trouble = NotYet(*waiting, progress=turn.progress)
-            trouble.outlasts_deadline = any(self._due.get(pod.uid, 0) > time.monotonic() for pod in sorting.going)
+        self.guard.record_interruptions(self._name)
+        if waiting or sorting.going:
+            gone = len(attempt.first_pods - {pod.uid for pod in sorting.going})
+            trouble = NotYet(*waiting or map(_lingering, sorting.going), progress={**holds.progress, "pods": gone})
+            trouble.outlasts_deadline = any(attempt.due.get(pod.uid, 0) > time.monotonic() for pod in sorting.going)
             raise trouble
         return sorting
 
     def _remove(self, pod: Pod, *, evict: bool) -> str:
-        """Return why the API will not have it yet, if that is so."""
-        path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}"
-        options: dict[str, object] = {"preconditions": {"uid": pod.uid}}
-        if pod.chart:
-            # Its status lags, so Helm may have just begun. That ignores SIGTERM, and must not be killed half-way.
-            options["gracePeriodSeconds"] = HELM_SECONDS
-        metadata = {"name": pod.name, "namespace": pod.namespace}
-        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options}
-        try:
-            if evict:
-                self._api.request("POST", f"{path}/eviction", eviction)
-            else:
-                self._api.request("DELETE", path, options)
-        except Busy as error:
-            if "more than one PodDisruptionBudget" in error.message:
-                raise Failure(*self._budgets(pod, several=True) or error.findings) from error
-            return error.message
-        except Refused as error:
-            if error.status == HTTPStatus.FORBIDDEN and "being terminated" in error.message:
-                return error.message
-            if error.status != HTTPStatus.NOT_FOUND:
-                raise
-        self._emptied.update(filter(None, [pod.owner]))
-        self.removed[str(pod)] = "evicted" if evict else "deleted"
-        return ""
-
-    def _budgets(self, pod: Pod, *, several: bool = False) -> list[Finding]:
-        found = []
-        for budget in self._api.items(f"/apis/policy/v1/namespaces/{pod.namespace}/poddisruptionbudgets"):
-            selector, status = budget["spec"].get("selector"), budget.get("status", {})
-            covered = [] if selector is None else pods.selected_by(self._api, pod.namespace, selector)
-            if not any(other.uid == pod.uid for other in covered):
-                continue
-            name = f"{pod.namespace}/{budget['metadata']['name']}"
-            if several:
-                problem = f"{pod} cannot be evicted: more than one PodDisruptionBudget covers it, among them {name}."
-                found.append(Finding("pdb-overlap", name, problem, f"leave it one budget, then {RERUN}."))
-            elif not status.get("disruptionsAllowed"):
-                found.append(_spent(pod, name, status, [other for other in covered if not other.ready]))
-        return found
+        attempt = self._attempt
+        refusal = attempt.refusals[pod.uid] = evictions.remove(self._api, pod, evict=evict)
+        if not evictions.is_by_overlap(refusal):
+            attempt.overlap_since.pop(pod.uid, None)
+        elif time.monotonic() > attempt.overlap_since.setdefault(pod.uid, time.monotonic()) + OVERLAP_SECONDS:
+            raise Failure(*evictions.explain(self._api, pod) or [evictions.refused(pod, refusal)])
+        if not refusal:
+            attempt.emptied.add(pod.workload)
+            self.removed[str(pod)] = "evicted" if evict else "deleted"
+            self.evicted_jobs.update(each.workload for each in job_rules.unfinished([pod]))
+            self.guard.note_removal(pod)
+        return refusal
 
     def explain(self, findings: list[Finding]) -> list[Finding]:
         """Replace the API's bare refusals with the budgets behind them. That costs requests, so it is done once."""
-        budgets = {str(pod): self._budgets(pod) for pod in self._blocked}
-        return [better for each in findings for better in budgets.get(each.object) or [each]]
+        budgets = {str(pod): evictions.explain(self._api, pod) for pod in self._blocked}
+        return list(dict.fromkeys(better for each in findings for better in budgets.get(each.object) or [each]))
+
+    def job_warnings(self) -> list[Finding]:
+        return [
+            warning("job-evicted", key.label, f"{key} was still running on {self._name}, and its pod was evicted.")
+            for key in sorted(self.evicted_jobs)
+        ]
 
 
-def _spent(pod: Pod, budget: str, status: dict[str, int], ailing: list[Pod]) -> Finding:
-    evidence = [f"{status.get('currentHealthy', 0)} healthy, {status.get('desiredHealthy', 0)} needed"]
-    evidence += [f"{other} is {other.status}" for other in ailing[:3]]
-    problem = f"{pod} cannot be evicted: PodDisruptionBudget {budget} allows 0 disruptions ({'; '.join(evidence)})."
-    remedy = (
-        f"fix {ailing[0]}" if ailing else "add a replica, relax the budget, or name the pod in evenkeel_delete_pods"
-    )
-    return Finding("pdb-blocks-drain", budget, problem, f"{remedy}, then {RERUN}.")
+def _errand(pod: Pod) -> Finding:
+    finding = pod_rules.without_controller(pod)
+    return replace(finding, problem=f"{pod} on {pod.node} has no controller, and has not ended by itself.")
 
 
 def _lingering(pod: Pod) -> Finding:

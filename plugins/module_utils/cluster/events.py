@@ -34,12 +34,16 @@ def tell(api: Api, node: str, reason: str, message: str, run: str, *, warns: boo
         api.request("POST", "/api/v1/namespaces/default/events", event)
 
 
+def last_warning(api: Api, namespace: str, about: str) -> str:
+    """`about` is a field selector. The right to read Events is not one that a wait should need."""
+    with contextlib.suppress(Trouble):
+        found = list(api.items(f"/api/v1/namespaces/{namespace}/events", fieldSelector=f"{about},type=Warning"))
+        if found:
+            return str(max(found, key=lambda each: each.get("lastTimestamp") or "")["message"][:LONGEST].rstrip("."))
+    return ""
+
+
 def why_not_started(api: Api, pod: Pod) -> str:
     """The error of a sandbox or a mount is only in an Event."""
-    message = pod.waiting_message
-    # The right to read Events is not one that a proof should need.
-    with contextlib.suppress(Trouble):
-        about = f"involvedObject.uid={pod.uid},type=Warning"
-        found = [] if message else list(api.items(f"/api/v1/namespaces/{pod.namespace}/events", fieldSelector=about))
-        message = max(found, key=lambda each: each.get("lastTimestamp") or "")["message"] if found else message
+    message = pod.waiting_message or last_warning(api, pod.namespace, f"involvedObject.uid={pod.uid}")
     return f"it is {pod.status}" + (f": {message[:LONGEST].rstrip('.')}" if message else "")

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from ..rules import redaction
 from ..rules.findings import Finding
-from . import lock, nodes, workloads
+from . import lock, nodes, owners
 from .api import Api, Object, Refused
 
 MOST_OBJECTS, MOST_EVENTS, MOST_READ = 30, 300, 5000
@@ -23,13 +23,15 @@ PLACES = {
     "eviction": [POD],
     "chart": [POD],
     "job": [JOB],
-    "statefulset": [workloads.PATHS["StatefulSet"]],
-    "workload": [*workloads.PATHS.values(), VMS[0]],
+    "statefulset": [owners.PATHS["StatefulSet"]],
+    "emptydir": [owners.PATHS["Deployment"]],
+    "last": list(owners.PATHS.values()),
+    "workload": [*owners.PATHS.values(), VMS[0]],
     "vm": VMS,
     "volume": ["/api/v1/namespaces/{}/persistentvolumeclaims/{}"],
     "share": ["/api/v1/namespaces/{}/persistentvolumeclaims/{}"],
     "upgrade": ["/apis/upgrade.cattle.io/v1/namespaces/{}/plans/{}"],
-    "kured": [workloads.PATHS["DaemonSet"]],
+    "kured": [owners.PATHS["DaemonSet"]],
 }
 # Users put passwords in these, under names that nothing could guess.
 PRIVATE = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..rules.addons import Manifest, may_set_image
 from ..rules.findings import Failure, Finding
-from . import charts, workloads
+from . import charts, owners
 from .api import Api, Object
 
 CHART = "HelmChart"
@@ -61,7 +61,7 @@ def unapplied(api: Api, manifest: Manifest) -> str:
     wanted, is_applied = parts(manifest), charts.applied_sum(api, manifest.name) == manifest.checksum
     pending = f"K3s has not applied {manifest.name}.yaml; see `kubectl describe addon -n kube-system {manifest.name}`"
     for part in wanted:
-        path = f"{charts.ROOT}/namespaces/{{}}/helmcharts/{{}}" if part.is_chart else workloads.PATHS[part.kind]
+        path = f"{charts.ROOT}/namespaces/{{}}/helmcharts/{{}}" if part.is_chart else owners.PATHS[part.kind]
         item = api.find(path.format(part.namespace, part.name))
         has = _content(part.kind, item) if item else []
         is_current = set(part.content) <= set(has)
@@ -84,7 +84,7 @@ def old_image(api: Api, part: Part) -> str:
     if may_set_image(chart.get("spec") or {}, config.get("spec") or {}):
         return ""
     kinds = ("Deployment", "DaemonSet")
-    items = {kind: api.find(workloads.PATHS[kind].format(part.namespace, part.name)) for kind in kinds}
+    items = {kind: api.find(owners.PATHS[kind].format(part.namespace, part.name)) for kind in kinds}
     images = [image for kind, item in items.items() if item for image in _content(kind, item)]
     # An admission webhook may replace a tag by its digest, which tells no version.
     is_old = images and not any(image.endswith(f":{tag[1]}") or ":" not in image for image in images)

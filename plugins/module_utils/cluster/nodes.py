@@ -26,6 +26,12 @@ def record(item: Object, key: str) -> Object | None:
     return None if text is None else formats.load(text, f"The annotation {key} of {item['metadata']['name']}")
 
 
+def _awaits_workloads(item: Object) -> bool:
+    """The record of a node_drain that was used alone is no unfinished upgrade."""
+    written = record(item, WORKLOADS)
+    return written is not None and not written.get("alone")
+
+
 def _cordon(item: Object) -> str:
     if not item["spec"].get("unschedulable"):
         return ""
@@ -49,7 +55,7 @@ def read(item: Object) -> Node:
         is_server=bool(SERVER_LABELS & set(item["metadata"].get("labels") or ())),
         problem="" if ready.get("status") == "True" else ready.get("message") or "its kubelet has not reported.",
         cordon=_cordon(item),
-        awaits_workloads=record(item, WORKLOADS) is not None,
+        awaits_workloads=_awaits_workloads(item),
         machine_id=info.get("machineID", ""),
         taints=item["spec"].get("taints") or [],
         labels=item["metadata"].get("labels") or {},
@@ -85,8 +91,11 @@ def cordon(api: Api, name: str, run: str = "", *, dry: bool = False, check: Call
     if item["spec"].get("unschedulable"):
         return False
     if not dry:
-        metadata = {"annotations": {CORDON: formats.dump({"run": run, "since": now()})}}
-        api.patch(path_of(name), item, {"metadata": metadata, "spec": {"unschedulable": True}})
+        annotations: dict[str, str | None] = {CORDON: formats.dump({"run": run, "since": now()})}
+        if not _awaits_workloads(item):
+            # Nobody waited for the workloads of the last drain, and its counts are out of date.
+            annotations[WORKLOADS] = None
+        api.patch(path_of(name), item, {"metadata": {"annotations": annotations}, "spec": {"unschedulable": True}})
     return True
 
 

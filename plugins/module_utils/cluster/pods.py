@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta, timezone
+from typing import Any
 
 from ..rules import formats
 from ..rules.pods import EmptyDir, Mount, Pod
@@ -45,11 +47,11 @@ def _claims(item: Object) -> list[str]:
     return [f"{metadata['namespace']}/{name}" for name in names]
 
 
-def _requests(spec: Object) -> dict[str, float]:
+def _resources(spec: Object, kind: str) -> dict[str, float]:
     sidecars = [each for each in spec.get("initContainers") or () if each.get("restartPolicy") == "Always"]
-    total: dict[str, float] = {"pods": 1}
+    total: dict[str, float] = {}
     for container in spec["containers"] + sidecars:
-        for resource, amount in container.get("resources", {}).get("requests", {}).items():
+        for resource, amount in container.get("resources", {}).get(kind, {}).items():
             total[resource] = total.get(resource, 0) + quantity(amount)
     return total
 
@@ -133,7 +135,6 @@ def read(item: Object) -> Pod:
         ready=condition(item, "Ready").get("status") == "True" and "deletionTimestamp" not in metadata,
         terminating="deletionTimestamp" in metadata,
         grace_period=metadata.get("deletionGracePeriodSeconds", spec.get("terminationGracePeriodSeconds", 30)),
-        has_empty_dir="emptyDir" in volume_kinds,
         has_lasting_storage=bool(volume_kinds & LASTING_STORAGE),
         status=_status(item),
         finalizers=metadata.get("finalizers") or (),
@@ -147,7 +148,8 @@ def read(item: Object) -> Pod:
         is_node_plugin=any(
             "plugins_registry" in x.get("hostPath", {}).get("path", "") for x in spec.get("volumes") or ()
         ),
-        requests=_requests(spec),
+        requests={"pods": 1, **_resources(spec, "requests")},
+        limits=_resources(spec, "limits"),
         runs_this=own_pod.is_this(item),
         has_started=_has_started(status),
         restarts=sum(each.get("restartCount", 0) for each in states),
@@ -165,6 +167,10 @@ def read(item: Object) -> Pod:
         node_terms=node_terms(spec),
         is_released=bool(released),
     )
+
+
+def path_of(pod: Pod) -> str:
+    return f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}"
 
 
 def on_node(api: Api, name: str) -> list[Pod]:
@@ -195,7 +201,7 @@ def _requirement(expression: Object) -> str:
     return str(forms[expression["operator"]])
 
 
-def selected_by(api: Api, namespace: str, selector: Object) -> list[Pod]:
+def selected_by(api: Api, namespace: str, selector: Mapping[str, Any]) -> list[Pod]:
     terms = [f"{key}={value}" for key, value in (selector.get("matchLabels") or {}).items()]
     terms += map(_requirement, selector.get("matchExpressions") or ())
     return [read(item) for item in api.items(f"/api/v1/namespaces/{namespace}/pods", labelSelector=",".join(terms))]

@@ -1,77 +1,58 @@
-"""Records on the Node which workloads a restart disturbs, and tells when they are back."""
+"""Records on the Node which workloads a drain disturbs, and tells when they are back."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Tuple
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import datetime
 
 from ..rules import formats
 from ..rules.attachments import claims_of
 from ..rules.findings import RERUN, Finding, warning
-from ..rules.pods import Pod, Sorting
-from . import attachments, nodes, pods
+from ..rules.pods import Key, Sorting
+from ..rules.workloads import Workload
+from . import attachments, nodes, owners
 from .api import Api, Object, annotations_of
 
-Key = Tuple[str, str, str]
-PATHS = {
-    "Deployment": "/apis/apps/v1/namespaces/{}/deployments/{}",
-    "ReplicaSet": "/apis/apps/v1/namespaces/{}/replicasets/{}",
-    "StatefulSet": "/apis/apps/v1/namespaces/{}/statefulsets/{}",
-    "DaemonSet": "/apis/apps/v1/namespaces/{}/daemonsets/{}",
-    "ReplicationController": "/api/v1/namespaces/{}/replicationcontrollers/{}",
-}
+
+def _key(entry: Object) -> Key:
+    return Key(entry["kind"], entry["namespace"], entry["name"])
 
 
-def _find(api: Api, workload: Object) -> Object | None:
-    return api.find(PATHS[workload["kind"]].format(workload["namespace"], workload["name"]))
+def _read(api: Api, entry: Object) -> Workload | None:
+    return owners.read(api, _key(entry), entry.get("apiVersion", ""))
 
 
-def _members(api: Api, workload: Object, item: Object) -> list[Pod]:
-    """The pods themselves: a workload's status lags while the controller manager changes leader."""
-    selector = item["spec"]["selector"]
-    selector = {"matchLabels": selector} if workload["kind"] == "ReplicationController" else selector
-    return pods.selected_by(api, workload["namespace"], selector)
+def _entries(node: Object) -> list[Object]:
+    return list((nodes.record(node, nodes.WORKLOADS) or {}).get("workloads", ()))
 
 
-def _key(workload: Object) -> Key:
-    return workload["kind"], workload["namespace"], workload["name"]
+def _write(api: Api, node: Object, record: Object | None) -> None:
+    text = None if record is None else formats.dump(record)
+    api.patch(nodes.path_of(node["metadata"]["name"]), node, {"metadata": {"annotations": {nodes.WORKLOADS: text}}})
 
 
-def _owners(api: Api, evicted: Sequence[Pod]) -> list[Object]:
-    """Each with the number of its pods among these."""
-    found: Counter[Key] = Counter()
-    for (kind, namespace, name), count in sorted(
-        Counter((x.owner_kind, x.namespace, x.owner_name) for x in evicted).items()
-    ):
-        workload = {"kind": kind, "namespace": namespace, "name": name}
-        if kind == "ReplicaSet":
-            replica_set = _find(api, workload)
-            parent = pods.controller_of(replica_set) if replica_set else {}
-            if parent.get("kind") == "Deployment":
-                workload.update(kind="Deployment", name=parent["name"])
-        if kind in PATHS and kind != "DaemonSet":
-            found[_key(workload)] += count
-    return [{**dict(zip(("kind", "namespace", "name"), key)), "pods": count} for key, count in found.items()]
+def is_recorded(api: Api, name: str) -> bool:
+    return nodes.WORKLOADS in annotations_of(nodes.fetch(api, name))
 
 
-def _taken_out(items: Iterable[Object]) -> Counter[Key]:
-    """How many pods of each workload the drains of these Nodes evict."""
-    found: Counter[Key] = Counter()
-    for item in items:
-        for workload in (nodes.record(item, nodes.WORKLOADS) or {}).get("workloads", ()):
-            found[_key(workload)] += workload.get("pods", 0)
+def others_out(api: Api, name: str, beside: Collection[str]) -> list[Object]:
+    """The other Nodes that have been drained, and are cordoned or `beside` this one in a run."""
+    found = {x["metadata"]["name"]: x for x in api.items("/api/v1/nodes", fieldSelector="spec.unschedulable=true")}
+    found.update({other: api.find(nodes.path_of(other)) or {} for other in set(beside) - set(found)})
+    return [node for other, node in found.items() if node and other != name and nodes.record(node, nodes.WORKLOADS)]
+
+
+def ready_before(drained: Iterable[Object]) -> dict[Key, int]:
+    """How many ready pods each workload had before the drains of these Nodes."""
+    found: dict[Key, int] = {}
+    for entry in (entry for node in drained for entry in _entries(node) if "ready" in entry):
+        found[_key(entry)] = max(entry["ready"], found.get(_key(entry), 0))
     return found
 
 
-def _fetch_all(api: Api, names: Iterable[str]) -> list[Object]:
-    return list(filter(None, (api.find(nodes.path_of(name)) for name in names)))
-
-
-def _unhealthy(workload: Object, evidence: str) -> Finding:
-    name = f"{workload['namespace']}/{workload['name']}"
-    problem = f"{workload['kind']} {name} was unhealthy beforehand ({evidence}), so nothing waits for it."
-    return warning("workload-unhealthy", name, problem)
+def _unhealthy(key: Key, evidence: str, outcome: str) -> Finding:
+    return warning("workload-unhealthy", key.label, f"{key} was unhealthy beforehand ({evidence}), so {outcome}.")
 
 
 def _idle(api: Api, name: str, sorting: Sorting) -> list[str]:
@@ -84,103 +65,135 @@ def idle_attachments(api: Api, name: str) -> list[str]:
     return list((nodes.record(nodes.fetch(api, name), nodes.WORKLOADS) or {}).get("idle", ()))
 
 
-def record(
-    api: Api, name: str, sorting: Sorting, last_restart: str, beside: Callable[[], Iterable[str]]
-) -> list[Finding]:
-    """Write down what to wait for, before any pod is evicted. What an interrupted run wrote still counts.
+def _evicted(
+    api: Api, sorting: Sorting, known: Collection[Key], before: Mapping[Key, int]
+) -> Iterator[Object | Finding]:
+    going = [pod for pod in sorting.going if pod.is_replica and not pod.finished and pod.workload not in known]
+    counts = Counter(pod.workload for pod in going)
+    for key, api_version in sorted({pod.workload: pod.owner_api for pod in going}.items()):
+        workload = owners.read(api, key, api_version)
+        if workload is None:
+            continue
+        ready = workload.at_most(max(len(workload.ready), before.get(key, 0)))
+        if ready:
+            yield {**key._asdict(), "apiVersion": api_version, "pods": counts[key], "ready": ready}
+        if workload.spec and ready < (workload.replicas or 0):
+            outcome = f"only {ready} must come back" if ready else "nothing waits for it"
+            yield _unhealthy(key, f"{ready} of {workload.replicas} ready", outcome)
 
-    So does a workload that was whole when one of the nodes that are out `beside` this one was drained.
+
+def _daemons(sorting: Sorting) -> Iterator[Object | Finding]:
+    for pod in sorting.leave:
+        if pod.owner_kind == "DaemonSet" and pod.ready:
+            yield {**pod.workload._asdict(), "apiVersion": pod.owner_api, "containers": list(pod.containers)}
+        elif pod.owner_kind == "DaemonSet":
+            yield _unhealthy(pod.workload, f"{pod} is {pod.status}", "nothing waits for it")
+
+
+def record(api: Api, name: str, sorting: Sorting, others: Iterable[Object], last_restart: str | None) -> list[Finding]:
+    """Write down what to wait for, before any pod is evicted. What an interrupted drain wrote still counts.
+
+    So does what a workload had before the `others` were drained. `last_restart` is None outside a run.
     """
-
-    def count(workload: Object, item: Object) -> int:
-        return sum(pod.ready for pod in _members(api, workload, item))
-
     node = nodes.fetch(api, name)
-    earlier = nodes.record(node, nodes.WORKLOADS)
-    workloads = list(earlier["workloads"]) if earlier else []
-    known = set(map(_key, workloads))
-    findings = []
-    for workload in _owners(api, [pod for pod in sorting.going if not pod.finished]):
-        item = None if _key(workload) in known else _find(api, workload)
-        if item:
-            ready, wanted = count(workload, item), item["spec"].get("replicas", 1)
-            if ready < wanted:
-                # The other node may finish, and lose its record, between the two counts.
-                ready = wanted if _key(workload) in _taken_out(_fetch_all(api, beside())) else count(workload, item)
-            if ready >= wanted:
-                workloads.append({**workload, "ready": wanted})
-            else:
-                findings.append(_unhealthy(workload, f"{ready} of {wanted} ready"))
-    for pod in [] if earlier else [pod for pod in sorting.leave if pod.owner_kind == "DaemonSet"]:
-        workload = {"kind": "DaemonSet", "namespace": pod.namespace, "name": pod.owner_name}
-        if pod.ready:
-            workloads.append({**workload, "containers": list(pod.containers)})
-        else:
-            findings.append(_unhealthy(workload, f"{pod} is {pod.status}"))
-    text = formats.dump(
-        {**(earlier or {"restart": last_restart, "idle": _idle(api, name, sorting)}), "workloads": workloads}
-    )
-    api.patch(nodes.path_of(name), node, {"metadata": {"annotations": {nodes.WORKLOADS: text}}})
-    return findings
+    earlier, entries = nodes.record(node, nodes.WORKLOADS), _entries(node)
+    found = list(_evicted(api, sorting, set(map(_key, entries)), ready_before(others)))
+    found += [] if earlier else _daemons(sorting)
+    written = earlier or {"restart": last_restart or "", "idle": _idle(api, name, sorting), "alone": True}
+    if last_restart is not None and written.pop("alone", False):
+        written["restart"] = last_restart
+    _write(api, node, {**written, "workloads": entries + [each for each in found if not isinstance(each, Finding)]})
+    return [each for each in found if isinstance(each, Finding)]
 
 
-def mark(api: Api, name: str) -> None:
-    """For a turn without a drain. With nothing to wait for, the record still shows that the turn is not over."""
+def note_interruptions(api: Api, name: str, since: Mapping[Key, str]) -> None:
     node = nodes.fetch(api, name)
-    if nodes.WORKLOADS not in annotations_of(node):
-        text = formats.dump({"restart": "", "workloads": []})
-        api.patch(nodes.path_of(name), node, {"metadata": {"annotations": {nodes.WORKLOADS: text}}})
+    written = nodes.record(node, nodes.WORKLOADS) or {"workloads": []}
+    due = [entry for entry in written["workloads"] if _key(entry) in since and "interrupted" not in entry]
+    for entry in due:
+        entry["interrupted"] = since[_key(entry)]
+    if due:
+        _write(api, node, written)
 
 
-def evicted_from(api: Api, name: str) -> list[tuple[Object, int, list[Pod]]]:
-    """Each workload that this node's drain has disturbed, with the number of pods that it should have, and its pods."""
+def _seconds(start: str, end: str) -> int:
+    first, last = (datetime.fromisoformat(moment[:19]) for moment in (start, end))
+    return max(1, round((last - first).total_seconds()))
+
+
+def interruptions(api: Api, name: str) -> list[Object]:
+    """The workloads that lost their last ready pod to the drain. `seconds` is None for one that is still down."""
     found = []
-    for workload in (nodes.record(nodes.fetch(api, name), nodes.WORKLOADS) or {}).get("workloads", ()):
-        item = None if workload["kind"] == "DaemonSet" else _find(api, workload)
-        if item:
-            wanted = min(workload["ready"], item["spec"].get("replicas", 1))
-            found.append((workload, wanted, _members(api, workload, item)))
+    for entry in _entries(nodes.fetch(api, name)):
+        workload = _read(api, entry) if "interrupted" in entry else None
+        if workload:
+            since, back = entry["interrupted"], min((pod.ready_since for pod in workload.ready), default="")
+            seconds = _seconds(since, back) if back else None
+            found.append({**workload.key._asdict(), "node": name, "since": f"{since[:19]}Z", "seconds": seconds})
     return found
 
 
-def _shortage(api: Api, node: str, workload: Object, away: Collection[str], theirs: int) -> str:
-    """`theirs` of its pods may be waiting for the nodes that are `away`."""
-    item = _find(api, workload)
-    if item is None:
+def mark(api: Api, name: str) -> None:
+    """For a restart without a drain. With nothing to wait for, the record still shows that the node is unfinished."""
+    node = nodes.fetch(api, name)
+    if not nodes.read(node).awaits_workloads:
+        _write(api, node, {"restart": "", "workloads": []})
+
+
+def evicted_from(api: Api, name: str) -> list[tuple[Workload, int]]:
+    """Each workload that this node's drain has disturbed, with the number of ready pods that it should have."""
+    entries = [entry for entry in _entries(nodes.fetch(api, name)) if "ready" in entry]
+    found = [(_read(api, entry), entry["ready"]) for entry in entries]
+    return [(workload, workload.at_most(ready)) for workload, ready in found if workload]
+
+
+def _daemon_shortage(workload: Workload, node: str, old_containers: Collection[str]) -> str:
+    local = [pod for pod in workload.pods if pod.node == node]
+    # Until the new kubelet reports, a pod still shows the containers that the restart killed, as Ready.
+    if not local or any(pod.ready and not set(pod.containers) & set(old_containers) for pod in local):
         return ""
-    members = _members(api, workload, item)
-    if workload["kind"] == "DaemonSet":
-        local = [pod for pod in members if pod.node == node]
-        # Until the new kubelet reports, a pod still shows the containers that the restart killed, as Ready.
-        if not local or any(pod.ready and not set(pod.containers) & set(workload["containers"]) for pod in local):
-            return ""
-        return f"{local[0]} is {'not restarted yet' if local[0].ready else local[0].status}"
-    ready, wanted = sum(pod.ready for pod in members), min(workload["ready"], item["spec"].get("replicas", 1))
-    # A StatefulSet replaces a pod only once that is gone.
-    leaving = [pod for pod in members if pod.node in away and pod.terminating and workload["kind"] == "StatefulSet"]
-    excused = min(theirs, len(leaving) + sum(not pod.node and not pod.terminating for pod in members))
-    ailing = [f"{pod} is {pod.status}" for pod in members if not pod.ready and not pod.finished]
-    return "; ".join([f"{ready} of {wanted} ready", *ailing[:2]]) if ready + excused < wanted else ""
+    return f"{local[0]} is {'not restarted yet' if local[0].ready else local[0].status}"
 
 
-def not_back(api: Api, name: str, last_restart: str, beside: Collection[str]) -> list[Finding]:
-    """The nodes that are out `beside` this one wait for their own pods."""
-    away = {item["metadata"]["name"]: item for item in _fetch_all(api, beside) if item["spec"].get("unschedulable")}
-    theirs = _taken_out(away.values())
+def _shortage(workload: Workload, wanted: int, away: Collection[str], theirs: int) -> str:
+    """`theirs` of its pods may be waiting for the nodes that are `away`."""
+    # Only a ReplicaSet replaces a pod before it is gone.
+    is_prompt = workload.key.kind in ("Deployment", "ReplicaSet")
+    leaving = [pod for pod in workload.pods if pod.node in away and pod.terminating and not is_prompt]
+    waiting = min(theirs, len(leaving) + sum(not pod.node for pod in workload.not_ready))
+    ready = len(workload.ready)
+    return "; ".join([f"{ready} of {wanted} ready", *workload.evidence]) if ready + waiting < wanted else ""
+
+
+def not_back(
+    api: Api, name: str, last_restart: str | None, beside: Collection[str], *, reads_events: bool = False
+) -> list[Finding]:
+    """The other nodes that are drained wait for their own pods. `last_restart` is None outside a run."""
+    away = {x["metadata"]["name"]: x for x in others_out(api, name, beside) if x["spec"].get("unschedulable")}
+    theirs: Counter[Key] = Counter()
+    for entry in (entry for node in away.values() for entry in _entries(node)):
+        theirs[_key(entry)] += entry.get("pods", 0)
     written = nodes.record(nodes.fetch(api, name), nodes.WORKLOADS) or {"workloads": []}
     findings = []
-    for workload in written["workloads"]:
-        # A drain is not always followed by a restart, and then no container has to be new.
-        expected = {**workload, "containers": []} if written["restart"] == last_restart else workload
-        shortage = _shortage(api, name, expected, away, theirs[_key(workload)])
+    for entry in written["workloads"]:
+        workload = _read(api, entry)
+        if workload is None:
+            continue
+        if "containers" in entry:
+            # A drain is not always followed by a restart, and then no container has to be new.
+            has_restarted = last_restart not in (None, written["restart"])
+            shortage = _daemon_shortage(workload, name, entry["containers"] if has_restarted else ())
+        else:
+            shortage = _shortage(workload, workload.at_most(entry["ready"]), away, theirs[workload.key])
         if shortage:
-            label = f"{workload['namespace']}/{workload['name']}"
-            problem = f"{workload['kind']} {label} is not back: {shortage}."
-            findings.append(Finding("workload-not-ready", label, problem, f"fix it, then {RERUN}.", waivable=True))
+            event = owners.last_warning(api, workload) if reads_events else ""
+            problem = f"{workload.key} is not back: {shortage}{f': {event}' if event else ''}."
+            remedy = f"fix it, then {RERUN}."
+            findings.append(Finding("workload-not-ready", workload.key.label, problem, remedy, waivable=True))
     return findings
 
 
 def forget(api: Api, name: str) -> None:
     node = nodes.fetch(api, name)
     if nodes.WORKLOADS in annotations_of(node):
-        api.patch(nodes.path_of(name), node, {"metadata": {"annotations": {nodes.WORKLOADS: None}}})
+        _write(api, node, None)

@@ -31,6 +31,10 @@ def _step(step: Mapping[str, Any]) -> list[str]:
     return [step["started"], step["subject"], step["step"], f"{step['seconds']:.1f}", "ok" if step["ok"] else "failed"]
 
 
+def _interruption(each: Mapping[str, Any]) -> list[str]:
+    return [f"{each['kind']} {each['namespace']}/{each['name']}", each["node"], each["since"], reports.down_for(each)]
+
+
 def facts(report: Report) -> dict[str, str]:
     took = durations.show(report["seconds"]) if report["ended"] else ""
     return {"Run": report["run"], "Started": report["started"], "Ended": report["ended"] or "", "Took": took}
@@ -44,8 +48,10 @@ def tables(report: Report) -> list[Table]:
     met = {f"{row[0]}:{row[1]}" for row in waivers}
     waivers += [[*key.split(":", 1), "Given for this run."] for key in report.get("waivers", ()) if key not in met]
     backups = [[each["host"], each["folder"], each["taken"]] for each in report.get("backups", ())]
+    interruptions = list(map(_interruption, report.get("interruptions", ())))
     found = [
         Table("Nodes", ["Node", "Role", "Before", "After", "Result", "Note"], list(map(_node, report["nodes"]))),
+        Table("Interrupted workloads", ["Workload", "Node", "Since", "Without a ready pod"], interruptions),
         Table("Add-ons", ["Add-on", "Deployed"], [[x["name"], x["version"]] for x in report.get("addons", ())]),
         Table("Backups", ["Host", "Folder", "Taken"], backups),
         Table("Waivers", ["Id", "Object", "Finding"], waivers),

@@ -4,30 +4,19 @@ from __future__ import annotations
 
 from typing import Any, Collection, Iterable, Mapping
 
+from . import labels
 from .nodes import Node
 from .pods import is_open_to
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
-def _meets(labels: Mapping[str, str], expression: Mapping[str, Any]) -> bool:
-    is_set, is_listed = expression["key"] in labels, labels.get(expression["key"]) in (expression.get("values") or ())
-    answers = {"In": is_listed, "NotIn": not is_listed, "Exists": is_set, "DoesNotExist": not is_set}
-    # Gt and Lt count as met. Too many nodes in the count can only demand more pods, never fewer.
-    return answers.get(expression["operator"], True)
-
-
-def _selects(selector: Mapping[str, Any], labels: Mapping[str, str]) -> bool:
-    has_labels = all(labels.get(key) == value for key, value in (selector.get("matchLabels") or {}).items())
-    return has_labels and all(_meets(labels, each) for each in selector.get("matchExpressions") or ())
-
-
 def _accepts(node: Node, spec: Mapping[str, Any]) -> bool:
-    terms = spec.get("affinity", {}).get("nodeAffinity", {}).get(REQUIRED, {}).get("nodeSelectorTerms") or [{}]
+    terms = spec.get("affinity", {}).get("nodeAffinity", {}).get(REQUIRED, {}).get("nodeSelectorTerms") or ()
     return (
         is_open_to(spec.get("tolerations") or (), node)
-        and _selects({"matchLabels": spec.get("nodeSelector")}, node.labels)
-        and any(_selects(term, node.labels) for term in terms)
+        and labels.matches(node.labels, {"matchLabels": spec.get("nodeSelector")})
+        and labels.suits(node.name, node.labels, terms)
     )
 
 
@@ -43,7 +32,7 @@ def _anti_affinity_keys(deployment: Mapping[str, Any]) -> list[str]:
         term["topologyKey"]
         for term in template["spec"].get("affinity", {}).get("podAntiAffinity", {}).get(REQUIRED) or ()
         if "labelSelector" in term
-        and _selects(term["labelSelector"], template["metadata"].get("labels") or {})
+        and labels.matches(template["metadata"].get("labels") or {}, term["labelSelector"])
         and namespace in (term.get("namespaces") or [namespace])
         # With pod-template-hash among these, a new pod may run beside an old one.
         and not term.get("matchLabelKeys")
@@ -53,9 +42,12 @@ def _anti_affinity_keys(deployment: Mapping[str, Any]) -> list[str]:
 def most_pods(deployment: Mapping[str, Any], nodes: Iterable[Node], hosts: Collection[str]) -> int | None:
     """None if its pods can share a node. `hosts` run a ready pod of it, which a cordon or a taint does not stop."""
     spec = deployment["spec"]["template"]["spec"]
+    keys = _anti_affinity_keys(deployment)
+    if not (keys or _uses_host_port(spec)):
+        return None
     usable = [node for node in nodes if node.name in hosts or _accepts(node, spec)]
     limits = [len(usable)] if _uses_host_port(spec) else []
-    for key in _anti_affinity_keys(deployment):
+    for key in keys:
         # Anti-affinity keeps no pods apart on a node that lacks the label.
         if all(key in node.labels for node in usable):
             limits.append(len({node.labels[key] for node in usable}))

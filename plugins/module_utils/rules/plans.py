@@ -8,9 +8,9 @@ from typing import Any, Callable, Collection, Mapping, Sequence
 
 from . import backups, labels
 from .attachments import Attachment
-from .budgets import Budget
 from .hosts import Host
 from .locks import Lock
+from .moves import DrainFacts
 from .nodes import Node, still_out
 from .pods import Pod, Wishes
 from .settings import Settings
@@ -35,7 +35,8 @@ class Survey:
     lock: Lock = field(default_factory=Lock)
     pods: Mapping[str, Sequence[Pod]] = field(default_factory=dict)
     leaders: Sequence[str] = ()
-    budgets: Sequence[Budget] = ()
+    drain_facts: DrainFacts = field(default_factory=DrainFacts)
+    uses_flannel: bool = False
     attachments: Sequence[Attachment] = ()
     storage: Storage = field(default_factory=Storage)
     vms: Sequence[Vm] = ()

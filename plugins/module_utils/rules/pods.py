@@ -57,7 +57,6 @@ class Pod:
     ready: bool = True
     terminating: bool = False
     grace_period: float = 30
-    has_empty_dir: bool = False
     has_lasting_storage: bool = False
     status: str = "Running"
     finalizers: Sequence[str] = ()
@@ -68,6 +67,7 @@ class Pod:
     claims: Sequence[str] = ()
     is_node_plugin: bool = False
     requests: Mapping[str, float] = field(default_factory=dict)
+    limits: Mapping[str, float] = field(default_factory=dict)
     runs_this: bool = False
     has_started: bool = True
     restarts: int = 0
@@ -104,7 +104,7 @@ class Pod:
     @property
     def is_replica(self) -> bool:
         """Whether it is one of the pods that its owner keeps running, wherever there is room."""
-        is_bound = self.mirror or self.owner_kind in ("", "DaemonSet", "Node")
+        is_bound = self.mirror or self.owner_kind in ("", "DaemonSet", "Node", "Pod")
         return not (is_bound or self.runs_to_completion or self.has_own_checks)
 
     @property
@@ -118,6 +118,11 @@ class Pod:
     @property
     def is_share_manager(self) -> bool:
         return self.labels.get("longhorn.io/component") == "share-manager"
+
+    @property
+    def is_volume_helper(self) -> bool:
+        """local-path starts one, with no owner and despite a cordon, to make or remove a volume's folder."""
+        return not self.owner_kind and self.name.startswith(("helper-pod-create-", "helper-pod-delete-"))
 
     @property
     def chart(self) -> str:
@@ -148,6 +153,8 @@ class Sorting:
     evict: list[Pod] = field(default_factory=list)
     delete: list[Pod] = field(default_factory=list)
     leave: list[Pod] = field(default_factory=list)
+    # They end by themselves.
+    wait_for: list[Pod] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
     @property
@@ -164,7 +171,7 @@ def needing_care(pods: Iterable[Pod], wishes: Wishes) -> list[Pod]:
     return [pod for pod in pods if not (pod.finished or pod.terminating or is_named(pod, wishes.delete_pods))]
 
 
-def _tolerates(toleration: Mapping[str, str], taint: Mapping[str, str]) -> bool:
+def tolerates(toleration: Mapping[str, str], taint: Mapping[str, str]) -> bool:
     if toleration.get("effect", "") not in ("", taint["effect"]) or toleration.get("key", "") not in ("", taint["key"]):
         return False
     return toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", "")
@@ -173,7 +180,7 @@ def _tolerates(toleration: Mapping[str, str], taint: Mapping[str, str]) -> bool:
 def is_open_to(tolerations: Sequence[Mapping[str, str]], node: Node) -> bool:
     taints = [taint for taint in node.taints if taint["effect"] != "PreferNoSchedule"]
     is_fit = node.ready and not node.cordon and not node.conditions
-    return is_fit and all(any(_tolerates(each, taint) for each in tolerations) for taint in taints)
+    return is_fit and all(any(tolerates(each, taint) for each in tolerations) for taint in taints)
 
 
 def has_refuge(pod: Pod, nodes: Iterable[Node]) -> bool:
@@ -187,21 +194,10 @@ def own(pod: Pod) -> Finding:
     return Finding("own-pod", pod.node, problem, remedy, waivable=True)
 
 
-def _loss(pod: Pod) -> Finding | None:
-    if pod.finished or pod.terminating:
-        return None
-    if not pod.owner_kind:
-        problem = f"{pod} on {pod.node} has no controller, so nothing would bring it back."
-        remedy = f"remove it, or name it in evenkeel_delete_pods or evenkeel_leave_pods, then {RERUN}."
-        return Finding("pod-without-controller", str(pod), problem, remedy)
-    if pod.owner_kind == "StatefulSet" and pod.has_empty_dir and not pod.has_lasting_storage:
-        owner = f"{pod.namespace}/{pod.owner_name}"
-        problem = f"StatefulSet {owner} stores its data in emptyDir alone, which a drain deletes."
-        remedy = "give it a persistent volume, or name its pods in evenkeel_leave_pods, which keeps the data."
-        return Finding("statefulset-emptydir", owner, problem, remedy, waivable=True)
-    if pod.has_empty_dir and not (pod.is_launcher or pod.chart):
-        return warning("emptydir-deleted", str(pod), f"{pod} on {pod.node} loses its emptyDir when it is evicted.")
-    return None
+def without_controller(pod: Pod) -> Finding:
+    problem = f"{pod} on {pod.node} has no controller, so nothing would bring it back."
+    remedy = f"remove it, or name it in evenkeel_delete_pods or evenkeel_leave_pods, then {RERUN}."
+    return Finding("pod-without-controller", str(pod), problem, remedy)
 
 
 def sort(pods: Iterable[Pod], nodes: Sequence[Node], wishes: Wishes) -> Sorting:
@@ -215,11 +211,14 @@ def sort(pods: Iterable[Pod], nodes: Sequence[Node], wishes: Wishes) -> Sorting:
             sorting.leave.append(pod)
         elif is_named(pod, wishes.delete_pods):
             sorting.delete.append(pod)
+        elif pod.is_volume_helper:
+            sorting.wait_for += [] if pod.finished else [pod]
         else:
             # No budget can be met while there is nowhere to go, so an eviction would wait for ever.
             stranded = wishes.allow_downtime and not has_refuge(pod, nodes)
             (sorting.delete if stranded else sorting.evict).append(pod)
-            sorting.findings += filter(None, [_loss(pod)])
+            if not (pod.owner_kind or pod.finished or pod.terminating):
+                sorting.findings.append(without_controller(pod))
     sorting.findings = waive(dict.fromkeys(sorting.findings), wishes.waivers)
     return sorting
 

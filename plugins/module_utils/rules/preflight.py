@@ -10,10 +10,12 @@ from typing import Callable, Iterable, Iterator, Sequence, TypeVar
 from . import (
     attachments,
     backups,
-    budgets,
     capacity,
+    drains,
+    empty_dirs,
     etcd,
     host_checks,
+    interruptions,
     labels,
     managers,
     matching,
@@ -26,9 +28,11 @@ from . import (
     storage_health,
     version_checks,
     vms,
+    webhooks,
 )
 from .findings import RERUN, Finding, blockers, waive, warning
 from .hosts import Host
+from .moves import DrainFacts
 from .plans import Entry, Survey
 from .reboots import Round
 from .settings import Settings
@@ -94,25 +98,52 @@ def _quorum(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
             yield Finding("api-downtime", "etcd", problem, remedy)
 
 
+def _drained(survey: Survey, plan: Sequence[Entry]) -> list[Entry]:
+    return [entry for entry in plan if entry.restarts and not survey.selected[entry.host].keep_pods]
+
+
+def _applications(name: str, sorting: pods.Sorting, facts: DrainFacts, wishes: pods.Wishes) -> Iterator[Finding]:
+    interrupted = list(interruptions.foresee(sorting, facts, wishes))
+    # One finding names all the pods to which no other node is open.
+    told = [each for each in interrupted if pods.has_refuge(each.pods[0], facts.nodes)]
+    yield from (interruptions.finding(each, wishes) for each in told)
+    yield from drains.foresee(name, sorting, interrupted, facts, wishes)
+    for _, found in drains.jobs_to_finish(sorting, facts, wishes):
+        yield warning(found.id, found.object, f"{found.problem} The drain waits for it.") if found.blocks else found
+
+
+def _empty_dirs(survey: Survey, going: Sequence[pods.Pod]) -> list[Finding]:
+    contents = {name: held for host in survey.hosts for name, held in host.inspection.empty_dirs.items()}
+    found = empty_dirs.check(going, contents, survey.settings.waivers)
+    return found + list(filter(None, [empty_dirs.scratch(going, contents)]))
+
+
 def _drains(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     spares = [nodes.lasting(node, survey.settings.waivers) for node in survey.nodes]
-    free = capacity.free_room(spares, survey.pods)
-    attached, spent = _grouped(survey.attachments, "node"), _grouped(survey.budgets, "namespace")
+    facts = replace(survey.drain_facts, nodes=spares, room=capacity.free_room(spares, survey.pods))
+    attached, going = _grouped(survey.attachments, "node"), []
     excused = partial(_excused, unfinished=any(entry.unfinished for entry in plan))
-    for entry in plan:
-        if entry.restarts and not survey.selected[entry.host].keep_pods:
-            wishes = survey.selected[entry.host]
-            sorting = pods.sort(survey.pods.get(entry.node, ()), spares, wishes)
-            yield from sorting.findings
-            yield pods.downtime(entry.node, sorting, spares, wishes)
-            for namespace, evicted in sorted(_grouped(sorting.evict, "namespace").items()):
-                yield from excused(budgets.foresee(spent[namespace], evicted))
-            moving = [pod for pod in pods.needing_care(sorting.going, wishes) if not pod.is_instance_manager]
-            yield capacity.check(entry.node, moving, spares, free)
-            launched = {(pod.namespace, pod.owner_name) for pod in vms.launchers(sorting, wishes)}
-            local = [vm for vm in survey.vms if vm.node == entry.node and (vm.namespace, vm.name) in launched]
-            yield from (vms.judge(vm, spares, wishes.stop_vms) for vm in local)
-            yield from excused(_storage_of(survey, entry, sorting, attached[entry.node]))
+    for entry in _drained(survey, plan):
+        wishes = survey.selected[entry.host]
+        sorting = pods.sort(survey.pods.get(entry.node, ()), spares, wishes)
+        yield from sorting.findings
+        yield pods.downtime(entry.node, sorting, spares, wishes)
+        yield from excused(_applications(entry.node, sorting, facts, wishes))
+        moving = [pod for pod in pods.needing_care(sorting.going, wishes) if not pod.is_instance_manager]
+        going += moving
+        yield capacity.check(entry.node, moving, spares, facts.room)
+        launched = {(pod.namespace, pod.owner_name) for pod in vms.launchers(sorting, wishes)}
+        local = [vm for vm in survey.vms if vm.node == entry.node and (vm.namespace, vm.name) in launched]
+        yield from (vms.judge(vm, spares, wishes.stop_vms) for vm in local)
+        yield from excused(_storage_of(survey, entry, sorting, attached[entry.node]))
+    yield from excused(_empty_dirs(survey, going))
+
+
+def _webhooks(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding]:
+    names = {entry.node for entry in plan if entry.restarts}
+    restarting = [node for node in survey.nodes if node.name in names]
+    leave_pods = survey.settings.leave_pods
+    yield from webhooks.for_restart(survey.drain_facts.webhooks, restarting, survey.uses_flannel, leave_pods)
 
 
 def _excused(findings: Iterable[Finding], *, unfinished: bool) -> Iterator[Finding]:
@@ -198,7 +229,7 @@ def without_api(settings: Settings, hosts: Sequence[Host]) -> list[Finding]:
 
 
 # What stands in the way of a node's turn today may be gone by the night of the upgrade.
-_TURNS: tuple[Rule, ...] = (_health, _quorum, _managers, _drains, _volumes, reboots.check_hosts, _selection)
+_TURNS: tuple[Rule, ...] = (_health, _quorum, _managers, _drains, _webhooks, _volumes, reboots.check_hosts, _selection)
 
 
 def _apply(survey: Survey, plan: Sequence[Entry], *rules: Rule) -> list[Finding]:

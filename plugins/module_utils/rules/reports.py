@@ -148,6 +148,15 @@ def title(report: Report) -> str:
     return f"{_TITLES[report.get('playbook', UPGRADE)]} {report['target'] or 'an unknown release'}"
 
 
+def down_for(interruption: Mapping[str, Any]) -> str:
+    return "not seen back" if interruption["seconds"] is None else durations.show(interruption["seconds"])
+
+
+def _interruptions(report: Report) -> list[str]:
+    found = [f"{x['namespace']}/{x['name']} ({down_for(x)})" for x in report.get("interruptions", ())]
+    return [f"Interrupted: {listing(found, 10)}."] if found else []
+
+
 def summary(report: Report) -> str:
     """What many hosts failed on alike is said once."""
     alike: dict[str, list[Mapping[str, Any]]] = {}
@@ -157,7 +166,7 @@ def summary(report: Report) -> str:
     for first, *others in alike.values():
         likewise = f" (likewise {listing([each['subject'] for each in others])})" if others else ""
         texts.append(failure_text({**first, "headline": first["headline"] + likewise}))
-    return "\n".join([*texts, outcome(report)])
+    return "\n".join([*texts, *_interruptions(report), outcome(report)])
 
 
 def digest(report: Report) -> dict[str, Any]:

@@ -9,10 +9,9 @@ from . import labels
 from .distributions import K3S
 from .findings import RERUN, Finding, warning
 from .nodes import Node
-from .pods import PROBE_LABEL, Pod, is_named, listing
+from .pods import Pod, is_named, listing
 from .versions import Version
 
-PROBE = Pod("kube-system", "evenkeel-probe", labels={PROBE_LABEL: "evenkeel-probe"})
 UNCERTAIN = " That is not certain, as matchConditions may exempt these requests."
 
 
@@ -64,8 +63,6 @@ def _harm(webhook: Webhook, node: str, down: Sequence[Webhook], stays_down: bool
         return f"Its pods cannot be created without {others}, which goes too, so neither would ever come back."
     if stays_down and node in webhook.nodes:
         return f"It cannot run elsewhere and covers Node updates, so {node} could not be uncordoned."
-    if stays_down and webhook.covers_creation_of(PROBE):
-        return f"It cannot run elsewhere and covers pods in {PROBE.namespace}, so no probe pod could test {node}."
     return ""
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from ...module_utils.cluster import nodes, stopped_vms
+from ...module_utils.cluster import nodes, released_pods, stopped_vms, workloads
 from ...module_utils.rules.findings import warning
 from ...module_utils.rules.nodes import FOREIGN
 from ...module_utils.rules.settings import Settings
@@ -14,7 +14,20 @@ from ..task import Task
 from . import node
 
 
+def restore_pods(task: Task, name: str) -> None:
+    """Undo the replacements that a drain started first. It may have been killed before it could."""
+
+    def look() -> None:
+        if workloads.is_recorded(task.api, name):
+            released_pods.restore(task.api, name)
+
+    if not task.check_mode:
+        task.waiter.until("removing spare pods", look)
+
+
 def set_cordon(task: Task, name: str, *, cordoned: bool) -> bool:
+    if not cordoned:
+        restore_pods(task, name)
     checked = partial(nodes.cordon, check=task.change_lock) if task.owner_of(name) else nodes.cordon
     change = checked if cordoned else nodes.uncordon
     doing = "cordoning" if cordoned else "uncordoning"

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from ...module_utils.cluster import nodes, pods
+from ...module_utils.cluster import nodes, pods, released_pods
 from ...module_utils.rules import pods as pod_rules
 from ...module_utils.rules import proofs, reports
 from ...module_utils.rules.findings import Failure, Finding, Trouble
@@ -19,7 +19,7 @@ from ..remote import CALL_SECONDS
 from ..run import AT_WORK, CLAIMED, TOUCHED
 from ..task import Task
 from ..waiting import say
-from . import diagnostics, hooks, node, overlap, proof
+from . import diagnostics, hooks, node, overlap, proof, workloads
 from .cordon import restore_vms, set_cordon
 from .overlap import STILL_OUT
 from .swap import await_restart
@@ -31,6 +31,7 @@ BROKEN = ("not-started", proofs.NOT_WORKING)
 def _uncordon(task: Task, name: str) -> tuple[bool, list[str]]:
     def lift() -> bool:
         task.change_lock()
+        released_pods.restore(task.api, name)
         return nodes.uncordon(task.api, name, task.upgrade.id)
 
     return task.waiter.until("uncordoning", lift, UNDO_SECONDS), restore_vms(task, name, task.settings.workload_timeout)
@@ -88,7 +89,7 @@ def _put_back(task: Task, entry: Entry | None) -> str:
             node.await_ready(task, entry, release)
             proof.prove(task, name, task.settings.start_timeout, task.settings.waivers)
             _uncordon(task, name)
-            node.await_workloads(task, entry, release)
+            workloads.await_in_a_run(task, entry, release)
             node.await_storage(task, entry)
             node.give_back(task, name, task.settings.gate_timeout)
             return f"{name} was put back on {release}, and is in service again."
@@ -144,6 +145,7 @@ def _undo(task: Task, entry: Entry | None, failure: Mapping[str, Any]) -> None:
     if entry and run.overlaps(entry):
         overlap.bar_newcomers(task, run.entries("failures")[0]["headline"])
     diagnostics.save_cluster(task)
+    workloads.report_interruptions(task, task.waiter.subject)
     # Before the proof, the API may be down with the node.
     if entry and failure["step"] in ("proof", "workloads", "soak"):
         _close_broken(task, entry.node, cause)

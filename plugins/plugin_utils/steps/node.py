@@ -6,17 +6,18 @@ import time
 from functools import partial
 
 from ...module_utils.cluster import nodes, replacements, stopped_vms, workloads
-from ...module_utils.rules import locks, plans, restarts, services, turns
+from ...module_utils.rules import locks, plans, restarts, turns
 from ...module_utils.rules import nodes as node_rules
-from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse, waive
+from ...module_utils.rules.findings import Failure, Finding, hold, refuse, waive
 from ...module_utils.rules.gates import AFTER, BEFORE
 from ...module_utils.rules.plans import Entry
 from ...module_utils.rules.versions import Version
 from ..actions import Result
-from ..run import CLAIMED, DRAINED, PROOF_OWED, TOUCHED, Run
+from ..run import CLAIMED, DRAINED, TOUCHED, Run
 from ..task import Task
 from ..waiting import say
 from . import gates, overlap, pacing, proof, rebooting, volumes
+from .workloads import await_in_a_run
 
 # How long a controller and the scheduler may take over a replacement. A StatefulSet may make none for now.
 SCHEDULING_SECONDS = 10
@@ -65,7 +66,7 @@ def _pass_gates(task: Task, entry: Entry) -> None:
     run.mark(CLAIMED, entry.node)
     _pass_gate(task)
     # An unfinished node is itself what the volumes and the user's gates would wait for.
-    if not entry.unfinished and (run.load("longhorn") or task.settings.gates):
+    if not entry.unfinished and (volumes.is_present(run) or task.settings.gates):
         if not task.settings.keep_pods:
             volumes.await_spare(task, entry.node)
         gates.pass_gates(task, entry.node, BEFORE)
@@ -180,47 +181,16 @@ def give_back(task: Task, name: str, timeout: float) -> None:
     task.upgrade.unmark(CLAIMED, name)
 
 
-def await_workloads(task: Task, entry: Entry, release: Version) -> None:
-    settings = task.settings
-
-    def look() -> None:
-        node = nodes.read(nodes.fetch(task.api, entry.node))
-        hold([node_rules.not_ready(node)])
-        last_restart, beside = task.upgrade.host(entry.host).last_restart, overlap.companions(task, entry.node)
-        found = workloads.not_back(task.api, entry.node, last_restart, beside)
-        hold(waive(found + stopped_vms.not_running(task.api, entry.node, task.upgrade.id), settings.waivers))
-        # After a power cut the API goes on calling the node and its pods Ready for most of a minute.
-        host = task.remote.call("settle", version=str(release))
-        if host["boot_id"] != node.boot_id:
-            problem = f"{entry.node} has rebooted, and its kubelet has not reported since."
-            raise NotYet(Finding("not-started", entry.node, problem, f"read the kubelet's log, then {RERUN}."))
-        if host["up_seconds"] < services.FIRST_SECONDS:
-            trouble = NotYet(Finding("not-steady", entry.node, "Its service has only just started, and must stay up."))
-            trouble.outlasts_deadline = True
-            raise trouble
-
-    task.waiter.until("waiting for its workloads", look, settings.workload_timeout)
-    if entry.node in task.upgrade.marked(PROOF_OWED):
-        proof.prove(task, entry.node, settings.start_timeout, settings.waivers)
-
-
 def await_storage(task: Task, entry: Entry) -> None:
     volumes.await_recovery(task, entry.node)
     gates.pass_gates(task, entry.node, AFTER)
-
-
-def workloads_back(task: Task) -> Result:
-    entry = _entry(task)
-    task.keep_lock(check_now=False)
-    await_workloads(task, entry, task.upgrade.release_of(entry))
-    return {}
 
 
 def soak(task: Task) -> Result:
     entry = _entry(task)
     task.keep_lock(check_now=False)
     pacing.soak(task, entry)
-    await_workloads(task, entry, task.upgrade.release_of(entry))
+    await_in_a_run(task, entry, task.upgrade.release_of(entry))
     return {}
 
 

@@ -11,8 +11,8 @@ from itertools import chain
 from ...module_utils.cluster import (
     addon_workloads,
     attachments,
-    budgets,
     charts,
+    drain_facts,
     lock,
     longhorn,
     manifests,
@@ -20,10 +20,11 @@ from ...module_utils.cluster import (
     own_pod,
     pods,
     vms,
+    webhooks,
 )
+from ...module_utils.cluster.addon_workloads import Key
 from ...module_utils.cluster.addons import breakage
 from ...module_utils.cluster.api import Refused
-from ...module_utils.cluster.workloads import Key
 from ...module_utils.rules import addons, artifacts, disks, locks, plans, preflight, reboots, reports, rollouts
 from ...module_utils.rules.addons import Chart
 from ...module_utils.rules.findings import Failure, Finding, Trouble, blockers, hold, refuse, waive
@@ -35,7 +36,7 @@ from ..run import Run
 from ..sources import Source
 from ..task import Task
 from ..waiting import Timeout, say
-from . import gates, locking, overlap, pacing, rebooting
+from . import gates, locking, overlap, pacing, rebooting, volumes
 
 ADDON_SETTLING_SECONDS = 30
 KUBELETS_AT_ONCE = 4
@@ -94,8 +95,7 @@ def _fetch(task: Task, seen: Survey, plan: Sequence[Entry], *, glance: bool) -> 
 
 def _workloads(task: Task, seen: Survey, names: Sequence[str]) -> Survey:
     """Add what the drains of these nodes will meet."""
-    api, base = task.api, longhorn.root(task.api)
-    task.upgrade.save("longhorn", base)
+    api, base = task.api, task.upgrade.load("longhorn")
     if not names:
         return seen
     # With two long lists at once, the server writes a page of one while a page of the other is parsed.
@@ -103,7 +103,6 @@ def _workloads(task: Task, seen: Survey, names: Sequence[str]) -> Survey:
         listing = beside.submit(pods.by_node, api)
         seen = replace(
             seen,
-            budgets=budgets.spent(api),
             attachments=attachments.on_nodes(api, set(names)),
             storage=longhorn.read(api, base) if base else seen.storage,
             upgrade_plans=api.items_if_defined("upgrade.cattle.io/v1", "plans"),
@@ -111,7 +110,9 @@ def _workloads(task: Task, seen: Survey, names: Sequence[str]) -> Survey:
         )
     found = listing.result()
     launchers = (pod for name in names for pod in found.get(name, ()) if pod.is_launcher)
-    return replace(seen, pods=found, vms=vms.behind(api, launchers))
+    facts = drain_facts.for_cluster(api, seen.nodes, list(chain.from_iterable(found.values())))
+    uses_flannel = any(each.nodes or each.node_statuses for each in facts.webhooks) and webhooks.uses_flannel(api)
+    return replace(seen, pods=found, vms=vms.behind(api, launchers), drain_facts=facts, uses_flannel=uses_flannel)
 
 
 def _chart_risks(task: Task) -> list[Finding]:
@@ -185,10 +186,11 @@ def _read_cluster(task: Task) -> tuple[Survey, list[Entry], list[Finding]]:
         seen = replace(survey(task), leaders=nodes.leaders(task.api), command=_command(task))
         rounds = rebooting.choose(task) if playbook == reports.REBOOT else None
         entries = reboots.make(seen, rounds[1]) if rounds else plans.make(seen)
+        storage = volumes.detect(task)
         seen = _workloads(task, seen, [entry.node for entry in entries if entry.restarts])
         if rounds:
-            return seen, entries, preflight.check_round(seen, entries, *rounds)
-        return seen, entries, preflight.check(seen, entries, only_stages=playbook == reports.STAGE)
+            return seen, entries, preflight.check_round(seen, entries, *rounds) + storage
+        return seen, entries, preflight.check(seen, entries, only_stages=playbook == reports.STAGE) + storage
 
     try:
         locking.watch(task)

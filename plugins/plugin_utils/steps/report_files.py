@@ -96,6 +96,8 @@ def compose(run: Run, status: str, live: Sequence[Node]) -> dict[str, Any]:
     failed |= {each["object"] for each in named if each["id"] == "not-upgraded" or run.playbook == reports.VERIFY}
     by_name, finished, origins = {node.name: node for node in live}, set(run.entries("finished")), _origins(run)
     results = {each.node: "failed" if each.node in failed else _result(run, each, finished) for each in run.plan}
+    # A later entry for the same workload tells when it came back.
+    interruptions = run.entries("interruptions")
     started, ended = run.load("started"), now()
     elapsed = datetime.fromisoformat(ended[:-1]) - datetime.fromisoformat(started[:-1])
     return {
@@ -118,6 +120,7 @@ def compose(run: Run, status: str, live: Sequence[Node]) -> dict[str, Any]:
             {"node": proof.node, "moment": moment, "checks": {x: asdict(proof.outcome(x)) for x in proofs.CHECKS}}
             for moment, proof in run.proofs()
         ],
+        "interruptions": list({(x["node"], x["kind"], x["namespace"], x["name"]): x for x in interruptions}.values()),
         "waivers": run.settings.waivers,
         "failures": failures,
         "findings": list({json.dumps(each): each for each in run.entries("findings")}.values()),

@@ -1,7 +1,8 @@
 """Drains that overlap, and wait for each other's pods.
 
-Each may have evicted a pod that can only come back to its own node, and so have spent the budget that the other
-needs. Then the later node gives way: it takes its pod back until the earlier ones are empty.
+Each may have evicted a pod that can only come back to its own node, and so have left the other with a spent budget, or
+with a workload's last ready pod. Then the later node gives way: it takes its pod back until the earlier ones are
+empty.
 """
 
 from __future__ import annotations
@@ -44,7 +45,7 @@ class Standoff:
 
     def judge(self, trouble: NotYet) -> bool:
         """Call after each look at an unfinished drain. Return whether it is waiting for another node."""
-        refused = [each.id == "eviction-refused" for each in trouble.findings]
+        refused = [each.id in ("eviction-refused", "last-serving-pod") for each in trouble.findings]
         self._note(stuck=all(refused))
         stuck, at_work = set(self._run.marked("stuck")), set(self._run.marked(AT_WORK))
         cordoned = at_work.intersection(self._run.marked(AWAY))
@@ -65,6 +66,6 @@ class Standoff:
                 raise NotYet(Finding("node-must-wait", self._name, f"{listing(busy)} must be drained first."))
 
         self._note(stuck=False)
-        say(f"{self._name} gives way to {listing(to)}, as a budget blocks each of their drains.")
+        say(f"{self._name} gives way to {listing(to)}, as each drain waits for a pod that another has evicted.")
         self._task.waiter.until("giving way", look, math.inf, period=0.25)
         self._earlier.update(to)

@@ -38,8 +38,8 @@ argument_specs:
         default: []
       evenkeel_allow_downtime:
         description: >-
-          Consent to the API's downtime with two etcd members, and to stopping pods that no other node can take,
-          despite their budgets.
+          Consent to the API's downtime with two etcd members, and to workloads that are down until their node is back.
+          Pods to which no other node is open are then stopped despite their budgets.
         type: bool
         default: false
       evenkeel_waivers:
@@ -114,8 +114,8 @@ argument_specs:
         default: 30m
       evenkeel_drain_timeout:
         description: >-
-          How long to keep trying to evict, and then again for the volumes to detach. A pod that began to shut down in
-          that time still gets its grace period and 30 s more.
+          How long to wait for Jobs, then for the next pod to leave, and then for the volumes to detach. A pod that began
+          to shut down in that time still gets its grace period and 30 s more.
         type: str
         default: 10m
       evenkeel_start_timeout:
@@ -129,7 +129,7 @@ argument_specs:
         type: str
         default: 10m
       evenkeel_volume_stall_timeout:
-        description: How long to wait for Longhorn's volumes while none makes progress. See C(docs/storage.md).
+        description: How long to wait for Longhorn, Ceph and Postgres while none makes progress. See C(docs/storage.md).
         type: str
         default: 15m
       evenkeel_volume_timeout:

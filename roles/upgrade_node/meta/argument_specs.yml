@@ -31,6 +31,10 @@ argument_specs:
         description: How long to wait for the restart, and then again for the Node to be Ready.
         type: str
         default: 15m
+      evenkeel_workload_timeout:
+        description: How long to wait for the evicted workloads.
+        type: str
+        default: 10m
       evenkeel_stop_vms:
         description: VMs to stop while their node is out, as C(NAMESPACE/VM) or C(LABEL=VALUE).
         type: list

@@ -4,4 +4,7 @@
     name: "{{ evenkeel_internal_turn.node }}"
     state: uncordoned
 - name: Wait for the evicted workloads
-  evenkeel.cluster.internal_step: {step: workloads}
+  evenkeel.cluster.wait_workloads_ready:
+    name: "{{ evenkeel_internal_turn.node }}"
+    timeout: "{{ evenkeel_workload_timeout }}"
+    waivers: "{{ evenkeel_waivers }}"
