@@ -4,7 +4,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/playbooks/collections
 BIN := .venv/bin
 RUNS := 3
 
-.PHONY: check test stories test-all faults ecosystem demo bench bench-window bench-scale lint docs dist tools
+.PHONY: check test stories test-all faults ecosystem demo bench bench-apps bench-window bench-scale lint docs dist tools
 .NOTPARALLEL:
 
 check: lint
@@ -35,6 +35,9 @@ demo:
 bench:
 	@tests/lab/lab bench --runs=$(RUNS) "$$BENCH_COMMAND"
 bench: export BENCH_COMMAND := $(value COMMAND)
+
+bench-apps:
+	@tests/lab/lab bench-apps
 
 bench-window:
 	@tests/lab/lab bench-window --runs=$(RUNS)

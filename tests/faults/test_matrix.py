@@ -3,7 +3,7 @@
 import pytest
 
 from helpers import lab, playbook
-from labkit import faults, sample_app
+from labkit import faults, fragile, sample_app
 
 ORDER = ["claimed", "killed", "cordoned", "swapped", "started", "uncordoned"]
 ROWS = {
@@ -38,6 +38,16 @@ def test_so_it_does_when_three_agents_are_out_at_once(row, tmp_path):
         verdict = faults.Trial(playbook.words(report_dir=tmp_path, max_unavailable=3), cells).run().verdict
         assert verdict.safe, verdict
         assert (len(verdict.most_out), set(lab.versions().values())) == (3, {lab.NEW})
+
+
+def test_a_kill_while_a_replacement_is_starting_leaves_no_spare_pod_and_loses_no_request(tmp_path):
+    with lab.booted(servers=3, agents=1):
+        fragile.deploy()
+        cells = faults.read("kill:server:replacing,kill:agent:replacing")
+        verdict = faults.Trial(playbook.words(report_dir=tmp_path), cells).run().verdict
+        assert verdict.safe, verdict
+        apps = [pod["metadata"].get("labels", {}).get("app") for pod in lab.pods(fragile.NAMESPACE).values()]
+        assert sorted(filter(None, apps)) == ["one", "pair", "pair", "policy", "store", "store"]
 
 
 @pytest.mark.parametrize("cell", ["power-cut:server:swapped", "kill:server:killed"])

@@ -24,7 +24,7 @@ def _no_cordons():
     yield
     if lab.traces():
         kube.kubectl("uncordon", *lab.nodes())
-        kube.kubectl("annotate", "nodes", "--all", "evenkeel.cluster/cordon-")
+        kube.kubectl("annotate", "nodes", "--all", "evenkeel.cluster/cordon-", "evenkeel.cluster/workloads-")
     until("Longhorn on every node", lambda: len(storage.managers()) == len(lab.nodes()))
 
 

@@ -70,7 +70,7 @@ def test_every_blocker_comes_at_once_and_each_can_be_waived(tmp_path, namespace,
     harm("agent-1", "touch /etc/harvester-release.yaml", "rm /etc/harvester-release.yaml")
     store = f"{DATA}/evenkeel"
     harm("agent-2", f"mkdir -p {store}; mount -t tmpfs -o size=20m none {store}", f"umount {store}")
-    namespace.workload("Deployment", "db", "agent-1")
+    namespace.workload("StatefulSet", "db", "agent-1")
     namespace.budget("db", "db", least=1)
     namespace.workload("DaemonSet", "kured", "agent-1", ready=0, nodeSelector={"no": "node"})
     lock = 'weave.works/kured-node-lock={"nodeID":"agent-2"}'
@@ -118,7 +118,7 @@ def test_an_etcd_alarm_and_a_learner_are_named_by_member(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_broken_add_on_blocks_and_pods_that_fit_nowhere_else_warn(tmp_path, namespace):
+def test_a_broken_add_on_blocks_and_so_do_lone_pods_that_fit_nowhere_else(tmp_path, namespace):
     cores = lab.nodes()["agent-1"]["status"]["allocatable"]["cpu"]
     for name in lab.nodes():
         namespace.workload("Deployment", f"big-{name}", name, requests={"cpu": f"{int(cores) * 600}m"})
@@ -128,7 +128,8 @@ def test_a_broken_add_on_blocks_and_pods_that_fit_nowhere_else_warn(tmp_path, na
     finally:
         kube.kubectl("rollout", "undo", "deployment/rke2-coredns", "--namespace=kube-system")
         kube.kubectl("rollout", "status", "deployment/rke2-coredns", "--namespace=kube-system")
-    assert run.blockers() == {"addon-broken:rke2-coredns"}
+    stuck = {f"workload-interrupted:{namespace.name}/big-{name}" for name in lab.nodes()}
+    assert run.blockers() == {"addon-broken:rke2-coredns", *stuck}
     assert "too-little-room:agent-1" in run.warnings()
 
 

@@ -1,13 +1,13 @@
-import threading
+from functools import partial
 
 import pytest
 
 from helpers import lab
+from helpers.applications import PINNED, meanwhile
 from labkit import kube
 from labkit.support import until
 
 SCRATCH = [{"name": "scratch", "emptyDir": {}}]
-PINNED = {"kubernetes.io/hostname": "agent-1"}
 
 
 @pytest.fixture
@@ -70,45 +70,35 @@ def test_a_pod_without_a_controller_is_refused_unless_named(drain, namespace):
     assert namespace.pods() == {}
 
 
-def test_a_statefulset_on_emptydir_alone_needs_consent(drain, namespace):
-    namespace.workload("StatefulSet", "prometheus", "agent-1", volumes=SCRATCH)
-    waiver = f"statefulset-emptydir:{namespace.name}/prometheus"
-    assert waiver in drain()["msg"]
-    assert on_agent(namespace) == ["prometheus-0"]
-    assert drain(waivers=[waiver])["evicted"] == [f"{namespace.name}/prometheus-0"]
-
-
 def test_a_budget_is_named_never_bypassed_and_tried_again(drain, namespace):
-    namespace.workload("Deployment", "web", "agent-1")
-    namespace.budget("keep", "web", least=1)
-    before = uids(namespace)
-    result = drain(timeout=2, allow_downtime=True)
+    namespace.workload("StatefulSet", "db", "agent-1")
+    namespace.workload("StatefulSet", "other", "agent-1")
+    namespace.budget("keep", "db", least=1)
+    before, waivers = uids(namespace), [f"pdb-never-allows:{namespace.name}/keep"]
+    assert (waivers[0] in drain(allow_downtime=True)["msg"], lab.traces()) == (True, [])
+    result = drain(timeout=2, allow_downtime=True, waivers=waivers)
     assert f"PodDisruptionBudget {namespace.name}/keep allows 0 disruptions (1 healthy, 1 needed)" in result["msg"]
     assert uids(namespace) == before
 
-    def scale_once_the_drain_has_begun():
-        until("the cordon", lab.cordoned)
-        kube.kubectl("scale", "deployment/web", "--replicas=2", f"--namespace={namespace.name}")
-
     kube.kubectl("uncordon", "agent-1")
-    helper = threading.Thread(target=scale_once_the_drain_has_begun)
-    helper.start()
-    assert drain()["evicted"] == [f"{namespace.name}/{name}" for name in before]
-    helper.join()
+    scale = partial(kube.kubectl, "scale", "statefulset/db", "--replicas=2", f"--namespace={namespace.name}")
+    with meanwhile(lab.cordoned, scale):
+        assert drain(waivers=waivers)["evicted"] == [f"{namespace.name}/{name}" for name in before]
 
 
-def test_two_budgets_on_one_pod_fail_at_once(drain, namespace):
-    namespace.workload("Deployment", "web", "agent-1")
-    namespace.budget("one", "web", least=1)
-    namespace.budget("two", "web", least=1)
-    result = drain()
-    assert [each["id"] for each in result["findings"]] == ["pdb-overlap"] * 2
-    assert "timed out" not in result["msg"]
+def test_two_budgets_on_one_pod_are_named_before_any_pod_leaves(drain, namespace):
+    namespace.workload("StatefulSet", "db", "agent-1")
+    namespace.workload("StatefulSet", "other", "agent-1")
+    namespace.budget("one", "db", least=0)
+    namespace.budget("two", "db", least=0)
+    before = uids(namespace)
+    assert [each["id"] for each in drain(timeout=2)["findings"]] == ["pdb-overlap"] * 2
+    assert uids(namespace) == before
 
 
 def test_the_deadline_outlasts_a_pods_grace_period(drain, namespace):
-    namespace.workload("Deployment", "slow", "agent-1", command=["sleep", "3600"], terminationGracePeriodSeconds=4)
-    assert len(drain(timeout=1)["evicted"]) == 1
+    namespace.workload("StatefulSet", "slow", "agent-1", command=["sleep", "3600"], terminationGracePeriodSeconds=4)
+    assert len(drain(timeout=1, leave_pods=["kube-system/*", "longhorn-system/*"])["evicted"]) == 1
     assert on_agent(namespace) == []
 
 

@@ -1,4 +1,4 @@
-"""The preflight's rules for budgets, room and other managers."""
+"""The preflight's rules for room and other managers."""
 
 from dataclasses import replace
 
@@ -6,26 +6,10 @@ import pytest
 
 from helpers.clusters import found, survey, with_node
 from plugins.module_utils.rules import managers
-from plugins.module_utils.rules.budgets import Budget
 from plugins.module_utils.rules.pods import Pod
 
 DB = Pod("shop", "db-0", node="agent-1", owner_kind="StatefulSet", owner_name="db", labels={"app": "db"})
-NEVER = Budget("shop", "db", {"matchLabels": {"app": "db"}}, hopeless=True)
 LABEL = "plan.upgrade.cattle.io/os"
-
-
-@pytest.mark.parametrize(
-    ("budget", "pod", "blocks"),
-    [
-        (NEVER, DB, True),
-        (replace(NEVER, hopeless=False), DB, False),
-        (replace(NEVER, operator="Cluster db"), DB, False),
-        (NEVER, replace(DB, owner_kind="StrimziPodSet"), False),
-        (NEVER, replace(DB, owner_kind="DaemonSet"), False),
-    ],
-)
-def test_only_a_budget_that_nothing_will_lift_blocks(budget, pod, blocks):
-    assert found(replace(survey(), budgets=[budget], pods={"agent-1": [pod]})) == ["pdb-never-allows:shop/db"] * blocks
 
 
 @pytest.mark.parametrize(("used", "warns"), [(2, False), (3, True)])

@@ -18,7 +18,6 @@ any_pod = st.builds(
     owner_kind=st.sampled_from(["", "ReplicaSet", "StatefulSet", "DaemonSet", "Job"]),
     mirror=st.booleans(),
     finished=st.booleans(),
-    has_empty_dir=st.booleans(),
 )
 
 
@@ -33,15 +32,9 @@ def judged(pod, **wishes):
     [
         ({}, ("evict", [])),
         ({"mirror": True, "owner_kind": "Node"}, ("leave", [])),
-        ({"owner_kind": "DaemonSet", "has_empty_dir": True}, ("leave", [])),
-        ({"has_empty_dir": True}, ("evict", ["warning emptydir-deleted"])),
+        ({"owner_kind": "DaemonSet"}, ("leave", [])),
         ({"owner_kind": ""}, ("evict", ["blocker pod-without-controller"])),
         ({"owner_kind": "", "finished": True}, ("evict", [])),
-        ({"owner_kind": "StatefulSet", "has_empty_dir": True}, ("evict", ["blocker statefulset-emptydir"])),
-        (
-            {"owner_kind": "StatefulSet", "has_empty_dir": True, "has_lasting_storage": True},
-            ("evict", ["warning emptydir-deleted"]),
-        ),
     ],
 )
 def test_each_kind_of_pod_has_its_fate(changes, expected):

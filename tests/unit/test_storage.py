@@ -219,7 +219,7 @@ def test_the_preflight_excuses_what_our_own_unfinished_node_causes():
 
 def test_attachments_that_no_drain_releases_are_findings():
     daemon = Pod("a", "logs", node="agent-1", owner_kind="DaemonSet", claims=["a/kept", "shop/db"])
-    web = Pod("a", "web", node="agent-1", owner_kind="ReplicaSet", claims=["a/goes"])
+    web = Pod("a", "web", node="agent-1", owner_kind="ReplicaSet", claims=["a/goes"], ready=False)
     attached = [Attachment(name, "agent-1", name, f"a/{name}") for name in ("kept", "goes", "idle")]
     attached.append(Attachment("x", "agent-1", "pv-stuck", detaching=True, error="timed out"))
     seen = replace(

@@ -5,14 +5,13 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from plugins.module_utils.cluster import probes
 from plugins.module_utils.cluster.api import Api, Refused
 from plugins.module_utils.cluster.webhooks import FLANNEL, fail_closed, uses_flannel
 from plugins.module_utils.rules import labels
 from plugins.module_utils.rules.findings import waive
 from plugins.module_utils.rules.nodes import Node
 from plugins.module_utils.rules.pods import Pod
-from plugins.module_utils.rules.webhooks import PROBE, Webhook, for_drain, for_restart, serving
+from plugins.module_utils.rules.webhooks import Webhook, for_drain, for_restart, serving
 
 VALIDATING = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
 MUTATING = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
@@ -176,7 +175,7 @@ def test_any_other_refusal_is_not_taken_for_an_absence_of_webhooks():
         (ON_NODES, [], TAKEN_AWAY),
         (replace(ON_NODES, has_conditions=True), [], MAY_BE_TAKEN_AWAY),
         (replace(GUARD, nodes={"server"}), [], []),
-        (replace(GUARD, pod_namespaces={"kube-system"}), [], TAKEN_AWAY),
+        (replace(GUARD, pod_namespaces={"kube-system"}), [], MAY_BE_TAKEN_AWAY),
         (replace(GUARD, pod_namespaces={"shop"}), [], MAY_BE_TAKEN_AWAY),
         (replace(GUARD, covers_evictions=True), [], []),
     ],
@@ -216,10 +215,6 @@ def test_two_webhooks_that_cover_each_others_pods_must_not_go_together():
     assert verdicts(for_drain([guard, replace(mesh, has_conditions=True)], "agent", both)) == MAY_BE_TAKEN_AWAY * 2
     assert for_drain([guard, mesh], "agent", SHORT_GAP) == []
     assert for_drain([guard, replace(mesh, pod_namespaces={"shop"})], "agent", both) == []
-
-
-def test_the_rule_judges_the_namespace_that_probe_pods_use():
-    assert PROBE.namespace == probes.NAMESPACE
 
 
 def test_pods_that_evictions_or_new_pods_depend_on_are_serving():

@@ -25,6 +25,7 @@ UPGRADE = (
     'ansible-playbook -i "$LAB_INVENTORY" evenkeel.cluster.upgrade'
     ' -e evenkeel_version="$LAB_VERSION" -e evenkeel_artifacts="$LAB_ARTIFACTS"'
 )
+SCRIPT = shlex.quote(str(LAB / "bench/baseline"))
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,7 @@ def _boot() -> None:
 
 
 def compare(runs: int, others: Sequence[str]) -> None:
-    commands = {OURS: UPGRADE, BASELINE: shlex.quote(str(LAB / "bench/baseline"))}
+    commands = {OURS: UPGRADE, BASELINE: SCRIPT}
     commands.update({f"other-{number}": command for number, command in enumerate(others, 1)})
     results: dict[str, list[Measurement]] = {name: [] for name in commands}
     for number in range(1, runs + 1):

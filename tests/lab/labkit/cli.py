@@ -8,11 +8,13 @@ import sys
 from collections.abc import Callable, Sequence
 
 from . import (
+    apps_bench,
     bench,
     cgroups,
     cluster,
     demo,
     faults,
+    fragile,
     kube,
     layouts,
     machine,
@@ -74,7 +76,8 @@ def _parser() -> argparse.ArgumentParser:
     build = commands.add_parser("release", help="print the path of a folder that holds a release")
     build.add_argument("version", help=", ".join(release.RELEASES))
     build.add_argument("--fault", choices=release.FAULTS, default="", help="build a release that is broken this way")
-    commands.add_parser("app", help="deploy the sample application that the observer watches")
+    app = commands.add_parser("app", help="deploy the sample application that the observer watches")
+    app.add_argument("--fragile", action="store_true", help="deploy the applications that have no budget instead")
     for name, text in PASS_THROUGH.items():
         commands.add_parser(name, help=text)
     commands.add_parser("demo", help="boot, upgrade under observation, and clean up")
@@ -83,6 +86,7 @@ def _parser() -> argparse.ArgumentParser:
     timing.add_argument("others", nargs="*", metavar="COMMAND", help="a shell command to time as well, as one word")
     window = commands.add_parser("bench-window", help="time six agents, one at a time and three at once")
     window.add_argument("--runs", type=_count, default=3)
+    commands.add_parser("bench-apps", help="count the requests that applications without a budget lose")
     commands.add_parser("bench-scale", help="time the playbooks with 100 and 1,000 Nodes")
     commands.add_parser("down", help="remove everything that the lab made, except its cache")
     return parser
@@ -121,6 +125,8 @@ def _pass_through(name: str, arguments: Sequence[str]) -> int:
 def _benchmark(options: argparse.Namespace) -> None:
     if options.command == "bench":
         bench.compare(options.runs, list(filter(None, options.others)))
+    elif options.command == "bench-apps":
+        apps_bench.compare()
     elif options.command == "bench-window":
         window_bench.compare(options.runs)
     else:
@@ -145,10 +151,10 @@ def _dispatch(words: Sequence[str]) -> int:
             print(release.folder_of(options.version, options.fault))
         case "app":
             cluster.require_running()
-            sample_app.deploy()
+            (fragile if options.fragile else sample_app).deploy()
         case "demo":
             return demo.demonstrate()
-        case "bench" | "bench-window" | "bench-scale":
+        case "bench" | "bench-apps" | "bench-window" | "bench-scale":
             _benchmark(options)
         case "down":
             cluster.down()

@@ -40,7 +40,7 @@ def read(text: str) -> list[Cell]:
     if re.fullmatch(r"seed=\d+", text):
         dice = random.Random(text)
         return [Cell("kill", "server", dice.choice(STATES)), Cell("power-cut", "agent", dice.choice(STATES))]
-    pattern = rf"(kill|power-cut|lost-ssh|api-outage):(server|agent):({'|'.join(STATES)})|{RACE}|{STALL}"
+    pattern = rf"(kill|power-cut|lost-ssh|api-outage):(server|agent):({'|'.join(STATES)}|replacing)|{RACE}|{STALL}"
     for word in text.split(","):
         if not re.fullmatch(pattern, word):
             raise LabError(f"{word!r} is no cell. See docs/faults.md.")

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Self
 
-from . import kube, network, processes, sample_app
+from . import fragile, kube, network, processes, sample_app
 from .places import HARM, MEMBERS, SWITCH, Node, nodes
 from .support import LabError
 
@@ -34,11 +34,17 @@ class Verdict:
     restarted: list[str] = field(default_factory=list)
     fewest_serving: int | None = None
     requests: int = 0
-    failed_requests: int = 0
+    failed_by_service: Counter[str] = field(default_factory=Counter)
+    # None without the fragile applications.
+    failed_jobs: list[str] | None = None
     old_processes: list[str] = field(default_factory=list)
     harm: list[str] | None = None
     versions: dict[str, str] = field(default_factory=dict)
     samples: int = 0
+
+    @property
+    def failed_requests(self) -> int:
+        return self.failed_by_service.total()
 
     def checks(self) -> list[tuple[bool, str]]:
         quorum = self.members // 2 + 1
@@ -54,6 +60,10 @@ class Verdict:
         if self.fewest_serving is not None:
             text = f"fewest application pods answering: {self.fewest_serving} (budget is {sample_app.BUDGET})"
             found.append((self.fewest_serving >= sample_app.BUDGET, text))
+        if self.failed_jobs is not None:
+            lost = ", ".join(f"{x} {count}" for x in fragile.NODE_PORTS if (count := self.failed_by_service[x]))
+            found.append((not lost, f"requests that the fragile applications lost: {lost or 'none'}"))
+            found.append((not self.failed_jobs, f"Jobs that failed: {', '.join(self.failed_jobs) or 'none'}"))
         if self.harm is not None:
             found.append((not self.harm, f"volumes or VMs harmed: {'; '.join(self.harm) or 'none'}"))
         left = ", ".join(self.old_processes) or "none"
@@ -65,7 +75,7 @@ class Verdict:
 
     def __str__(self) -> str:
         versions = ", ".join(f"{count} on {version}" for version, count in Counter(self.versions.values()).items())
-        requests = f"       requests to the application's Service: {self.failed_requests} of {self.requests} failed"
+        requests = f"       requests to the applications' Services: {self.failed_requests} of {self.requests} failed"
         return "\n".join(
             [
                 f"Observer: {'SAFE' if self.safe else 'UNSAFE'} ({self.samples} samples)",
@@ -114,9 +124,16 @@ class Observer:
         looks = [self._look_at_nodes, self._look_at_etcd]
         # While the API is down, the nodes that it last showed as cordoned or NotReady get no requests.
         self._in_service, self._closed = nodes(), set[str]()
+        self._ports: dict[str, int] = {}
+        self._earlier_jobs: set[str] | None = None
         with contextlib.suppress(LabError):
             looks += [self._look_at_application] if sample_app.pods() else []
-            looks += [self._send_requests] if sample_app.has_service() else []
+            if sample_app.has_service():
+                self._ports["web"] = sample_app.NODE_PORT
+            if fragile.is_deployed():
+                self._ports.update(fragile.NODE_PORTS)
+                self._earlier_jobs = fragile.failed_jobs()
+        looks += [self._send_requests] if self._ports else []
         self._threads = [threading.Thread(target=self._repeat, args=(look,)) for look in looks]
 
     def __enter__(self) -> Self:
@@ -132,6 +149,8 @@ class Observer:
         if self._crashes:
             raise LabError("The observer stopped watching.") from self._crashes[0]
         self._look_at_nodes()
+        if self._earlier_jobs is not None:
+            self.verdict.failed_jobs = sorted(fragile.failed_jobs() - self._earlier_jobs)
         harm = _harm()
         self.verdict.harm = harm and harm[self._earlier_harm :]
         versions = self.verdict.versions
@@ -181,15 +200,15 @@ class Observer:
         self.verdict.fewest_members = min(self.verdict.fewest_members, serving)
 
     def _send_requests(self) -> None:
-        """As a load balancer does: to the Service's port on each node that is in service, in turn, with no retry."""
+        """As a load balancer does: to each Service's port on each node that is in service, in turn, with no retry."""
         answers, turn = [], itertools.count()
         with ThreadPoolExecutor(MOST_OPEN_REQUESTS) as pool:
             while not self._done.wait(REQUEST_PERIOD):
                 choices = self._in_service
                 address = choices[next(turn) % len(choices)].address
-                answers.append(pool.submit(_answers, SWITCH, address, sample_app.NODE_PORT, "/"))
+                answers += [(x, pool.submit(_answers, SWITCH, address, port, "/")) for x, port in self._ports.items()]
         self.verdict.requests = len(answers)
-        self.verdict.failed_requests = sum(not answer.result() for answer in answers)
+        self.verdict.failed_by_service = Counter(name for name, answer in answers if not answer.result())
 
     def _serving(self, asked: set[str]) -> int:
         addresses = {pod["status"]["podIP"] for pod in sample_app.pods() if "podIP" in pod["status"]} - asked

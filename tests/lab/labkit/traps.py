@@ -52,13 +52,20 @@ def lock() -> dict[str, Any]:
     return dict(json.loads(held["metadata"]["annotations"]["evenkeel.cluster/lock"])) if held else {"out": []}
 
 
+def released_pods() -> list[dict[str, Any]]:
+    """Those that were taken from their ReplicaSet, so that their replacement starts first."""
+    pods = kube.get("/api/v1/pods?labelSelector=!pod-template-hash")["items"]
+    live = (pod for pod in pods if "deletionTimestamp" not in pod["metadata"])
+    return [pod for pod in live if "evenkeel.cluster/released" in pod["metadata"].get("annotations", {})]
+
+
 def traces() -> list[str]:
-    """The cordons, annotations and lock that are in the cluster."""
+    """The cordons, annotations, spare pods and lock that are in the cluster."""
     found = []
     for item in kube.get("/api/v1/nodes")["items"]:
         if item["spec"].get("unschedulable") or "evenkeel" in json.dumps(item["metadata"].get("annotations")):
             found.append(item["metadata"]["name"])
-    return found + (["the lock"] if lease() else [])
+    return found + [pod["metadata"]["name"] for pod in released_pods()] + (["the lock"] if lease() else [])
 
 
 def _state_in_cluster(node: Node) -> str:
@@ -75,6 +82,8 @@ def victim(role: str, state: str, together: int) -> Node | None:
     if state in ON_NODE:
         sprung = [node for node in nodes() if (_folder(node) / "sprung").exists()]
         return sprung[0] if len(sprung) >= together else None
+    if state == "replacing":
+        return next((x for pod in released_pods() if (x := Node(pod["spec"]["nodeName"])).role == role), None)
     out = list(map(Node, lock()["out"]))
     found = (node for node in out if node.role == role and _state_in_cluster(node) == state)
     return next(found, None) if len(out) >= together else None

@@ -35,7 +35,7 @@ def compare(runs: int) -> None:
     results: dict[int, list[bench.Measurement]] = {width: [] for width in WINDOWS}
     for number in range(1, runs + 1):
         for width, found in results.items():
-            command = f"{bench.UPGRADE} -e evenkeel_max_unavailable={width}"
+            command = f"{bench.UPGRADE} -e evenkeel_max_unavailable={width} -e evenkeel_allow_downtime=true"
             found.append(bench.measure(f"window-{width}-run-{number}", command, _boot, width))
     seconds = {width: list(map(_over_the_agents, found)) for width, found in results.items()}
     rows = [

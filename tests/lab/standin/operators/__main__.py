@@ -7,7 +7,7 @@ import time
 import traceback
 from collections.abc import Callable
 
-from . import csi, virt_api
+from . import csi, stores, virt_api
 from .longhorn import Longhorn
 from .virt_controller import VirtController
 
@@ -20,6 +20,8 @@ def main(names: list[str]) -> None:
         if name == "kubevirt":
             virt_api.serve()
             ticks.append(VirtController().tick)
+        elif name == "stores":
+            ticks.append(stores.tick)
         else:
             csi.serve()
             ticks.append(Longhorn("v1beta1" if name.endswith("v1beta1") else "v1beta2").tick)
