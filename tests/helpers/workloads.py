@@ -9,9 +9,7 @@ def pod_of(name, node="agent-1", **more):
     """A pod of the Deployment whose name is what stands before the dash."""
     app = name.rpartition("-")[0]
     labels = {"app": app, "pod-template-hash": "abc"}
-    return Pod(
-        "shop", name, name, node, "ReplicaSet", f"{app}-abc", labels=labels, **more
-    )
+    return Pod("shop", name, name, node, "ReplicaSet", f"{app}-abc", labels=labels, **more)
 
 
 def stateful(name, node="agent-1", **more):

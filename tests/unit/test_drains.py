@@ -77,7 +77,7 @@ REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
         (cluster(WEB, spec={**DEPLOYMENT, "strategy": {"type": "Recreate"}}), "update strategy"),
         (cluster(WEB, spec={**DEPLOYMENT, "strategy": {"rollingUpdate": {"maxSurge": "0%"}}}), "update strategy"),
         (cluster(WEB, spec=with_template(affinity={"podAffinity": {REQUIRED: [ZONE]}})), "ties it to other pods"),
-        (cluster(WEB, quotas={"shop": [{"pods": 0}]}), "ResourceQuota"),
+        (cluster(replace(WEB, requests={"pods": 1}), quotas={"shop": [{"pods": 0}]}), "ResourceQuota"),
         (cluster(replace(WEB, limits={"cpu": 2}), quotas={"shop": [{"limits.cpu": 1}]}), "ResourceQuota"),
         (cluster(WEB, hash_selectors={"shop": [{"pod-template-hash": "abc"}]}), "selects it by pod-template-hash"),
         (cluster(replace(WEB, tolerations=[{"operator": "Exists"}])), "tolerates the cordon"),
