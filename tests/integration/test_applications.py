@@ -154,7 +154,8 @@ def test_a_lone_pod_on_a_local_volume_needs_consent_goes_last_and_is_reported(
         assert f"its volume {namespace.name}/data can only be used on agent-1" in refused["msg"]
 
         def see_that_web_has_left():
-            assert [pod["spec"]["nodeName"] == "agent-1" for pod in namespace.pods("web").values()] == [False]
+            running = [pod for pod in namespace.pods("web").values() if pod["status"]["phase"] == "Running"]
+            assert [pod["spec"]["nodeName"] == "agent-1" for pod in running] == [False]
 
         with meanwhile(lambda: not applications.ready(namespace)["db"], see_that_web_has_left):
             assert not drain(allow_downtime=True).get("failed")

@@ -58,8 +58,10 @@ def test_the_examples_fail_on_no_match_and_open_only_when_all_is_well(tmp_path):
 
 
 def test_a_budget_of_zero_that_an_operator_manages_is_a_warning(tmp_path, namespace):
-    namespace.workload("Deployment", "primary", "agent-1")
-    namespace.budget("db-primary", "primary", least=1)
+    namespace.workload("StatefulSet", "primary", "agent-1")
+    kube.kubectl("scale", "statefulset/primary", "--replicas=2", f"-n={namespace.name}")
+    namespace.wait_for("primary", 2)
+    namespace.budget("db-primary", "primary", least=2)
     uid = kube.get(f"/api/v1/namespaces/{namespace.name}")["metadata"]["uid"]
     owner = {"apiVersion": "v1", "kind": "Namespace", "name": namespace.name, "uid": uid}
     patch = f"--patch={json.dumps({'metadata': {'ownerReferences': [owner]}})}"

@@ -6,7 +6,7 @@ import pytest
 
 from helpers.clusters import found, inspected, survey, with_node
 from helpers.workloads import DEPLOYMENT, pod_of, stateful
-from plugins.module_utils.rules import drains, plans, preflight
+from plugins.module_utils.rules import drains, interruptions, plans, preflight
 from plugins.module_utils.rules.budgets import Budget
 from plugins.module_utils.rules.job_pods import Job
 from plugins.module_utils.rules.moves import DrainFacts, Volume
@@ -18,6 +18,8 @@ WEB, DB = pod_of("web-1"), stateful("db-0")
 HERE = [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["agent-1"]}]}]
 LOCAL, MOVING, SHARED = Volume(node_terms=HERE), Volume(), Volume(is_exclusive=False)
 INTERRUPTED = "workload-interrupted"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+BESIDE_CILIUM = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"k8s-app": "cilium"}}}
 
 
 def cluster(*pods, spec=DEPLOYMENT, groups=(), settings=(), **facts):
@@ -54,15 +56,15 @@ def with_template(**pod):
         cluster(replace(WEB, claims=["shop/web-1-cache"]), volumes={"shop/web-1-cache": LOCAL}),
         cluster(replace(DB, node_terms=HERE), stateful("db-1", node="agent-2")),
         cluster(replace(DB, ready=False)),
+        cluster(WEB, spec=with_template(affinity={"podAffinity": {REQUIRED: [BESIDE_CILIUM]}})),
     ],
-    ids=["one", "pair", "stateful pair", "shared volume", "ephemeral volume", "served elsewhere", "down already"],
+    ids=["one", "pair", "stateful pair", "shared volume", "ephemeral volume", "served elsewhere", "down", "Hubble"],
 )
 def test_nothing_is_said_of_a_workload_that_can_be_kept_serving(seen):
     assert said(seen) == []
 
 
 ZONE = {"topologyKey": "zone", "labelSelector": {"matchLabels": {"app": "web"}}}
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 @pytest.mark.parametrize(
@@ -77,10 +79,14 @@ REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
         (cluster(WEB, spec={**DEPLOYMENT, "strategy": {"type": "Recreate"}}), "update strategy"),
         (cluster(WEB, spec={**DEPLOYMENT, "strategy": {"rollingUpdate": {"maxSurge": "0%"}}}), "update strategy"),
         (cluster(WEB, spec=with_template(affinity={"podAffinity": {REQUIRED: [ZONE]}})), "ties it to other pods"),
-        (cluster(replace(WEB, requests={"pods": 1}), quotas={"shop": [{"pods": 0}]}), "ResourceQuota"),
+        (cluster(WEB, quotas={"shop": [{"count/pods": 0}]}), "ResourceQuota"),
         (cluster(replace(WEB, limits={"cpu": 2}), quotas={"shop": [{"limits.cpu": 1}]}), "ResourceQuota"),
         (cluster(WEB, hash_selectors={"shop": [{"pod-template-hash": "abc"}]}), "selects it by pod-template-hash"),
         (cluster(replace(WEB, tolerations=[{"operator": "Exists"}])), "tolerates the cordon"),
+        (
+            cluster(*(pod_of(x, tolerations=[{"operator": "Exists"}]) for x in ("web-1", "web-2"))),
+            "tolerate the cordon",
+        ),
         (cluster(WEB, settings={"leave_pods": ["shop/*"]}), "named in evenkeel_leave_pods"),
     ],
 )
@@ -174,14 +180,38 @@ def test_a_workload_whose_new_pods_cannot_start_is_refused_while_it_still_serves
     assert found(cluster(WEB, spec=spec, names={})) == []
 
 
+@pytest.mark.parametrize(
+    ("policy", "failing", "is_refused"), [("OrderedReady", 0, True), ("OrderedReady", 2, False), ("Parallel", 0, False)]
+)
+def test_a_statefulset_that_would_not_make_the_evicted_pod_again_is_refused(policy, failing, is_refused):
+    going, other = stateful("db-1"), stateful(f"db-{failing}", node="agent-2", ready=False, is_failing=True)
+    facts = DrainFacts(
+        workloads={DB.workload: Workload(DB.workload, [going, other], 3, {"podManagementPolicy": policy})}
+    )
+    assert bool(interruptions.cannot_start_again([going], facts)) == is_refused
+
+
+def test_a_budget_that_cannot_spare_all_the_pods_of_one_volume_blocks():
+    sharing = [pod_of(name, claims=["shop/data"]) for name in ("web-1", "web-2")]
+    seen = cluster(*sharing, volumes={"shop/data": MOVING}, budgets=budget("web", 2, 1))
+    assert found(seen) == ["pdb-never-allows:shop/web"]
+
+
+def test_a_released_pod_does_not_wait_for_a_replacement_that_needs_its_quota():
+    first, second = (pod_of(f"{name}-1", is_released=True) for name in ("first", "second"))
+    assert drains.not_yet([first, second, DB], {second.workload}, (), DrainFacts()) == [DB]
+
+
 def test_only_references_that_are_not_optional_are_needed():
     volumes = [
-        {"secret": {"secretName": "tls"}},
-        {"configMap": {"name": "extra", "optional": True}},
-        {"projected": {"sources": [{"secret": {"name": "token"}}, {"serviceAccountToken": {}}]}},
+        {"name": "a", "secret": {"secretName": "tls"}},
+        {"name": "unmounted", "secret": {"secretName": "old"}},
+        {"name": "b", "configMap": {"name": "extra", "optional": True}},
+        {"name": "c", "projected": {"sources": [{"secret": {"name": "token"}}, {"serviceAccountToken": {}}]}},
     ]
     env = [{"name": "A", "value": "b"}, {"name": "C", "valueFrom": {"configMapKeyRef": {"name": "flags"}}}]
-    workload = Workload(WEB.workload, spec=with_template(volumes=volumes, initContainers=[{"env": env}]))
+    container = {"env": env, "volumeMounts": [{"name": name} for name in "abc"]}
+    workload = Workload(WEB.workload, spec=with_template(volumes=volumes, initContainers=[container]))
     assert needs(workload) == {("secret", "tls"), ("secret", "token"), ("configmap", "flags")}
 
 

@@ -1,6 +1,7 @@
 import json
 import os
 import socket
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -66,6 +67,8 @@ DATA = {
 SCRATCH = {
     "Argo CD's controller": pod("/home/argocd", owner="argocd-application-controller"),
     "Argo CD's cache": pod(owner="argocd-redis-ha-server", init="/data"),
+    "Argo CD's cache in a release of another name": replace(pod(), env_secrets=["argocd-redis"]),
+    "Flux's cache": pod("/data", "Deployment", owner="source-controller-5d4f"),
     "Argo CD's HAProxy": pod("/usr/local/etc/haproxy", "Deployment", init="/data"),
     "Argo CD's Dex": pod("/shared", "Deployment", init="/shared"),
     "Istio's sidecar": pod("", sidecar="/var/lib/istio/data"),
@@ -262,9 +265,12 @@ def test_a_kubelet_that_does_not_answer_leaves_the_volume_unseen(status):
 
 
 def test_a_kubelet_that_never_measures_is_not_waited_for_without_end(monkeypatch):
-    clock = iter([0, measuring.PATIENCE_SECONDS])
-    monkeypatch.setattr(measuring, "time", SimpleNamespace(monotonic=lambda: next(clock)))
-    subject = measurer(summary(1), summary(59))
-    with pytest.raises(NotYet):
-        subject.look([pod()])
+    clock, moments = SimpleNamespace(monotonic=lambda: 0), range(0, measuring.PATIENCE_SECONDS, 10)
+    monkeypatch.setattr(measuring, "time", clock)
+    subject = measurer(*[summary(1)] * (len(moments) + 1))
+    for moment in moments:
+        clock.monotonic = lambda moment=moment: moment
+        with pytest.raises(NotYet):
+            subject.look([pod()])
+    clock.monotonic = lambda: measuring.PATIENCE_SECONDS
     assert subject.look([pod()]) == {}

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from plugins.module_utils.cluster.api import Api
-from plugins.module_utils.cluster.job_pods import INDEX_FAILURES, OUTCOMES, every, owners
+from plugins.module_utils.cluster.job_pods import INDEX_FAILURES, OUTCOMES, TRACKING, every, owners
 from plugins.module_utils.rules.job_pods import unfinished, why_no_retry
 from plugins.module_utils.rules.pods import Pod
 
@@ -38,8 +38,12 @@ def job(status=None, annotations=None, **spec):
     return {"metadata": metadata, "spec": {**defaults, **spec}, "status": status or {}}
 
 
-def reason(item, together=1, pod=POD, index_failures="0"):
-    listed = [{"metadata": {"uid": "1", "annotations": {INDEX_FAILURES: index_failures}}}, {"metadata": {"uid": "2"}}]
+def pod_item(uid, **metadata):
+    return {"metadata": {"namespace": "shop", "name": uid, "uid": uid, **metadata}, "spec": {"containers": []}}
+
+
+def reason(item, together=1, pod=POD, index_failures="0", other=()):
+    listed = [pod_item("1", annotations={INDEX_FAILURES: index_failures}), pod_item("2", **dict(other))]
     return why_no_retry(pod, owners(Cluster({JOB: item, PODS: listed}).api, [pod]).get(pod.workload), together)
 
 
@@ -169,14 +173,14 @@ def test_a_pod_of_another_owner_can_retry_unless_it_is_marked():
 
 
 def test_each_job_is_read_once_and_other_owners_not_at_all():
-    cluster = Cluster({JOB: job()})
+    cluster = Cluster({JOB: job(), PODS: []})
     volcano = replace(POD, owner_name="train", owner_api="batch.volcano.sh/v1alpha1")
     assert list(owners(cluster.api, [POD, replace(POD, name="migrate-2"), volcano])) == [POD.workload]
-    assert cluster.asked == [JOB]
+    assert cluster.asked == [PODS, JOB]
 
 
 def test_a_job_that_is_gone_is_left_out():
-    assert owners(Cluster({}).api, [POD]) == {}
+    assert owners(Cluster({PODS: []}).api, [POD]) == {}
 
 
 @pytest.mark.parametrize("outcome", OUTCOMES)
@@ -184,3 +188,10 @@ def test_a_job_that_is_gone_is_left_out():
 def test_only_jobs_whose_outcome_is_open_are_listed(outcome, status, expected):
     item = job({"conditions": [{"type": outcome, "status": status}]})
     assert list(every(Cluster({"/apis/batch/v1/jobs": [item]}).api)) == expected
+
+
+def test_a_pod_that_another_drain_has_just_evicted_is_counted_before_the_job_notes_it():
+    evicted = {"deletionTimestamp": "2026-01-01T00:00:00Z", "finalizers": [TRACKING]}
+    assert reason(job(backoffLimit=1)) == ""
+    assert reason(job(backoffLimit=1), other=evicted) == "it has used up its backoffLimit of 1"
+    assert reason(job({"uncountedTerminatedPods": {"failed": ["2"]}}, backoffLimit=2), other=evicted) == ""

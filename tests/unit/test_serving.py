@@ -101,6 +101,24 @@ def test_a_budget_with_no_margin_gets_one_further_pod_at_a_time():
     assert decide(second, elsewhere, pod_of("web-4", **STARTING), **refused).release is None
 
 
+def test_a_released_pod_goes_once_its_deployment_is_scaled_to_zero():
+    assert decide(RELEASED, replicas=0, ready_before=1) == Decision()
+
+
+def test_a_system_service_that_the_plan_did_not_name_is_not_taken_down_without_consent():
+    members = [replace(pod, namespace="kube-system") for pod in (RELEASED, pod_of("web-2", **PENDING))]
+    assert decide(*members, unschedulable_seconds=31).must_stop
+
+
+def test_an_operators_last_replica_stays_while_another_drain_has_taken_its_peer():
+    def peer(**state):
+        pod = stateful("other-0", **state)
+        return [Workload(pod.workload, [pod], 1)]
+
+    assert decide(DB, peers=peer(**PENDING)).stay == DB
+    assert decide(DB, peers=peer(node="agent-2")) == Decision()
+
+
 @pytest.mark.parametrize("waiver", serving.WAITS)
 def test_the_waiver_that_a_message_names_lets_the_last_pod_go(waiver):
     assert decide(WEB, wishes={"waivers": [f"{waiver}:shop/web"]}) == Decision()

@@ -164,7 +164,7 @@ class Drain:
         self._hold_jobs(holds, sorting, timeout)
         refused = [uid for uid, refusal in attempt.refusals.items() if evictions.is_by_budget(refusal)]
         self.guard.look(holds, sorting, self._facts, self._ready_before, refused)
-        attempt.doubtful -= attempt.emptied | {pod.workload for pod in sorting.going if pod.is_released}
+        attempt.doubtful -= {pod.workload for pod in sorting.going if pod.is_released}
         going = [pod for pod in sorting.going if pod.uid not in waits_for_volumes]
         pinned = {pod.uid for pod in going if pod.is_replica and moves.why_pinned(pod, self._facts)}
         holds.add(drains.not_yet(going, attempt.doubtful | holds.undecided, pinned, self._facts), [])
@@ -198,11 +198,14 @@ class Drain:
 
     def _remove(self, pod: Pod, *, evict: bool) -> str:
         attempt = self._attempt
+        was_refused = bool(attempt.refusals.get(pod.uid))
         refusal = attempt.refusals[pod.uid] = evictions.remove(self._api, pod, evict=evict)
         if not evictions.is_by_overlap(refusal):
             attempt.overlap_since.pop(pod.uid, None)
         elif time.monotonic() > attempt.overlap_since.setdefault(pod.uid, time.monotonic()) + OVERLAP_SECONDS:
             raise Failure(*evictions.explain(self._api, pod) or [evictions.refused(pod, refusal)])
+        if was_refused and not refusal:
+            attempt.doubtful.discard(pod.workload)
         if not refusal:
             attempt.emptied.add(pod.workload)
             self.removed[str(pod)] = "evicted" if evict else "deleted"

@@ -13,6 +13,8 @@ from .api import Api, Object
 
 # A kubelet notices a new pod within a minute, and then measures its volumes every one to two minutes.
 PATIENCE_SECONDS = 200
+# After a longer pause, such as a wait for a Job, a volume that was empty is measured again.
+FRESH_SECONDS = 15
 
 
 def _samples(summary: Object) -> dict[str, Object]:
@@ -44,6 +46,7 @@ class Measurer:
         self._began: str | None = None
         self._contents: dict[str, str] = {}
         self._deadlines: dict[str, float] = {}
+        self._looked = time.monotonic()
 
     def _measure(self) -> None:
         try:
@@ -59,8 +62,11 @@ class Measurer:
     def look(self, pods: Iterable[Pod]) -> Contents:
         """Raises NotYet while a sample is due. Volumes that the kubelet does not measure are left out."""
         wanted = {key(pod.uid, volume.name): (pod, volume) for pod in pods for volume in at_risk(pod)}
+        if time.monotonic() > self._looked + FRESH_SECONDS:
+            self._began, self._contents, self._deadlines = None, {}, {}
         if wanted:
             self._measure()
+        self._looked = time.monotonic()
         contents = {name: self._contents[name] for name in wanted if name in self._contents}
         # Only a kubelet that has answered once is waited for.
         if self._began is None:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from ..rules.job_pods import EXIT_CODES, FailureRule, Job
 from ..rules.pods import Key, Pod
+from . import pods
 from .api import Api, Object, annotations_of, condition
 from .jobs import path_of
-from .pods import is_protected
 
 INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
+TRACKING = "batch.kubernetes.io/job-tracking"
 # With any of these, the Job's outcome is settled.
 OUTCOMES = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
 
@@ -27,11 +28,17 @@ def _failure_rule(rule: Object, pod_spec: Object) -> FailureRule:
     )
 
 
-def _failures(spec: Object, status: Object) -> int:
+def _not_yet_counted(api: Api, key: Key) -> set[str]:
+    """The UIDs of its pods that have failed or been evicted. Each keeps a finalizer until the Job has noted that."""
+    found = pods.selected_by(api, key.namespace, {"matchLabels": {"job-name": key.name}})
+    return {pod.uid for pod in found if TRACKING in pod.finalizers and (pod.terminating or pod.status == "Failed")}
+
+
+def _failures(spec: Object, status: Object, not_yet_counted: Collection[str]) -> int:
     uncounted = (status.get("uncountedTerminatedPods") or {}).get("failed") or ()
     # A terminating pod counts as failed at once, unless the Job waits for it to end.
     ending = status.get("terminating", 0) if spec.get("podReplacementPolicy") == "Failed" else 0
-    return int(status.get("failed", 0) + len(uncounted) + ending)
+    return int(status.get("failed", 0) + max(len(uncounted) + ending, len({*uncounted, *not_yet_counted})))
 
 
 def _index_failures(api: Api, item: Object) -> dict[str, int]:
@@ -41,34 +48,38 @@ def _index_failures(api: Api, item: Object) -> dict[str, int]:
     return {uid: int(count) for uid, count in counts.items() if count.isdecimal()}
 
 
-def _read(api: Api, item: Object) -> Job:
+def _read(api: Api, item: Object, not_yet_counted: Collection[str] = ()) -> Job:
     spec, status = item["spec"], item.get("status", {})
     rules = (spec.get("podFailurePolicy") or {}).get("rules") or ()
     return Job(
         backoff_limit=spec["backoffLimit"],
-        failures=_failures(spec, status),
+        failures=_failures(spec, status, not_yet_counted),
         failure_rules=[_failure_rule(rule, spec["template"]["spec"]) for rule in rules],
         backoff_limit_per_index=spec.get("backoffLimitPerIndex"),
         index_failures=_index_failures(api, item) if spec.get("backoffLimitPerIndex") else {},
         starts_pods=spec.get("completions") is not None or not status.get("succeeded"),
-        is_protected=is_protected(item),
+        is_protected=pods.is_protected(item),
     )
 
 
-def _active(api: Api, items: Iterable[Object]) -> dict[Key, Job]:
-    return {
-        Key("Job", item["metadata"]["namespace"], item["metadata"]["name"]): _read(api, item)
-        for item in items
-        if not any(condition(item, kind).get("status") == "True" for kind in OUTCOMES)
-    }
+def _is_active(item: Object) -> bool:
+    return not any(condition(item, kind).get("status") == "True" for kind in OUTCOMES)
 
 
-def owners(api: Api, pods: Iterable[Pod]) -> dict[Key, Job]:
+def owners(api: Api, running: Iterable[Pod]) -> dict[Key, Job]:
     """By `Pod.workload`. A Job that is gone, or whose outcome is settled, is left out."""
     # Volcano has a kind named Job, too.
-    keys = {pod.workload for pod in pods if (pod.owner_api, pod.owner_kind) == ("batch/v1", "Job")}
-    return _active(api, filter(None, (api.find(path_of(key.namespace, key.name)) for key in sorted(keys))))
+    keys = {pod.workload for pod in running if (pod.owner_api, pod.owner_kind) == ("batch/v1", "Job")}
+    found = {}
+    for key in sorted(keys):
+        # The pods come first, so that a failure which the Job counts meanwhile is not missed.
+        not_yet_counted = _not_yet_counted(api, key)
+        item = api.find(path_of(key.namespace, key.name))
+        if item and _is_active(item):
+            found[key] = _read(api, item, not_yet_counted)
+    return found
 
 
 def every(api: Api) -> dict[Key, Job]:
-    return _active(api, api.items("/apis/batch/v1/jobs"))
+    active = filter(_is_active, api.items("/apis/batch/v1/jobs"))
+    return {Key("Job", item["metadata"]["namespace"], item["metadata"]["name"]): _read(api, item) for item in active}

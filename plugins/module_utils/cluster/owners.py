@@ -44,37 +44,44 @@ def _path_of_kind(api: Api, api_version: str, kind: str) -> str:
     return ""
 
 
-def _members(api: Api, key: Key, selector: Object) -> list[Pod]:
+def _members(key: Key, found: Iterable[Pod]) -> list[Pod]:
     """The pods themselves: a workload's status lags while the controller manager changes leader."""
-
-    def is_member(pod: Pod) -> bool:
-        # Two workloads' selectors may overlap. A ReplicaSet is named only if no Deployment owns it.
-        return pod.workload == key and not pod.finished
-
-    return list(filter(is_member, pods.selected_by(api, key.namespace, selector)))
+    # Two workloads' selectors may overlap. A ReplicaSet is named only if no Deployment owns it.
+    return [pod for pod in found if pod.workload == key and not pod.finished]
 
 
-def _of_an_operator(api: Api, key: Key, api_version: str) -> Workload | None:
-    path = _path_of_kind(api, api_version, key.kind)
-    try:
-        item = api.find(path.format(namespace=key.namespace, name=key.name)) if path else None
-    except Refused as error:
-        if error.status != HTTPStatus.FORBIDDEN:
-            raise
-        return Workload(key, _members(api, key, {}))
-    return Workload(key, _members(api, key, {}), replicas_of(item)) if item else None
+class Reader:
+    """For one look. An operator's resource names no selector, so its namespace's pods are listed, once."""
 
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._namespaces: dict[str, list[Pod]] = {}
 
-def read(api: Api, key: Key, api_version: str = "") -> Workload | None:
-    """None if its owner has been deleted."""
-    if key.kind not in PATHS or api_version not in BUILT_IN:
-        return _of_an_operator(api, key, api_version)
-    item = api.find(PATHS[key.kind].format(key.namespace, key.name))
-    if item is None:
-        return None
-    selector = item["spec"]["selector"]
-    selector = {"matchLabels": selector} if key.kind == "ReplicationController" else selector
-    return _built_in(key, item, _members(api, key, selector))
+    def _pods_of(self, key: Key) -> list[Pod]:
+        if key.namespace not in self._namespaces:
+            self._namespaces[key.namespace] = pods.selected_by(self._api, key.namespace, {})
+        return _members(key, self._namespaces[key.namespace])
+
+    def _of_an_operator(self, key: Key, api_version: str) -> Workload | None:
+        path = _path_of_kind(self._api, api_version, key.kind)
+        try:
+            item = self._api.find(path.format(namespace=key.namespace, name=key.name)) if path else None
+        except Refused as error:
+            if error.status != HTTPStatus.FORBIDDEN:
+                raise
+            return Workload(key, self._pods_of(key))
+        return Workload(key, self._pods_of(key), replicas_of(item)) if item else None
+
+    def read(self, key: Key, api_version: str = "") -> Workload | None:
+        """None if its owner has been deleted."""
+        if key.kind not in PATHS or api_version not in BUILT_IN:
+            return self._of_an_operator(key, api_version)
+        item = self._api.find(PATHS[key.kind].format(key.namespace, key.name))
+        if item is None:
+            return None
+        selector = item["spec"]["selector"]
+        selector = {"matchLabels": selector} if key.kind == "ReplicationController" else selector
+        return _built_in(key, item, _members(key, pods.selected_by(self._api, key.namespace, selector)))
 
 
 def assemble(found: Iterable[Pod], items: Iterable[tuple[str, Object]]) -> dict[Key, Workload]:

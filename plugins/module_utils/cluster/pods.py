@@ -91,6 +91,11 @@ def _empty_dirs(spec: Object) -> list[EmptyDir]:
     ]
 
 
+def _env_secrets(spec: Object) -> list[str]:
+    sources = (each.get("valueFrom") or {} for container in spec["containers"] for each in container.get("env") or ())
+    return [source["secretKeyRef"].get("name", "") for source in sources if "secretKeyRef" in source]
+
+
 def _runs_to_completion(spec: Object, owner: Object) -> bool:
     """Some operators restart their pods themselves. A readiness probe shows that such a pod serves."""
     serves = spec.get("restartPolicy", "Always") == "Always" or any("readinessProbe" in x for x in spec["containers"])
@@ -158,6 +163,7 @@ def read(item: Object) -> Pod:
         waiting_message=next(filter(None, messages), ""),
         owner_api=owner.get("apiVersion", ""),
         empty_dirs=_empty_dirs(spec),
+        env_secrets=_env_secrets(spec),
         is_protected=is_protected(item),
         runs_to_completion=_runs_to_completion(spec, owner),
         is_pending=status.get("phase") == "Pending",

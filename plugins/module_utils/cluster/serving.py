@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
-from ..rules import interruptions, serving
+from ..rules import interruptions, moves, serving
 from ..rules.findings import RERUN, Failure, Finding
 from ..rules.moves import DrainFacts
 from ..rules.pods import Key, Pod, Sorting, Wishes, needing_care
@@ -43,8 +43,15 @@ class LastPodGuard:
 
     def _read(self, sorting: Sorting) -> dict[Key, Workload]:
         local = interruptions.by_workload(sorting.going)
-        found = filter(None, (owners.read(self._api, key, pods[0].owner_api) for key, pods in local.items()))
+        reader = owners.Reader(self._api)
+        found = filter(None, (reader.read(key, pods[0].owner_api) for key, pods in local.items()))
         return {workload.key: workload for workload in found}
+
+    def _peers(self, pod: Pod, facts: DrainFacts) -> list[Workload]:
+        keys = moves.peers(pod, facts)
+        if not (keys and self._are_others_out()):
+            return []
+        return list(filter(None, map(owners.Reader(self._api).read, keys)))
 
     def look(
         self, holds: Holds, sorting: Sorting, facts: DrainFacts, before: Mapping[Key, int], refused: Collection[str]
@@ -62,6 +69,7 @@ class LastPodGuard:
                 refused,
                 waited_seconds=time.monotonic() - self._first_seen.setdefault(key, time.monotonic()),
                 unschedulable_seconds=self._unschedulable_seconds(current[key]),
+                peers=self._peers(local[0], facts),
             )
             decision = serving.decide(situation, replace(facts, workloads=current), self._wishes)
             if decision.reason and decision.must_stop:

@@ -12,15 +12,20 @@ from ..rules.findings import RERUN, Finding, warning
 from ..rules.pods import Key, Sorting
 from ..rules.workloads import Workload
 from . import attachments, nodes, owners
-from .api import Api, Object, annotations_of
+from .api import Api, Object, annotations_of, now
+
+LONGEST_DRAIN_ALONE = 3600
 
 
 def _key(entry: Object) -> Key:
     return Key(entry["kind"], entry["namespace"], entry["name"])
 
 
-def _read(api: Api, entry: Object) -> Workload | None:
-    return owners.read(api, _key(entry), entry.get("apiVersion", ""))
+def _read(api: Api, entries: Iterable[Object]) -> list[tuple[Object, Workload]]:
+    """Each entry with its workload, unless that has been deleted."""
+    reader = owners.Reader(api)
+    found = [(entry, reader.read(_key(entry), entry.get("apiVersion", ""))) for entry in entries]
+    return [(entry, workload) for entry, workload in found if workload]
 
 
 def _entries(node: Object) -> list[Object]:
@@ -36,11 +41,17 @@ def is_recorded(api: Api, name: str) -> bool:
     return nodes.WORKLOADS in annotations_of(nodes.fetch(api, name))
 
 
+def _is_under_way(node: Object) -> bool:
+    """A node that was drained alone may stay cordoned for weeks, and its counts go stale."""
+    written = nodes.record(node, nodes.WORKLOADS)
+    return written is not None and _seconds(written.get("alone") or now(), now()) < LONGEST_DRAIN_ALONE
+
+
 def others_out(api: Api, name: str, beside: Collection[str]) -> list[Object]:
     """The other Nodes that have been drained, and are cordoned or `beside` this one in a run."""
     found = {x["metadata"]["name"]: x for x in api.items("/api/v1/nodes", fieldSelector="spec.unschedulable=true")}
     found.update({other: api.find(nodes.path_of(other)) or {} for other in set(beside) - set(found)})
-    return [node for other, node in found.items() if node and other != name and nodes.record(node, nodes.WORKLOADS)]
+    return [node for other, node in found.items() if node and other != name and _is_under_way(node)]
 
 
 def ready_before(drained: Iterable[Object]) -> dict[Key, int]:
@@ -69,9 +80,9 @@ def _evicted(
     api: Api, sorting: Sorting, known: Collection[Key], before: Mapping[Key, int]
 ) -> Iterator[Object | Finding]:
     going = [pod for pod in sorting.going if pod.is_replica and not pod.finished and pod.workload not in known]
-    counts = Counter(pod.workload for pod in going)
+    counts, reader = Counter(pod.workload for pod in going), owners.Reader(api)
     for key, api_version in sorted({pod.workload: pod.owner_api for pod in going}.items()):
-        workload = owners.read(api, key, api_version)
+        workload = reader.read(key, api_version)
         if workload is None:
             continue
         ready = workload.at_most(max(len(workload.ready), before.get(key, 0)))
@@ -99,9 +110,11 @@ def record(api: Api, name: str, sorting: Sorting, others: Iterable[Object], last
     earlier, entries = nodes.record(node, nodes.WORKLOADS), _entries(node)
     found = list(_evicted(api, sorting, set(map(_key, entries)), ready_before(others)))
     found += [] if earlier else _daemons(sorting)
-    written = earlier or {"restart": last_restart or "", "idle": _idle(api, name, sorting), "alone": True}
-    if last_restart is not None and written.pop("alone", False):
+    written = earlier or {"restart": last_restart or "", "idle": _idle(api, name, sorting), "alone": now()}
+    if last_restart is not None and written.pop("alone", ""):
         written["restart"] = last_restart
+    elif "alone" in written:
+        written["alone"] = now()
     _write(api, node, {**written, "workloads": entries + [each for each in found if not isinstance(each, Finding)]})
     return [each for each in found if isinstance(each, Finding)]
 
@@ -124,12 +137,10 @@ def _seconds(start: str, end: str) -> int:
 def interruptions(api: Api, name: str) -> list[Object]:
     """The workloads that lost their last ready pod to the drain. `seconds` is None for one that is still down."""
     found = []
-    for entry in _entries(nodes.fetch(api, name)):
-        workload = _read(api, entry) if "interrupted" in entry else None
-        if workload:
-            since, back = entry["interrupted"], min((pod.ready_since for pod in workload.ready), default="")
-            seconds = _seconds(since, back) if back else None
-            found.append({**workload.key._asdict(), "node": name, "since": f"{since[:19]}Z", "seconds": seconds})
+    for entry, workload in _read(api, (each for each in _entries(nodes.fetch(api, name)) if "interrupted" in each)):
+        since, back = entry["interrupted"], min((pod.ready_since for pod in workload.ready), default="")
+        seconds = _seconds(since, back) if back else None
+        found.append({**workload.key._asdict(), "node": name, "since": f"{since[:19]}Z", "seconds": seconds})
     return found
 
 
@@ -143,8 +154,7 @@ def mark(api: Api, name: str) -> None:
 def evicted_from(api: Api, name: str) -> list[tuple[Workload, int]]:
     """Each workload that this node's drain has disturbed, with the number of ready pods that it should have."""
     entries = [entry for entry in _entries(nodes.fetch(api, name)) if "ready" in entry]
-    found = [(_read(api, entry), entry["ready"]) for entry in entries]
-    return [(workload, workload.at_most(ready)) for workload, ready in found if workload]
+    return [(workload, workload.at_most(entry["ready"])) for entry, workload in _read(api, entries)]
 
 
 def _daemon_shortage(workload: Workload, node: str, old_containers: Collection[str]) -> str:
@@ -175,10 +185,7 @@ def not_back(
         theirs[_key(entry)] += entry.get("pods", 0)
     written = nodes.record(nodes.fetch(api, name), nodes.WORKLOADS) or {"workloads": []}
     findings = []
-    for entry in written["workloads"]:
-        workload = _read(api, entry)
-        if workload is None:
-            continue
+    for entry, workload in _read(api, written["workloads"]):
         if "containers" in entry:
             # A drain is not always followed by a restart, and then no container has to be new.
             has_restarted = last_restart not in (None, written["restart"])

@@ -14,9 +14,15 @@ from .pods import Key, Pod, Sorting, Wishes, is_named, needing_care
 
 
 def _budgets(evicted: Sequence[Pod], facts: DrainFacts) -> Iterator[Finding | None]:
+    users = Counter(claim for pod in evicted for claim in moves.exclusive_claims(pod, facts))
+
+    def is_pinned(pod: Pod) -> bool:
+        """A volume that several pods share cannot move until the last of them has gone."""
+        return bool(moves.why_pinned(pod, facts)) or any(users[claim] > 1 for claim in pod.claims)
+
     ask = budgets.PodQuestions(
         can_surge=lambda pod: moves.can_surge(pod, facts),
-        is_pinned=lambda pod: bool(moves.why_pinned(pod, facts)),
+        is_pinned=is_pinned,
         has_others=lambda pod: len(facts.workload_of(pod).pods) > 1 or moves.has_peers(pod, facts),
     )
     for namespace in sorted({pod.namespace for pod in evicted}):
@@ -55,7 +61,8 @@ def not_yet(going: Sequence[Pod], doubtful: Collection[Key], pinned: Collection[
     # Longhorn's pods wait for the others' volumes, so none of those may wait for them.
     ranks = {pod.uid: rank(pod) for pod in going if not (pod.has_own_checks or pod.finished)}
     first = min(ranks.values(), default=1)
-    return [pod for pod in going if not pod.finished and ranks.get(pod.uid, 1) > first]
+    # A released pod goes as soon as its replacement is ready: another replacement may need its share of a quota.
+    return [pod for pod in going if not (pod.finished or pod.is_released) and ranks.get(pod.uid, 1) > first]
 
 
 def foresee(
@@ -64,7 +71,7 @@ def foresee(
     """What would keep the drain from ending, or its workloads from coming back."""
     found = list(_budgets(needing_care(sorting.evict, wishes), facts))
     for pods in interruptions.by_workload(needing_care(sorting.going, wishes)).values():
-        found.append(interruptions.cannot_start_again(facts.workload_of(pods[0]), facts))
+        found.append(interruptions.cannot_start_again(pods, facts))
     gap = {
         pod.uid: each.stays_down for each in interrupted for pod in each.pods if not is_named(pod, wishes.leave_pods)
     }
@@ -78,6 +85,8 @@ def at_start(
     """As the drain itself sees it. `before` has the workloads' ready counts from before the drains under way."""
     # A workload that a drain has left short gets its pod back first, and then this node's is not the last.
     short = {key for key, each in facts.workloads.items() if each.at_most(before.get(key, 0)) > len(each.ready)}
+    groups = {facts.workloads[key].group for key in short} - {""}
+    short |= {key for key, each in facts.workloads.items() if each.group in groups}
     interrupted = [
         # A pod that tolerates the cordon comes straight back.
         replace(each, stays_down=each.stays_down and not moves.tolerates_cordon(each.pods[0]))

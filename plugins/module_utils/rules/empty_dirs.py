@@ -17,8 +17,10 @@ DATA_FOLDERS = {"data", "datadir", "pgdata", "db", "database"}
 DATA_PATH = re.compile(r"/(var/lib/[^/]+|bitnami/[^/]+|prometheus|alertmanager)(/.*)?")
 # These look like data, but their programs fill them again at each start.
 REBUILT_PATH = re.compile(r"/(var/lib/(istio|rook|ceph|grafana-search)|home/argocd|(opt/)?bitnami/keycloak)(/.*)?")
-# Nothing in its pods tells Argo CD's cache from a Redis that is somebody's database.
-REBUILT_WORKLOAD = re.compile(r"argo-?cd-redis")
+# The caches of Argo CD and Flux, which lie in /data.
+REBUILT_WORKLOAD = re.compile(r"argo-?cd-redis|^(source-controller|source-watcher|image-reflector-controller)-")
+# Argo CD's chart names its highly available Redis after the release, and only the password tells it from another.
+ARGO_CD_PASSWORD = "argocd-redis"
 # Any other owner is a StatefulSet or an operator's resource.
 STATELESS_OWNERS = ("", "Deployment", "ReplicaSet", "ReplicationController", "DaemonSet")
 
@@ -60,9 +62,9 @@ def _is_of_concern(pod: Pod) -> bool:
 
 def at_risk(pod: Pod) -> list[EmptyDir]:
     """The emptyDirs that are data if they hold anything."""
+    is_cache = REBUILT_WORKLOAD.search(pod.owner_name) or ARGO_CD_PASSWORD in pod.env_secrets
     # A Job's emptyDir ends with the Job in any case.
-    is_exempt = pod.runs_to_completion or pod.has_own_checks or REBUILT_WORKLOAD.search(pod.owner_name)
-    if is_exempt or not _is_of_concern(pod):
+    if is_cache or pod.runs_to_completion or pod.has_own_checks or not _is_of_concern(pod):
         return []
     return [volume for volume in pod.empty_dirs if _is_for_data(pod, volume)]
 

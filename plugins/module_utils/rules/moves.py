@@ -17,6 +17,8 @@ from .webhooks import Webhook
 from .workloads import Workload
 
 CORDON_TAINT = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
+# Cilium's agent, beside which Hubble's relay must run.
+ON_EVERY_NODE = {"matchLabels": {"k8s-app": "cilium"}}
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,13 @@ class DrainFacts:
 def has_peers(pod: Pod, facts: DrainFacts) -> bool:
     """Whether its operator runs its like on another node, under another Deployment or StatefulSet."""
     return any(node != pod.node for node in facts.nodes_of_groups.get(facts.workload_of(pod).group, ()))
+
+
+def peers(pod: Pod, facts: DrainFacts) -> list[Key]:
+    """The other workloads of its group, but for those on its own node."""
+    group = facts.workload_of(pod).group
+    alike = [each for each in facts.workloads.values() if each.group == group] if group else []
+    return [each.key for each in alike if all(other.node != pod.node for other in each.pods)]
 
 
 def _volumes(pod: Pod, facts: DrainFacts) -> dict[str, Volume]:
@@ -125,7 +134,8 @@ def _why_no_second_pod(pod: Pod, workload: Workload, facts: DrainFacts) -> str:
     affinity = workload.spec["template"]["spec"].get("affinity") or {}
     if most is not None and most <= len(workload.ready):
         return "its anti-affinity or host port leaves no node for a further pod"
-    if (affinity.get("podAffinity") or {}).get(placement.REQUIRED):
+    terms = (affinity.get("podAffinity") or {}).get(placement.REQUIRED) or ()
+    if any(term.get("labelSelector") != ON_EVERY_NODE for term in terms):
         return "its affinity ties it to other pods"
     if not all(_fits_quota(pod, left) for left in facts.quotas.get(pod.namespace, ())):
         return "its namespace's ResourceQuota has no room for a further pod"

@@ -76,6 +76,8 @@ class Pod:
     waiting_message: str = ""
     owner_api: str = ""
     empty_dirs: Sequence[EmptyDir] = ()
+    # The Secrets that its environment variables come from.
+    env_secrets: Sequence[str] = ()
     # Annotated as `safe-to-evict: "false"` or `do-not-disrupt`.
     is_protected: bool = False
     runs_to_completion: bool = False

@@ -30,6 +30,8 @@ class Situation:
     waited_seconds: float = 0
     # While other nodes are drained too, it stays 0: their uncordon may make room.
     unschedulable_seconds: float = 0
+    # While other nodes are drained too: the workloads of its group that ran on other nodes.
+    peers: Sequence[Workload] = ()
 
 
 @dataclass(frozen=True)
@@ -77,11 +79,12 @@ def _reason(last: Pod, workload: Workload) -> Finding:
     return Finding("last-serving-pod", key.label, problem, f"fix the cause, then {RERUN}.", waivable=True)
 
 
-def _wait(last: Pod, now: Situation, wishes: Wishes) -> Decision:
+def _wait(last: Pod, now: Situation, wishes: Wishes, *, is_in_plan: bool) -> Decision:
     workload = now.workload
     if now.unschedulable_seconds < UNSCHEDULABLE_SECONDS:
         return Decision(last, _reason(last, workload))
-    found = interruptions.finding(Interruption(workload.key, [last], workload.evidence[0], stays_down=True), wishes)
+    interruption = Interruption(workload.key, [last], workload.evidence[0], stays_down=True)
+    found = interruptions.finding(interruption, wishes, is_in_plan=is_in_plan)
     return Decision(last, found, must_stop=True) if found.blocks else Decision()
 
 
@@ -89,19 +92,30 @@ def _must_stay_longest(pod: Pod, now: Situation, facts: DrainFacts) -> tuple[boo
     return pod.is_released, bool(moves.why_pinned(pod, facts)), pod.uid in now.refused
 
 
+def _wait_for_peer(last: Pod, peers: Sequence[Workload]) -> Decision | None:
+    missing = [peer for peer in peers if peer.replicas and not peer.ready]
+    if not missing or any(pod.node != last.node for peer in peers for pod in peer.ready):
+        return None
+    problem = f"{last} is the last ready pod of its operator's replicas, and stays until {missing[0].key} is ready."
+    remedy = f"fix the cause, then {RERUN}."
+    return Decision(last, Finding("last-serving-pod", last.workload.label, problem, remedy, waivable=True))
+
+
 def decide(now: Situation, facts: DrainFacts, wishes: Wishes) -> Decision:
     workload, node = now.workload, now.local[0].node
     is_waived = any(f"{each}:{workload.key.label}" in wishes.waivers for each in WAITS)
+    if workload.replicas == 0:
+        return Decision()
     if is_waived or any(pod.node != node for pod in workload.ready):
         return Decision(release=_to_release(now, facts))
     last = max(now.local, key=lambda pod: _must_stay_longest(pod, now, facts))
     is_avoidable = interruptions.unavoidable(now.local, facts) is None
     is_one_missing = workload.at_most(now.ready_before) > len(workload.ready)
     if last.is_released or is_one_missing or (is_avoidable and len(now.local) > 1):
-        return replace(_wait(last, now, wishes), release=_to_release(now, facts))
+        return replace(_wait(last, now, wishes, is_in_plan=not is_avoidable), release=_to_release(now, facts))
     if is_avoidable:
         return Decision(last, _reason(last, workload), release=last)
     is_starting = any(pod.node not in ("", node) and not pod.is_failing for pod in workload.not_ready)
     if is_starting and now.waited_seconds < UNPROVEN_SECONDS:
         return Decision(last, _reason(last, workload))
-    return Decision()
+    return _wait_for_peer(last, now.peers) or Decision()

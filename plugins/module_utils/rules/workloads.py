@@ -66,10 +66,14 @@ def replicas_of(item: Object) -> int | None:
 
 
 def _sources(spec: Object) -> Iterator[Object]:
+    containers = (*(spec.get("initContainers") or ()), *spec.get("containers", ()))
+    # The kubelet does not set up a volume that nothing mounts.
+    mounted = {mount["name"] for container in containers for mount in container.get("volumeMounts") or ()}
     for volume in spec.get("volumes") or ():
-        yield volume
-        yield from (volume.get("projected") or {}).get("sources") or ()
-    for container in (*(spec.get("initContainers") or ()), *spec.get("containers", ())):
+        if volume["name"] in mounted:
+            yield volume
+            yield from (volume.get("projected") or {}).get("sources") or ()
+    for container in containers:
         yield from container.get("envFrom") or ()
         yield from (each["valueFrom"] for each in container.get("env") or () if each.get("valueFrom"))
 
