@@ -11,7 +11,7 @@ from helpers.playbook import Playbook
 from labkit import fragile, kube, traps
 from labkit.commands import Command
 from labkit.places import INVENTORY
-from labkit.support import until
+from labkit.support import LabError, until
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +41,14 @@ def ids(result):
 
 def scale(namespace, what, replicas):
     kube.kubectl("scale", what, f"--replicas={replicas}", f"--namespace={namespace.name}")
+
+
+def is_over_quota(namespace):
+    try:
+        kube.kubectl("run", "trial", "--image=none", "--dry-run=server", f"--namespace={namespace.name}")
+    except LabError as error:
+        return "exceeded quota" in str(error)
+    return False
 
 
 def generations(namespace):
@@ -175,7 +183,7 @@ def test_the_wait_follows_a_scale_down_and_a_deletion_and_quotes_what_kubernetes
     store("store", 1, nodeSelector=PINNED)
     drain(allow_downtime=True)
     kube.kubectl("create", "quota", "one", "--hard=pods=1", f"--namespace={namespace.name}")
-    until("the quota", lambda: kube.get(f"/api/v1/namespaces/{namespace.name}/resourcequotas/one")["status"]["used"])
+    until("the quota", lambda: is_over_quota(namespace))
     kube.kubectl("delete", "pods", "--all", f"--namespace={namespace.name}")
     uncordon()
     result = await_workloads(timeout=8)
