@@ -74,4 +74,5 @@ def test_vms_that_cannot_move_are_refused_and_selected_ones_get_their_run_state_
     assert uncordon()["started_vms"] == labels
     assert [vm.runs().definition["spec"] for vm in vms] == before
     assert not any("evenkeel" in json.dumps(vm.definition["metadata"]["annotations"]) for vm in vms)
-    assert (lab.traces(), uncordon()["changed"]) == ([], False)
+    assert "evenkeel.cluster/stopped-vms" not in lab.nodes()["agent-1"]["metadata"]["annotations"]
+    assert (lab.cordoned(), uncordon()["changed"]) == ([], False)

@@ -155,11 +155,14 @@ def test_clients_go_before_their_share_manager_which_then_serves_elsewhere(names
     storage.patch("volumes", near.name, {"spec": {"numberOfReplicas": 3}})
     until("three replicas", lambda: kube.kubectl("get", "engines.longhorn.io", "-A", "-o=json").count('"RW"') == 3)
     near.becomes(robustness="healthy")
+    # So that no replacement can start first.
+    recreate = '--patch={"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'
+    kube.kubectl("patch", "deployment/files", f"--namespace={namespace.name}", "--type=merge", recreate)
     namespace.budget("slow", "files", least=1)
     manager = f"/api/v1/namespaces/longhorn-system/pods/share-manager-{near.name}"
     before = kube.get(manager)["metadata"]["uid"]
 
-    assert "pdb-blocks-drain" in drain(timeout=5)["msg"]
+    assert "pdb-blocks-drain" in drain(timeout=5, waivers=[f"pdb-never-allows:{namespace.name}/slow"])["msg"]
     assert kube.get(manager)["metadata"]["uid"] == before
     assert "deletionTimestamp" not in kube.get(manager)["metadata"]
 
