@@ -145,7 +145,8 @@ def _undo(task: Task, entry: Entry | None, failure: Mapping[str, Any]) -> None:
     if entry and run.overlaps(entry):
         overlap.bar_newcomers(task, run.entries("failures")[0]["headline"])
     diagnostics.save_cluster(task)
-    workloads.report_interruptions(task, task.waiter.subject)
+    if entry:
+        workloads.report_interruptions(task, entry.node)
     # Before the proof, the API may be down with the node.
     if entry and failure["step"] in ("proof", "workloads", "soak"):
         _close_broken(task, entry.node, cause)
