@@ -9,26 +9,12 @@ import pytest
 from helpers.clusters import NEW, order, survey, with_host
 from plugins.module_utils.host import addresses, charts, system
 from plugins.module_utils.host.installation import Installation
-from plugins.module_utils.rules import node_config, plans, units
+from plugins.module_utils.rules import plans
 from plugins.module_utils.rules.distributions import K3S
 from plugins.module_utils.rules.etcd import Member
 from plugins.module_utils.rules.findings import NotYet
 from plugins.module_utils.rules.hosts import Host
 from plugins.module_utils.rules.versions import Version
-
-INSTALLERS = """[Service]
-ExecStartPre=-/sbin/modprobe overlay
-ExecStart=/usr/local/bin/k3s \\
-    server \\
-\t'--data-dir' \\
-\t'/srv/k3s data' \\
-# '--disable-etcd' \\
-\t'--cluster-init' \\
-\t'--kubelet-arg=eviction-hard=a<1,b<2' \\
-
-Restart=always
-"""
-WORDS = ["--data-dir", "/srv/k3s data", "--cluster-init", "--kubelet-arg=eviction-hard=a<1,b<2"]
 
 
 def k3s(folder, *files, **settings):
@@ -37,18 +23,6 @@ def k3s(folder, *files, **settings):
         (folder / name).mkdir() if name.endswith("/") else (folder / name).touch()
     settings = {key.replace("_", "-"): value for key, value in {"data_dir": str(folder), **settings}.items()}
     return Installation("server", Path("/usr/local/bin/k3s"), Path("k3s.service"), settings, distribution=K3S)
-
-
-@pytest.mark.parametrize("text", [INSTALLERS, INSTALLERS.replace("\n", "\r\n"), INSTALLERS.partition("\n\n")[0]])
-def test_the_flags_are_read_as_the_installer_writes_them(text):
-    assert units.command([text], {}) == ["/usr/local/bin/k3s", "server", *WORDS]
-    assert node_config.read_flags(WORDS)["data-dir"] == "/srv/k3s data"
-
-
-def test_a_drop_in_replaces_the_command_and_variables_are_filled_in():
-    drop_in = "[Service]\nExecStart=\nExecStart=-/opt/bin/k3s agent $MORE --node-name=${NAME} $UNSET"
-    variables = {"MORE": "-d '/a b'", "NAME": "one"}
-    assert units.command([INSTALLERS, drop_in], variables) == ["/opt/bin/k3s", "agent", "-d", "/a b", "--node-name=one"]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from plugins.module_utils.cluster import evidence
 from plugins.module_utils.rules.findings import warning
-from plugins.module_utils.rules.redaction import is_secret, redact
+from plugins.module_utils.rules.redaction import MASK, is_secret, plain_log, redact
 
 
 @pytest.mark.parametrize(
@@ -36,6 +36,11 @@ def test_a_secret_is_told_by_its_shape_or_label(text):
         "failed to get token from https://10.0.0.1:9345/v1",
         "PodDisruptionBudget vault/secret allows 0 disruptions",
         "vault/tokens: the add-on is not deployed",
+        "https://mirror.example/rke2@stable/files",
+        "https://mirror.example:8443/rke2@stable/files",
+        "docker://pause:3.10@sha256:0123",
+        '{"url":"https://a:443","user":"bob@example.org"}',
+        "HTTP_PROXY=http://proxy:3128",
     ],
 )
 def test_ordinary_messages_stay_whole(text):
@@ -59,3 +64,21 @@ def test_a_saved_object_loses_what_users_put_passwords_in():
 
 def test_no_finding_holds_a_secret_whatever_its_severity():
     assert "hunter2" not in str(warning("addon-broken", "chart", 'It failed: patch {"password":"hunter2"}'))
+
+
+@pytest.mark.parametrize("before", ["http://bob:", "http://bob@corp:", "HTTPS_PROXY=bob:"])
+def test_a_password_is_masked_up_to_the_last_at_sign_before_the_host(before):
+    assert redact(f"{before}p@w@proxy/a@b") == f"{before}{MASK}@proxy/a@b"
+
+
+def test_nothing_is_left_of_two_secrets_that_overlap():
+    assert redact("a hunter2go b", ["hunter2", "ter2go"]) == f"a {MASK} b"
+
+
+def test_a_short_secret_is_masked_only_where_it_stands_as_a_value():
+    assert redact('k3s[7]: /etc/k3s has "k3s"', ["k3s"]) == f'k3s[7]: /etc/k3s has "{MASK}"'
+
+
+@pytest.mark.parametrize("inside", ["\x1b[1;31m", "\x9b0m", "\x1b]0;title\x07", "\x1b(B", "\x1b", "\r", "\0", "\u202e"])
+def test_a_log_is_made_plain_before_it_is_masked(inside):
+    assert plain_log(f"\x1b[36mINFO\x1b[0m\thun{inside}ter2\r\nnext", ["hunter2"]) == f"INFO\t{MASK}\nnext"

@@ -7,6 +7,11 @@ from typing import Mapping, Sequence
 
 from .distributions import RKE2, Distribution
 
+# What Go's strconv.ParseBool accepts.
+TRUE = ("true", "True", "TRUE", "t", "T", "1")
+FALSE = ("false", "False", "FALSE", "f", "F", "0")
+_PASSED_WHOLE = ("-arg", "-extra-env", "-extra-mount")
+
 
 @dataclass(frozen=True)
 class Value:
@@ -33,21 +38,29 @@ class Configuration:
         return value.text if value else ""
 
     def items(self, key: str) -> list[Value]:
-        """Of a flag that takes a list, whose items may also stand between commas."""
+        """Of a flag that takes a list. Commas part its items too, except in those that go to a component as is."""
         return [
-            Value(x.strip(), each.origin)
+            Value(item.strip(), each.origin)
             for each in self.values.get(key, ())
-            for x in each.text.split(",")
-            if x.strip()
+            for item in ([each.text] if key.endswith(_PASSED_WHOLE) else each.text.split(","))
+            if item.strip()
         ]
 
     def is_true(self, key: str) -> bool:
-        return self.text(key) in ("true", "True", "TRUE", "t", "T", "1")
+        return self.text(key) in TRUE
+
+    def all_flags_of(self, key: str) -> dict[str, list[Value]]:
+        """What a setting such as `kubelet-arg` passes to its component, by the flag's name without dashes.
+
+        The values are in the order in which the component gets them: `name-=value` goes before the earlier ones.
+        """
+        found: dict[str, list[Value]] = {}
+        for each in self.items(key):
+            name, equals, text = (each.text[2:] if each.text.startswith("--") else each.text).partition("=")
+            values = found.setdefault(name.rstrip("+-"), [])
+            values.insert(0 if name.endswith("-") else len(values), Value(text if equals else "true", each.origin))
+        return found
 
     def flags_of(self, key: str) -> dict[str, Value]:
-        """What a setting such as `kubelet-arg` passes to its component, by the flag's name without dashes."""
-        found = {}
-        for each in self.values.get(key, ()):
-            name, equals, text = each.text.lstrip("-").partition("=")
-            found[name] = Value(text if equals else "true", each.origin)
-        return found
+        """The value that counts, for each flag that takes one. Flags such as `feature-gates` need `all_flags_of`."""
+        return {name: values[-1] for name, values in self.all_flags_of(key).items()}

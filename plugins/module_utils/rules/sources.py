@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+# In bytes. A host sends one byte more of a larger file, by which the controller knows to refuse it.
+LARGEST_FILE = 1024 * 1024
+
 
 @dataclass(frozen=True)
 class Sources:
