@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Collection, Iterator, Mapping
 
-from . import backups, node_config
+from . import backups
 from .distributions import K3S, RKE2
-from .findings import RERUN, Finding
+from .findings import Finding
 from .hosts import Host
 from .versions import Version
 
@@ -31,6 +31,7 @@ class Stop:
 
 @dataclass(frozen=True)
 class Rejected:
+    flavor: str
     key: str
     value: str
     since: Since
@@ -62,12 +63,21 @@ STOPS = {
 }
 REJECTED = (
     Rejected(
+        flavor=RKE2.name,
         key="profile",
         value="cis-1.23",
         since={30: "v1.30.14+rke2r1", 31: "v1.31.10+rke2r1", 32: "v1.32.6+rke2r1", 33: "v1.33.2+rke2r1"},
         instead="cis",
     ),
 )
+# The releases of October 2023. Before them etcd has no port 2382, through which its members are checked.
+OLDEST = {
+    RKE2.name: {26: "v1.26.10+rke2r1", 27: "v1.27.7+rke2r1", 28: "v1.28.3+rke2r1"},
+    K3S.name: {26: "v1.26.10+k3s1", 27: "v1.27.7+k3s1", 28: "v1.28.3+k3s1"},
+}
+# Minor versions.
+FIRST_WITH_KUBELET_DROP_INS = 32
+FIRST_WITHOUT_CGROUP_V1 = 35
 
 
 def _has(version: Version, since: Since) -> bool:
@@ -100,14 +110,23 @@ def hops(running: Collection[Version], target: Version, datastores: Collection[s
     return found
 
 
+def rejected_by(target: Version) -> list[Rejected]:
+    return [each for each in REJECTED if each.flavor == target.flavor and _has(target, each.since)]
+
+
+def too_old(node: str, now: Version | None) -> Iterator[Finding]:
+    if now and not _has(now, OLDEST[now.flavor]):
+        oldest = OLDEST[now.flavor]
+        first = oldest.get(now.minor, oldest[min(oldest)])
+        problem = f"{node} is on {now}. The oldest supported releases are {', '.join(oldest.values())}."
+        remedy = f"upgrade it by hand to {first} or later, one minor version at a time."
+        yield Finding("release-too-old", node, problem, remedy, waivable=True)
+
+
 def check(host: Host, target: Version) -> Iterator[Finding]:
     now = Version.find(host.settled)
+    yield from too_old(host.node, now)
     stop = _skipped(now, target, [host.datastore]) if now else None
     if now and stop:
         problem = f"{host.node} cannot go from {now} straight to {target}: {stop.why}."
         yield Finding("known-bad-step", host.node, problem, f"upgrade to {stop.take[now.minor]} first.", waivable=True)
-    for each in REJECTED:
-        if each.value in node_config.words(host.inspection.settings.get(each.key, "")) and _has(target, each.since):
-            problem = f"{host.node} has `{each.key}: {each.value}`, with which {target} does not start."
-            remedy = f"change it to `{each.key}: {each.instead}`, then {RERUN}."
-            yield Finding("known-bad-setting", host.node, problem, remedy, waivable=True)
