@@ -11,7 +11,7 @@
       vars: {evenkeel_internal_playbook: rollback}
 
 - name: Discover the hosts
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'all') }}"
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'all', 'after begin') }}"
   gather_facts: false
   become: true
   tasks:

@@ -13,7 +13,7 @@
       ansible.builtin.import_role: {name: evenkeel.cluster.begin, rolespec_validate: false}
 
 - name: Discover the hosts
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'all') }}"
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'all', 'after begin') }}"
   gather_facts: false
   become: true
   tasks:

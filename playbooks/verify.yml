@@ -12,7 +12,7 @@
       vars: {evenkeel_internal_playbook: verify}
 
 - name: Discover the hosts
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'all') }}"
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'all', 'after begin') }}"
   gather_facts: false
   become: true
   tasks:

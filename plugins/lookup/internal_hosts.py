@@ -29,11 +29,13 @@ from collections.abc import Callable
 from typing import Any
 
 from ansible import constants
+from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils.rules import plans
+from ..module_utils.rules.findings import Failure
 from ..plugin_utils.run import Run
-from ..plugin_utils.steps import backup, cluster_proof, diagnostics, report
+from ..plugin_utils.steps import abrupt_end, backup, cluster_proof, diagnostics, report, tags
 
 # An empty `hosts:` is an error. This pattern matches nothing, without a warning.
 NOBODY = ["!all"]
@@ -104,10 +106,8 @@ PLAYS: dict[str, Callable[[Run], list[str]]] = {
     "turns": lambda run: [entry.host for entry in run.plan if entry.due],
     "servers": lambda run: _turns(run)[0],
     "agents": lambda run: _turns(run)[1],
-    "api source": _api_source,
     "stranded": _stranded,
     "unfinished": lambda run: [host.name for host in run.hosts() if host.rolls_back or host.restart_unfinished],
-    "every server": lambda run: [host.name for host in run.hosts() if host.is_server],
     "restorer": lambda run: [run.plan[0].host],
     "rolling back": lambda run: _rolling_back(run, "server", "agent"),
     "servers rolling back": lambda run: _rolling_back(run, "server"),
@@ -117,6 +117,8 @@ PLAYS: dict[str, Callable[[Run], list[str]]] = {
 # These have their hosts after a failure too.
 ALWAYS: dict[str, Callable[[Run], list[str]]] = {
     "reporter": PLAYS["first"],
+    "api source": _api_source,
+    "every server": lambda run: [host.name for host in run.known_hosts() if host.is_server],
     "keeper": lambda run: report.keeper(run) or PLAYS["first"](run),
     "suspects": lambda run: diagnostics.reachable(run, diagnostics.suspects(run)) if run.load("report dir") else [],
 }
@@ -132,13 +134,30 @@ def _hosts(run: Run, phase: str) -> list[str]:
     return (_workers(run, WORK[phase](run)) if phase in WORK else PLAYS[phase](run)) or NOBODY
 
 
+def _after_begin(run: Run | None) -> None:
+    """A play's hosts are looked up in ansible-playbook's own process, and whatever the tags are."""
+    if run:
+        abrupt_end.report_at_exit()
+        return
+    try:
+        tags.explain_skipped_run()
+    except Failure as failure:
+        raise AnsibleError(str(failure)) from None
+
+
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: dict[str, Any] | None = None, **_: object) -> list[Any]:
         """`PHASE` gives a play's hosts, and `PHASE, "share"` those that the current host works on.
 
         With "serial" or "strategy" it gives that keyword for a play of turns.
+        A playbook's second play adds "after begin".
         """
         run, phase = Run.current(), terms[0]
+        if terms[1:] == ["after begin"]:
+            _after_begin(run)
+        # A play of several hosts goes on without one that a hook has lost.
+        if run and "inventory_hostname" not in (variables or {}):
+            abrupt_end.record_lost_hooks(run)
         if terms[1:] in (["serial"], ["strategy"]):
             sizes = _batches(run, PLAYS[phase](run)) if run else [1]
             strategy = constants.DEFAULT_STRATEGY if sizes == [1] else "ansible.builtin.host_pinned"

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import gzip
 import re
 import tarfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 from urllib.parse import quote
 
 from ..module_utils.rules import artifacts
@@ -16,7 +18,8 @@ from ..module_utils.rules.findings import Failure, Finding
 from ..module_utils.rules.rpms import Package
 from ..module_utils.rules.versions import Version
 
-DAMAGE = (tarfile.TarError, EOFError, zlib.error, OSError)
+DAMAGE = (tarfile.TarError, EOFError, zlib.error, OSError, ValueError, RecursionError)
+LARGEST_HEADER, ALL_HEADERS, BLOCK = 8 << 10, 4 << 20, 1 << 20
 # A binary also names the versions of its libraries, but only its own with a "+".
 _STAMP = re.compile(rb"v1\.\d+\.\d+(?:-rc\d+)?\+(?:rke2r|k3s)\d")
 
@@ -30,17 +33,46 @@ def places(location: str, target: Version) -> list[str]:
     return [*(f"{base}/{name}" for name in (target, target.tag, quote(str(target)))), str(base)]
 
 
-def program_in(path: Path, distribution: Distribution, size: int = -1) -> bytes:
+class _Tarball(gzip.GzipFile):
+    """tarfile reads a member's name and attributes whole, however long the header says that they are."""
+
+    header_bytes_left: int | None = ALL_HEADERS
+
+    def read(self, size: int | None = -1) -> bytes:
+        if self.header_bytes_left is not None:
+            if size is None or not 0 <= size <= min(LARGEST_HEADER, self.header_bytes_left):
+                name = Path(self.name).name
+                limits = f"{LARGEST_HEADER >> 10} KiB for one file, or {ALL_HEADERS >> 20} MiB for all"
+                problem = f"The names and attributes in {name} take more than {limits}."
+                raise Failure(Finding("artifact-corrupt", name, problem, artifacts.REFETCH))
+            self.header_bytes_left -= size
+        return super().read(size)
+
+
+@contextlib.contextmanager
+def program_in(path: Path, distribution: Distribution) -> Iterator[IO[bytes]]:
     """The binary that a release's main file is, or holds."""
     if distribution.is_one_program:
         with path.open("rb") as file:
-            return file.read(size)
-    with contextlib.suppress(*DAMAGE), tarfile.open(path) as tarball:
-        for member in artifacts.plain_files(path.name, tarball):
+            yield file
+        return
+    with contextlib.suppress(*DAMAGE), _Tarball(path) as stream, tarfile.open(fileobj=stream, mode="r:") as tarball:
+        members = artifacts.plain_files(path.name, tarball)
+        stream.header_bytes_left = None
+        for member in members:
             if Path(member.name) == Path("bin/rke2"):
-                return tarball.extractfile(member).read(size)  # type: ignore[union-attr]
+                yield tarball.extractfile(member)  # type: ignore[misc]
+                return
     problem = f"{path.name} is not an RKE2 tarball with bin/rke2 in it."
     raise Failure(Finding("artifact-corrupt", path.name, problem, artifacts.REFETCH))
+
+
+def _stamps(program: IO[bytes]) -> Iterator[bytes]:
+    """A stamp may lie across two blocks."""
+    tail = b""
+    while block := program.read(BLOCK):
+        yield from _STAMP.findall(tail + block)
+        tail = block[-64:]
 
 
 def _named(base: Path, distribution: Distribution) -> Iterator[Version | None]:
@@ -52,7 +84,8 @@ def _named(base: Path, distribution: Distribution) -> Iterator[Version | None]:
         elif package:
             yield package.holds
         elif path.name in distribution.programs.values():
-            stamps = set(_STAMP.findall(program_in(path, distribution)))
+            with program_in(path, distribution) as program:
+                stamps = set(_stamps(program))
             yield from (Version.find(stamp.decode()) for stamp in stamps)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import os
 import urllib.error
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
@@ -21,7 +22,8 @@ from . import folders, web
 from .web import without_password
 
 ATTEMPTS = 3
-MEBIBYTE, LARGEST_FILE = 1 << 20, 16 << 30
+RESAVE = f"if it was saved as UTF-16, save it as UTF-8. Otherwise {REFETCH}"
+MEBIBYTE, LARGEST_FILE, LARGEST_LIST = 1 << 20, 16 << 30, 1 << 20
 # Each file's path on the controller, and its SHA-256.
 Release = dict[str, list[str]]
 
@@ -60,7 +62,13 @@ class Source:
             file = self._open(place, name)
             if file:
                 with file:
-                    return place, artifacts.read_checksums(file.read(MEBIBYTE))
+                    sums = artifacts.read_checksums(b"".join(self._blocks(file, name)))
+                # It takes no room on the hosts.
+                self.sizes.pop(name, None)
+                if not sums:
+                    problem = f"{name} in {without_password(place)} holds no SHA-256 sum that can be read as UTF-8."
+                    raise Failure(Finding("artifact-corrupt", name, problem, RESAVE))
+                return place, sums
         lists = artifacts.checksum_list("*")
         for place in [] if self._remote else self._places:
             if others := sorted(path.name for path in Path(place).glob(lists)):
@@ -71,11 +79,12 @@ class Source:
         raise Failure(Finding("artifact-missing", name, problem, "check evenkeel_version and evenkeel_artifacts."))
 
     def _blocks(self, file: IO[bytes], name: str) -> Iterator[bytes]:
-        size = 0
+        size, largest = 0, LARGEST_LIST if name.endswith(".txt") else LARGEST_FILE
+        announced = (getattr(file, "length", 0) or 0) if self._remote else os.fstat(file.fileno()).st_size
         for block in iter(lambda: file.read(MEBIBYTE), b""):
             size = self.sizes[name] = size + len(block)
-            if size + (getattr(file, "length", 0) or 0) > LARGEST_FILE:
-                problem = f"{name} is larger than {LARGEST_FILE >> 30} GiB, which no release's file is."
+            if max(size, announced) > largest:
+                problem = f"{name} is larger than {largest // MEBIBYTE:,} MiB, which no such file of a release is."
                 raise Failure(Finding("artifact-corrupt", name, problem, REFETCH))
             self._progress(f"{'downloading' if self._remote else 'checking'} {name}", f"{size // MEBIBYTE} MiB")
             yield block
@@ -131,7 +140,8 @@ class Source:
     def _program(self, place: str, sums: dict[str, str], architecture: str) -> Release:
         name = self._target.distribution.programs[architecture]
         taken = self._one_of(place, sums, [name])
-        found = artifacts.architecture_of(folders.program_in(Path(taken[name][0]), self._target.distribution, 64))
+        with folders.program_in(Path(taken[name][0]), self._target.distribution) as program:
+            found = artifacts.architecture_of(program.read(64))
         if found not in ("", architecture):
             problem = f"The binary in {name} is built for {found}, and the hosts' architecture is {architecture}."
             raise Failure(Finding("artifact-wrong-architecture", name, problem, REFETCH))
@@ -150,9 +160,15 @@ class Source:
     def _image_list(self, sums: dict[str, str], architecture: str) -> Release:
         """It only lets a node pull early, so it may be absent. K3s does not list its checksum."""
         name = artifacts.image_list(architecture, self._target)
+        taken: Release = {}
         with contextlib.suppress(*web.ERRORS):
-            return next(filter(None, (self._take(place, name, sums.get(name)) for place in self._places)), {})
-        return {}
+            taken = next(filter(None, (self._take(place, name, sums.get(name)) for place in self._places)), {})
+        try:
+            if taken:
+                Path(taken[name][0]).read_text(encoding="utf-8")
+        except UnicodeDecodeError:
+            raise Failure(Finding("artifact-corrupt", name, f"{name} is not UTF-8 text.", RESAVE)) from None
+        return taken
 
     def _parts(self, architecture: str, hosts: Collection[Host], *, glance: bool) -> Iterator[Callable[[], Release]]:
         image_sets = sorted({each for host in hosts for each in host.image_sets})

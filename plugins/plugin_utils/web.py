@@ -16,6 +16,8 @@ from ansible import constants
 from ansible.module_utils import urls
 
 from ..module_utils.rules.findings import Failure, Finding
+from ..module_utils.rules.redaction import MASK
+from ..module_utils.rules.settings import LONGEST_CERTIFICATES
 
 STALL_SECONDS, MOST_REDIRECTS = 60, 10
 ERRORS = (OSError, ValueError, http.client.HTTPException, urls.ConnectionError)
@@ -26,8 +28,30 @@ def is_url(location: str) -> bool:
     return location.lower().startswith(("http://", "https://"))
 
 
-def without_password(location: str) -> str:
-    return re.sub(r"(?<=://).*@", "", location)
+def _is_ambiguous(address: str) -> bool:
+    """Whether an @ in the path may be the end of a password that holds a "/". `address` is what follows "://"."""
+    authority, path = re.split(r"(?=[/?#])|\Z", address, maxsplit=1)
+    login, __, host = authority.rpartition("@")
+    has_password = ":" in authority and not re.fullmatch(r"\[[\w:.]+\]", authority)
+    return "@" in path and has_password and not (login and re.fullmatch(r"[\w-]+(\.[\w-]+)+(:\d+)?", host))
+
+
+def without_password(text: str) -> str:
+    """Takes the login out of each URL. Where its end is uncertain, all up to the last @ is masked."""
+    shown, rest = "", text
+    while "://" in rest:
+        before, __, rest = rest.partition("://")
+        shown += f"{before}://"
+        rest = f"{MASK}@{rest.rpartition('@')[2]}" if _is_ambiguous(rest) else re.sub("^[^/?#]*@", "", rest)
+    return shown + rest
+
+
+def _read_certificates(path: Path) -> str:
+    with path.open(encoding="latin-1") as file:
+        text = file.read(LONGEST_CERTIFICATES + 1)
+    if len(text) > LONGEST_CERTIFICATES:
+        raise OSError(f"{path} is larger than {LONGEST_CERTIFICATES >> 20} MiB")
+    return text
 
 
 def authority_file(given: str) -> str | None:
@@ -37,7 +61,7 @@ def authority_file(given: str) -> str | None:
     path = Path(given).expanduser() if "-----BEGIN" not in given else None
     try:
         # A field of one line turns line ends into spaces, or leaves them as the two characters.
-        blocks = re.findall(r"(?s)BEGIN CERTIFICATE-----(.*?)-----END", path.read_text("latin-1") if path else given)
+        blocks = re.findall(r"BEGIN CERTIFICATE-----([^-]*)-----END", _read_certificates(path) if path else given)
         bodies = ("\n".join(block.replace("\\n", " ").split()) for block in blocks)
         text = "".join(f"-----BEGIN CERTIFICATE-----\n{body}\n-----END CERTIFICATE-----\n" for body in bodies)
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
@@ -62,7 +86,7 @@ def _is_same_host(url: str, target: str) -> bool:
 def _ask(url: str, authority: str | None, method: str) -> IO[bytes] | str:
     """The answer, or where it redirects to."""
     # A "/" in a password would make the user name pass for the host, and the error would quote the rest.
-    if re.match(r"\w+://[^/@]*:[^@]*[/?#][^@]*@", url):
+    if _is_ambiguous(url.partition("://")[2]):
         raise ValueError("the URL is ambiguous; percent-encode its password, and any other @")
     login, options = re.match(r"\w+://([^/]*)@", url), dict[str, Any](method=method, ca_path=authority)
     if login:

@@ -77,11 +77,15 @@ def test_a_long_hook_keeps_the_lock_until_its_run_is_killed(tmp_path):
     upgrade(tmp_path / "second", "--check").succeeds()
 
 
-def test_a_hook_that_cannot_reach_its_host_lets_no_node_go_on(tmp_path):
+def test_a_hook_that_cannot_reach_its_host_fails_the_report_and_lets_no_node_go_on(tmp_path):
     lost = {"ansible.builtin.ping": {}, "delegate_to": "agent-2", "vars": {"ansible_port": 1}}
     before = processes.services()
-    run = upgrade(tmp_path, hook_before_drain=hooks.write(tmp_path, "lost", lost))
+    run = upgrade(tmp_path, hook_before_drain=hooks.write(tmp_path, "lost", lost, FAIL))
     assert run.wait() != 0
+    assert (run.report["status"], run.blockers()) == ("failed", {"hook-failed:server-1"})
+    assert run.results() == {"server-1": "failed", "agent-1": "not-started", "agent-2": "not-started"}
+    assert "evenkeel_hook_before_drain did not finish" in run.output
+    assert "It is broken" not in run.output
     assert (processes.services(), lab.cordoned()) == (before, [])
 
 

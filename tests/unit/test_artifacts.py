@@ -54,7 +54,14 @@ def refusal(*arguments, **options):
     [
         f"{SUM}  a.gz\n".encode(),
         f"\ufeff# sums\r\n{SUM.upper()} *a.gz\r\n".encode(),
-        f"{SUM}  ./a.gz".encode("utf-16"),
+        f"{SUM}  ./a.gz".encode(),
+        f"{SUM}  /srv/my releases (new), #2/a.gz".encode(),
+        f"SHA2-256(a.gz)= {SUM}".encode(),
+        f"SHA256 (my releases (new)/a.gz) = {SUM}".encode(),
+        f"SHA256   {SUM.upper()}   C:\\My Files\\a.gz\r\n".encode(),
+        f"# caf\xe9\n{SUM}  a.gz".encode("latin-1"),
+        f'{{"note": "none", "a.gz": "{SUM}", "of": "today"}}'.encode(),
+        f"a.gz: {SUM}".encode(),
         f'# {"cd" * 32}  b.gz\n"{SUM}" "a.gz"  # as of today\n'.encode(),
         f"# sums\r{SUM}  a.gz\r".encode(),
         f"SHA256 (a.gz) = {SUM}".encode(),
@@ -113,8 +120,20 @@ def test_a_list_of_images_that_differs_from_its_checksum_is_refused(tmp_path):
 
 
 def test_a_file_that_the_checksum_list_omits_is_not_used(tmp_path):
-    (publish(tmp_path) / release.CHECKSUMS).write_text("")
+    (publish(tmp_path) / release.CHECKSUMS).write_text(f"{SUM}  old {release.TARBALL}")
     assert refusal(tmp_path, sets=[]) == ["artifact-missing:rke2.linux-amd64.tar.gz"]
+
+
+@pytest.mark.parametrize("name", [release.CHECKSUMS, release.IMAGE_LIST])
+def test_a_list_that_was_saved_as_utf_16_is_refused_with_that_cause(tmp_path, name):
+    (publish(tmp_path) / name).write_text((tmp_path / release.CHECKSUMS).read_text(), encoding="utf-16")
+    with pytest.raises(Failure, match=rf"{name} .*UTF-8(.|\n)*saved as UTF-16"):
+        obtain(tmp_path, sets=[])
+
+
+def test_a_version_stamp_across_two_blocks_is_found(tmp_path):
+    (tmp_path / "k3s").write_bytes(bytes(folders.BLOCK - 5) + b"v1.33.4+k3s1")
+    assert list(map(str, folders.offered(str(tmp_path), K3S))) == ["v1.33.4+k3s1"]
 
 
 def test_another_architecture_is_refused_whatever_the_files_are_called(tmp_path):

@@ -48,16 +48,22 @@ def test_each_cluster_is_offered_by_the_fewest_groups_and_names():
         ("evenkeel_Version", "version"),
         ("EVENKEEL_VERSION", "version"),
         ("evenkel_keep_pods", "keep_pods"),
+        ("evenkeel_skip_nodes", "exclude_nodes"),
+        ("evenkeel_serial", "max_unavailable"),
     ],
 )
 def test_a_misspelt_variable_is_refused_with_the_nearest_name(typed, meant):
-    assert [(x.blocks, x.remedy) for x in settings.strangers([typed])] == [(True, f"did you mean evenkeel_{meant}?")]
+    assert [(x.blocks, x.remedy) for x in settings.unknown_variables([typed])] == [
+        (True, f"did you mean evenkeel_{meant}?")
+    ]
 
 
 def test_other_variables_are_the_users_own():
     ours = [settings.PREFIX + name for name in (*settings.NAMES, "hosts", "internal_turn")]
-    assert settings.strangers([*ours, "etcd_version", "environment", "rke2_version", "event_hosts"]) == []
-    assert [each.blocks for each in settings.strangers(["evenkeel_ticket", "evenkeel_change_owner"])] == [False] * 2
+    assert settings.unknown_variables([*ours, "etcd_version", "environment", "rke2_version", "event_hosts"]) == []
+    assert [each.blocks for each in settings.unknown_variables(["evenkeel_ticket", "evenkeel_change_owner"])] == [
+        False
+    ] * 2
 
 
 def test_a_registered_result_and_a_variable_that_ours_refer_to_are_not_misspelt():

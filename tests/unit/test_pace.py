@@ -42,6 +42,9 @@ def test_a_window_over_midnight_belongs_to_the_day_on_which_it_opens(moment, ope
         "Fri - Mon 9:00-24:00 UTC",
         "Tue, Sat 00:00-24:00 UTC",
         "11:00-13:00 UTC",
+        "Tues\u2013Sat 11:00\u201313:00 utc",
+        "Thurs. \u2014 Su 12:30 \u2212 13:30 europe/berlin",
+        "Weds, Saturdays 11:00-13:00 Etc/UTC",
         "Mon 01:00-02:00 UTC; Sat 20:30-21:30 Asia/Tokyo;",
         ["Mon 01:00-02:00 UTC", "Sat 12:00-12:01 UTC"],
         [],
@@ -61,6 +64,7 @@ def test_a_window_is_read_as_people_write_it(text):
         "Sat 22:00-22:00 UTC",
         "Sat 25:00-04:00 UTC",
         "Sam 22:00-04:00 UTC",
+        "S 22:00-04:00 UTC",
         "Sat- 22:00-04:00 UTC",
         "Sat 22:00-04:00 Europe",
         "Sat 22:00-04:00 Mars/Olympus",
@@ -71,6 +75,15 @@ def test_a_window_is_read_as_people_write_it(text):
 def test_what_is_no_window_is_refused_and_never_taken_for_none(text):
     with pytest.raises(Failure, match="evenkeel_window is not valid"):
         settings.read({"version": NEW, "window": text})
+
+
+@pytest.mark.parametrize(
+    ("zone", "meant"),
+    [("EST", "America/New_York"), ("pdt", "America/Los_Angeles"), ("GMT", "Europe/London"), ("CET", "Europe/Berlin")],
+)
+def test_an_abbreviation_is_refused_with_the_zone_to_use(zone, meant):
+    with pytest.raises(ValueError, match=f"summer time applies; write {meant}"):
+        windows.read(f"Sat 22:00-04:00 {zone}")
 
 
 @given(st.datetimes(datetime(2026, 1, 1), datetime(2028, 1, 1), timezones=st.just(UTC)))
@@ -116,7 +129,7 @@ def test_a_bad_value_is_refused_by_name(name, value):
 
 
 def test_what_a_run_hands_out_is_not_taken_for_a_misspelt_variable():
-    assert settings.strangers(["evenkeel_result", "evenkeel_hook"]) == []
+    assert settings.unknown_variables(["evenkeel_result", "evenkeel_hook"]) == []
 
 
 def test_labels_choose_nodes_and_no_agent_goes_before_a_server_that_they_leave_out():

@@ -15,13 +15,17 @@ VERSION = {"version": "v1.33.4+rke2r1"}
 
 
 @pytest.mark.parametrize(
-    ("text", "seconds"), [(90, 90), ("90", 90), (1.5, 1.5), (" 10m ", 600), ("1h30m", 5400), ("1H 5S", 3605)]
+    ("text", "seconds"),
+    [
+        *[(90, 90), ("90", 90), (1.5, 1.5), (" 10m ", 600), ("1h30m", 5400), ("1H 5S", 3605)],
+        *[("10min", 600), ("10\u00a0minutes", 600), ("1d", 86400), ("2 hrs 30 sec", 7230), ("1w", 604800)],
+    ],
 )
 def test_a_duration_is_seconds_or_has_units(text, seconds):
     assert durations.parse(text) == seconds
 
 
-@pytest.mark.parametrize("text", ["0", -5, "soon", "10 minutes", "1m30", "5ms", "inf", "nan", True, [10]])
+@pytest.mark.parametrize("text", ["0", -5, "soon", "1 month", "366d", "1,5h", "1m30", "5ms", "inf", "nan", True, [10]])
 def test_what_is_no_duration_is_refused(text):
     with pytest.raises(ValueError, match=r"duration|no time"):
         durations.parse(text)

@@ -57,3 +57,17 @@ def test_a_private_authority_adds_to_the_systems_however_it_is_pasted(tmp_path, 
 def test_an_authority_that_is_none_is_bad_input(given):
     with pytest.raises(Failure, match="evenkeel_artifacts_ca is not valid"):
         web.authority_file(given)
+
+
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        ("mirror.example/rke2@stable/files", "mirror.example/rke2@stable/files"),
+        ("me:p@ss@mirror.example:8443/rke2@stable", "mirror.example:8443/rke2@stable"),
+        ("[2001:db8::1]/rke2@stable", "[2001:db8::1]/rke2@stable"),
+        ("token@a.example/x, or http://me:my pass@b.example/y", "a.example/x, or http://b.example/y"),
+        *((f"me:{each}@mirror.example/x", "********@mirror.example/x") for each in ("a/b", "12/b", "a@b/c", "a://b")),
+    ],
+)
+def test_a_url_is_shown_without_its_login_and_with_its_path(given, shown):
+    assert web.without_password(f"https://{given}") == f"https://{shown}"

@@ -7,7 +7,6 @@ import tarfile
 from pathlib import PurePosixPath
 from typing import Collection, Iterable
 
-from . import texts
 from .distributions import BY_NAME, RKE2
 from .findings import Failure, Finding
 from .versions import Version
@@ -21,7 +20,10 @@ _IMAGE_SETS = {name for each in BY_NAME.values() for name in (*each.complete_set
 _ELF_MACHINES = {3: "386", 22: "s390x", 40: "arm", 62: "amd64", 183: "arm64"}
 _ARCHIVE = re.compile(r"((?:rke2|k3s-airgap)-images(?:-[a-z]+)*)(?![a-z]).*\.(?:tar|tar\.\w+|tgz|tzst)")
 _SUM = re.compile(r"(?<![0-9a-zA-Z])[0-9a-fA-F]{64}(?![0-9a-zA-Z])")
-_LONGEST_NAME = 255
+_LONGEST_LINE, _LONGEST_SHOWN = 4096, 200
+# As in `SHA256 (k3s) = SUM` from BSD's tools, and `SHA2-256(k3s)= SUM` from OpenSSL.
+_TAGGED = re.compile(r"\s*\\?SHA[\w-]* ?\((.*)\) ?= ?", re.IGNORECASE)
+_AROUND_A_NAME = " \t\"'{}[]*=:,;|"
 
 
 def checksum_list(architecture: str) -> str:
@@ -80,16 +82,23 @@ def versioned(file_name: str, version: Version) -> str:
     return file_name.replace(".tar", f".{version.tag}.tar", 1)
 
 
-def read_checksums(content: bytes) -> dict[str, str]:
+def _checksum(entry: str) -> tuple[str, str] | None:
     """The name follows the sum, as sha256sum writes it, or precedes it: as BSD's tools do, or in JSON or YAML."""
-    found = {}
-    for line in re.split(r"[,\r\n]", re.sub(r"(?<!\S)#[^\r\n]*", "", texts.decode(content))):
-        digest = _SUM.search(line[: 2 * _LONGEST_NAME])
-        rest = f"{line[: digest.start()]} {line[digest.end() :][:_LONGEST_NAME]}" if digest else ""
-        names = [word for word in re.split(r"""[\s"'(){}*=:]+""", rest) if word.lower() not in ("", "sha256")]
-        if digest and names:
-            found[names[0].rpartition("/")[2]] = digest.group().lower()
-    return found
+    digest = _SUM.search(entry) if len(entry) <= _LONGEST_LINE else None
+    if not digest:
+        return None
+    before, after = entry[: digest.start()], entry[digest.end() :]
+    tagged = _TAGGED.fullmatch(before)
+    path = tagged[1] if tagged else after.strip(_AROUND_A_NAME) or before.strip(_AROUND_A_NAME)
+    return (re.split(r"[/\\]", path)[-1], digest.group().lower()) if path else None
+
+
+def read_checksums(content: bytes) -> dict[str, str]:
+    """Each file's sum, under its name without the folder."""
+    text = re.sub(r"(?:(?<![^\r\n])#|(?<=\s)#(?![0-9]))[^\r\n]*", "", content.decode("utf-8-sig", errors="replace"))
+    # JSON may have all its entries on one line.
+    entries = re.split(r"""[\r\n]|(?<=["']),(?= ?["'][^"']*["'] ?:)""", text)
+    return dict(filter(None, map(_checksum, entries)))
 
 
 def plain_files(name: str, members: Iterable[tarfile.TarInfo]) -> list[tarfile.TarInfo]:
@@ -98,7 +107,7 @@ def plain_files(name: str, members: Iterable[tarfile.TarInfo]) -> list[tarfile.T
     for count, member in enumerate(members, 1):
         path, size, problem = PurePosixPath(member.name), size + member.size, ""
         if path.is_absolute() or ".." in path.parts or not (member.isfile() or member.isdir()):
-            problem = f"{name} holds {member.name!r}, which is not a plain file inside the archive."
+            problem = f"{name} holds {member.name[:_LONGEST_SHOWN]!r}, which is not a plain file inside the archive."
         elif size > LARGEST_UNPACKED or count > MOST_MEMBERS:
             problem = f"{name} unpacks to more than {LARGEST_UNPACKED >> 30} GiB or {MOST_MEMBERS} files."
         if problem:

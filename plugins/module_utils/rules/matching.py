@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import difflib
+import re
 from typing import Collection, Sequence
 
 from .findings import Finding, warning
@@ -28,6 +30,33 @@ def _mismatch(host: Host, node: Node | None, twin: Host) -> Finding | None:
         problem = f"The host {host.name} is not the machine behind the Node {node.name}: their machine ids differ."
         return Finding("host-not-a-node", host.name, problem, f"check that both are of one cluster; {PICK}")
     return None
+
+
+def misspelling_of(name: str, known: Collection[str]) -> str:
+    """The known name that this one is a slip for. agent-3 is no slip for agent-2, however alike they are."""
+
+    def short(each: str) -> str:
+        return each if re.fullmatch(r"[\d.]+", each) else each.lower().partition(".")[0]
+
+    def numbers(each: str) -> list[str]:
+        return [number.lstrip("0") for number in re.findall(r"\d+", short(each))]
+
+    alike = {short(each): each for each in sorted(known) if numbers(each) == numbers(name)}
+    return next((alike[each] for each in difflib.get_close_matches(short(name), alike, 1, 0.8)), "")
+
+
+def unmatched(name: str, known: Collection[str]) -> Finding:
+    near = misspelling_of(name, known) or next(iter(difflib.get_close_matches(name, sorted(known), 1)), "")
+    problem = f"evenkeel_exclude_nodes names {name}, which is neither a Node nor a host of the inventory."
+    remedy = f"did you mean {near}? If it is gone, take it out." if near else "write each name in full, or take it out."
+    return Finding("exclusion-unmatched", name, problem, remedy)
+
+
+def check_exclusions(
+    hosts: Sequence[Host], nodes: Sequence[Node], excluded: Collection[str], other_names: Collection[str]
+) -> list[Finding]:
+    known = {*other_names, *(node.name for node in nodes), *(name for host in hosts for name in (host.name, host.node))}
+    return [unmatched(name, known) for name in dict.fromkeys(excluded) if name not in known]
 
 
 def check(hosts: Sequence[Host], nodes: Sequence[Node], excluded: Collection[str]) -> list[Finding]:

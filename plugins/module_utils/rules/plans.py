@@ -43,6 +43,7 @@ class Survey:
     upgrade_plans: Sequence[Mapping[str, Any]] = ()
     daemon_sets: Sequence[Mapping[str, Any]] = ()
     own_boot: str = ""
+    excluded_hosts: Collection[str] = ()
     command: str = "ansible-playbook -i INVENTORY evenkeel.cluster.upgrade"
 
 

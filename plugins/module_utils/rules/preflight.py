@@ -238,7 +238,8 @@ def _apply(survey: Survey, plan: Sequence[Entry], *rules: Rule) -> list[Finding]
 
 
 def _matching(survey: Survey, _plan: Sequence[Entry]) -> list[Finding]:
-    return matching.check(survey.hosts, survey.nodes, survey.settings.exclude_nodes)
+    sides = survey.hosts, survey.nodes, survey.settings.exclude_nodes
+    return matching.check_exclusions(*sides, survey.excluded_hosts) + matching.check(*sides)
 
 
 def _versions(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Collection, Iterable, Iterator, Sequence
 from urllib.parse import urlsplit
 
 from . import backups, matching, plans
@@ -155,6 +155,19 @@ def _nodes(way: Way, hosts: Sequence[Host], settings: Settings) -> Iterator[Find
             yield Finding("node-not-in-inventory", name, f"The backup has the Node {name}, and no host is it.", remedy)
 
 
+def _exclusions(way: Way, nodes: Sequence[Node], settings: Settings, names: Collection[str]) -> Iterator[Finding]:
+    """Only the API knows a Node that joined after the backup, and only until the restore."""
+    known = {*names, *way.backup.releases, *(node.name for node in nodes)}
+    for name in [name for name in dict.fromkeys(settings.exclude_nodes) if name not in known]:
+        if nodes and not way.journal:
+            yield matching.unmatched(name, known)
+        elif matching.misspelling_of(name, known) and not way.journal:
+            yield replace(matching.unmatched(name, known), waivable=True)
+        else:
+            problem = f"{name} is excluded, and is in neither the backup nor the inventory. It may have joined since."
+            yield warning("exclusion-unmatched", name, problem)
+
+
 def _rejoins(way: Way, hosts: Sequence[Host]) -> Iterator[Finding]:
     """A server that has given up its data can join only through the one that its `server:` names."""
     by_node, started = {host.node: host for host in hosts}, {way.restorer.node}
@@ -183,7 +196,13 @@ def _newer(way: Way, hosts: Sequence[Host]) -> Iterator[Finding]:
 
 
 def check(
-    way: Way, hosts: Sequence[Host], nodes: Sequence[Node], settings: Settings, *, longhorn: bool
+    way: Way,
+    hosts: Sequence[Host],
+    nodes: Sequence[Node],
+    settings: Settings,
+    excluded_hosts: Collection[str] = (),
+    *,
+    longhorn: bool,
 ) -> list[Finding]:
     """`nodes` is empty if the API does not answer."""
     if not _is_due(way, hosts):
@@ -191,6 +210,7 @@ def check(
         unknown = Finding("backup-missing", "datastore", problem, "the playbook evenkeel.cluster.status lists them.")
         return [] if settings.confirm_rollback in ("", way.backup.id) else [unknown]
     found = [*_nodes(way, hosts, settings), *_rejoins(way, hosts), *_newer(way, hosts)]
+    found += _exclusions(way, nodes, settings, [*excluded_hosts, *(host.node for host in hosts)])
     if way.backup.datastore != way.restorer.datastore and not way.journal:
         problem = f"The backup is of {way.backup.datastore}, and {way.restorer.node} has {way.restorer.datastore} now."
         remedy = "see upstream's manual for the way back to the other datastore."

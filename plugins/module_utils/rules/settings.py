@@ -5,9 +5,9 @@ from __future__ import annotations
 import difflib
 import re
 from dataclasses import dataclass, field, fields
-from typing import Any, Callable, Iterable, Mapping
+from typing import Any, Callable, Collection, Iterable, Mapping
 
-from . import durations, gates, labels, node_config, overlaps, restarts, versions, windows
+from . import durations, gates, labels, overlaps, restarts, versions, windows
 from .findings import Failure, Finding, warning
 from .versions import EXAMPLE, Version
 
@@ -39,6 +39,16 @@ RUN_WIDE = (
 )
 # What a run gives to hooks and to later AWX jobs.
 OUTPUTS = ("hook", "result")
+# Names from other tools, which are spelt like none of ours.
+INSTEAD = {
+    r"dry_?run|check(_mode|_only)?|noop|simulate|plan_only": "to see the plan and change nothing, use --check.",
+    r"(skip|ignore|except|excluded?)_(node|host)s?|skip": "did you mean evenkeel_exclude_nodes?",
+    r"limit|nodes|only(_nodes|_hosts)?": "to take only some nodes, use --limit or evenkeel_node_selector.",
+    r"serial|concurrency|parallel|batch_size": "did you mean evenkeel_max_unavailable?",
+}
+# In characters. The items of a list count together.
+LONGEST_VALUE, LONGEST_LIST, LONGEST_CERTIFICATES = 4096, 64 << 10, 1 << 20
+DEEPEST_VALUE, LONGEST_REASON = 20, 400
 
 
 @dataclass(frozen=True)
@@ -112,7 +122,7 @@ def names(value: object) -> list[str]:
     items = value if isinstance(value, (list, tuple)) else [value]
     if not all(isinstance(item, (str, int)) for item in items):
         raise ValueError(f"{value!r} is not a list of names")
-    return [word for item in items for word in node_config.words(str(item))]
+    return [word for item in items for word in re.findall(r"""[^][\s,"']+""", str(item))]
 
 
 def _shaped(pattern: str, shape: str) -> Callable[[object], list[str]]:
@@ -184,16 +194,51 @@ READERS: dict[str, Callable[[object], Any]] = {
 }
 
 
+def _longest(name: str) -> int:
+    if name == "artifacts_ca":
+        return LONGEST_CERTIFICATES
+    return LONGEST_LIST if isinstance(getattr(Settings(), name, None), list) else LONGEST_VALUE
+
+
+def too_large(name: str, value: object, prefix: str = PREFIX) -> Finding | None:
+    """Stops counting at the limit, as a few lines of YAML aliases can stand for gigabytes."""
+    size, waiting = 0, [(value, 0)]
+    while waiting:
+        item, depth = waiting.pop()
+        if isinstance(item, (Mapping, list, tuple)):
+            parts = [*item, *item.values()] if isinstance(item, Mapping) else item
+            size += len(parts)
+            waiting += [(part, depth + 1) for part in parts]
+        elif isinstance(item, str):
+            size += len(item)
+        if size > _longest(name) or depth > DEEPEST_VALUE:
+            excess = f"is nested more than {DEEPEST_VALUE} deep" if depth > DEEPEST_VALUE else ""
+            excess = excess or f"has more than {_longest(name):,} characters"
+            return Finding("bad-input", prefix + name, f"{prefix}{name} is not valid: it {excess}.")
+    return None
+
+
+def _shortened(reason: str) -> str:
+    """A reason quotes the value, and then says what is wrong with it."""
+    half = LONGEST_REASON // 2
+    return reason if len(reason) <= LONGEST_REASON else f"{reason[:half]} ... {reason[-half:]}"
+
+
 def read_values(given: Mapping[str, object], prefix: str = "") -> tuple[dict[str, Any], list[Finding]]:
     """Convert what was given. A blank value counts as not given, as an unanswered survey question is blank."""
     values, findings = {}, []
     for name, value in given.items():
         if value is None or (isinstance(value, str) and not value.strip()):
             continue
+        if excess := too_large(name, value, prefix):
+            findings.append(excess)
+            continue
         try:
             values[name] = (wish if prefix and name == "version" else READERS.get(name, text))(value)
         except ValueError as error:
-            findings.append(Finding("bad-input", prefix + name, f"{prefix}{name} is not valid: {error}."))
+            findings.append(
+                Finding("bad-input", prefix + name, f"{prefix}{name} is not valid: {_shortened(str(error))}.")
+            )
     return values, findings
 
 
@@ -207,26 +252,47 @@ def read(given: Mapping[str, object], *, with_version: bool = True) -> Settings:
     return Settings(**values)
 
 
-def strangers(variables: Iterable[str]) -> list[Finding]:
-    """Names that look like ours and are not. One that is near none of ours may be the user's own."""
-    known, found = [*NAMES, "hosts"], []
+def _advice(name: str) -> str:
+    """What was meant by a name that is close to one of ours. `name` is without its prefix."""
+    known = [*NAMES, "hosts"]
+    instead = [advice for pattern, advice in INSTEAD.items() if re.fullmatch(pattern, name) and name not in known]
+    longer = [each for each in known if name and name in (each.partition("_")[0], each.rpartition("_")[2])]
+    near = difflib.get_close_matches(name, known, 1, 0.7) or longer
+    return next(iter(instead + [f"did you mean {PREFIX}{each}?" for each in near]), "")
+
+
+def unknown_variables(variables: Iterable[str], extra_vars: Collection[str] = ()) -> list[Finding]:
+    """Names that look like ours and are not. One that is near none of ours, and not from -e, may be the user's own."""
+    known, found = {PREFIX + name for name in (*NAMES, "hosts", *OUTPUTS)}, []
     for name in variables:
         prefix, __, rest = name.lower().replace("-", "_").partition("_")
-        is_exact = name.startswith(PREFIX)
-        if (
-            (is_exact and name[len(PREFIX) :] in (*known, *OUTPUTS))
-            or rest.startswith("internal_")
-            or not prefix.startswith("e")
-        ):
+        # An extra variable would override what the run sets. AWX hands on evenkeel_result as one.
+        if name == f"{PREFIX}hook" or name.startswith(f"{PREFIX}internal_"):
+            if name in extra_vars:
+                found.append(Finding("bad-input", name, f"The run itself sets {name}.", "do not give it with -e."))
             continue
-        longer = [each for each in known if rest and rest in (each.partition("_")[0], each.rpartition("_")[2])]
-        near = difflib.get_close_matches(rest, known, 1, 0.7) or longer
-        if near and difflib.get_close_matches(prefix, [PREFIX[:-1]], 1, 0.8):
-            problem, remedy = f"There is no variable {name}.", f"did you mean {PREFIX}{near[0]}?"
-            found.append(Finding("variable-misspelt", name, problem, remedy, waivable=True))
-        elif is_exact:
+        if name in known or not prefix.startswith("e") or not difflib.get_close_matches(prefix, [PREFIX[:-1]], 1, 0.8):
+            continue
+        problem = f"There is no variable {name}."
+        if advice := _advice(rest):
+            found.append(Finding("variable-misspelt", name, problem, advice, waivable=True))
+        elif name in extra_vars and f"{prefix}_" == PREFIX:
+            remedy = "see docs/variables.md. If it is your own, give it another prefix."
+            found.append(Finding("variable-unknown", name, problem, remedy, waivable=True))
+        elif name.startswith(PREFIX):
             found.append(warning("variable-unknown", name, f"The collection has no variable {name}, and ignores it."))
     return found
+
+
+def stray_words(pairs: Mapping[str, object]) -> Finding | None:
+    """Ansible drops the `b` of `-e "evenkeel_exclude_nodes=a, b"`. The words are not shown, as they may be secret."""
+    words = str(pairs.get("_raw_params", "")).split()
+    ours = [name for name in (*pairs, *words) if name.startswith(PREFIX)]
+    if not (words and ours):
+        return None
+    problem = f"The -e that gives {ours[0]} has a word that is not NAME=VALUE, which Ansible would drop."
+    remedy = f"give each name a value, and quote a value with spaces twice: -e '{ours[0]}=\"a, b\"'."
+    return Finding("bad-input", ours[0], problem, remedy)
 
 
 def disagreements(host: str, own: Settings, run: Settings) -> list[Finding]:

@@ -7,11 +7,6 @@ import re
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def decode(content: bytes) -> str:
-    """As any editor may have saved it."""
-    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
-
-
 def printable(text: str) -> str:
     """Without the characters that steer a terminal or reorder a line."""
     return _CONTROLS.sub(" ", text)

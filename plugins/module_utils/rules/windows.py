@@ -10,12 +10,29 @@ from typing import Sequence
 
 # Windows are read only on the controller, but ansible-test also imports this file with the nodes' Python 3.8.
 with contextlib.suppress(ImportError):
-    from zoneinfo import ZoneInfo
+    from zoneinfo import ZoneInfo, available_timezones
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 EXAMPLE = "Mon-Fri 22:00-05:00 Europe/Berlin"
 _TIME = r"(?:[01]?[0-9]|2[0-3]):[0-5][0-9]"
-_SHAPE = re.compile(rf"(?:([a-z][a-z, -]*?) )?({_TIME}) ?- ?({_TIME}|24:00) (\S+)", re.IGNORECASE)
+_SHAPE = re.compile(rf"(?:([a-z][a-z,. -]*?) )?({_TIME}) ?- ?({_TIME}|24:00) (\S+)", re.IGNORECASE)
+_DASHES = re.compile("[\u2010-\u2015\u2212]")
+# IANA knows a few of these, but its EST, for one, has no summer time. Several stand for more than one zone.
+_ZONES_FOR = {
+    "ET EST EDT": "America/New_York",
+    "CT CDT": "America/Chicago",
+    "CST": "America/Chicago or Asia/Shanghai",
+    "MT MST MDT": "America/Denver or America/Phoenix",
+    "PT PST PDT": "America/Los_Angeles",
+    "HST": "Pacific/Honolulu",
+    "GMT BST": "Europe/London or UTC",
+    "WET WEST": "Europe/Lisbon",
+    "CET CEST MET": "Europe/Berlin",
+    "EET EEST": "Europe/Athens",
+    "IST": "Asia/Kolkata, Europe/Dublin or Asia/Jerusalem",
+    "JST": "Asia/Tokyo",
+    "AEST AEDT": "Australia/Sydney or Australia/Brisbane",
+}
 
 
 @dataclass(frozen=True)
@@ -43,8 +60,11 @@ class Window:
 
 
 def _day(word: str) -> int:
-    found = [number for number, name in enumerate(DAYS) if word.lower() in (name, name[:3])]
-    if not found:
+    typed = word.lower().rstrip(".")
+    found = [
+        number for number, name in enumerate(DAYS) if name.startswith(typed) or typed in (name + "s", name[:3] + "s")
+    ]
+    if len(found) != 1:
         raise ValueError(f"{word!r} is no day, such as Mon or Monday")
     return found[0]
 
@@ -64,14 +84,20 @@ def _minutes(text: str) -> int:
 
 
 def _zone(name: str) -> ZoneInfo:
-    try:
+    for abbreviations, zones in _ZONES_FOR.items():
+        if name.upper() in abbreviations.split():
+            raise ValueError(f"the abbreviation {name!r} does not say whether summer time applies; write {zones}")
+    # Listing the zones opens each of their files, so a name that is spelt exactly does without.
+    with contextlib.suppress(KeyError, ValueError, OSError):
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ValueError(f"the controller knows no time zone {name!r}; write one like UTC or Asia/Tokyo") from None
+    for known in available_timezones():
+        if known.lower() == name.lower():
+            return ZoneInfo(known)
+    raise ValueError(f"the controller knows no time zone {name!r}; write one like UTC or Asia/Tokyo")
 
 
 def _window(text: str) -> Window:
-    match = _SHAPE.fullmatch(" ".join(text.split()))
+    match = _SHAPE.fullmatch(_DASHES.sub("-", " ".join(text.split())))
     if not match:
         raise ValueError(
             f"{text.strip()!r} is not of the form DAYS HH:MM-HH:MM ZONE. "

@@ -91,6 +91,7 @@ def discover(task: Task) -> Result:
     except Failure as failure:
         if _may_be_ignored(task, failure.findings[0]):
             run.append("ignored", name)
+            run.append("excluded hosts", failure.findings[0].object)
             task.warn([warning("host-ignored", name, f"{name} is left out. {failure.findings[0].problem}")])
             return {}
         if run.playbook != reports.STATUS:

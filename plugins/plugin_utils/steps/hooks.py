@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -32,6 +34,18 @@ def running(host: str) -> str:
 
 def _files(chosen: Settings, moment: str) -> list[str]:
     return [os.path.abspath(os.path.expanduser(path)) for path in chosen.hook(moment)]
+
+
+def words(given: Mapping[str, object]) -> set[str]:
+    """All that the hooks' own files mention, such as variables and tags. `check` names a file that is unusable."""
+    chosen = Settings(**settings.read_values(given)[0])
+    paths = [Path(path) for moment in settings.HOOKS for path in _files(chosen, moment) if os.path.isfile(path)]
+    found: set[str] = set()
+    for path in paths:
+        with contextlib.suppress(OSError):
+            text = path.read_text(encoding="utf-8", errors="replace")
+            found.update(re.findall(r"\w+", text), re.findall(r"[\w.-]+", text))
+    return found
 
 
 def _fault(task: Task, moment: str, path: str) -> Finding | None:

@@ -46,7 +46,8 @@ def survey(task: Task) -> Survey:
     run = task.upgrade
     selected = {name: Wishes(**run.load(f"wishes {name}")) for name in run.load("selected")}
     live, held = nodes.every(task.api), lock.read(task.api)
-    return Survey(run.settings, run.hosts(), live, selected, held, own_boot=own_pod.boot_id())
+    excluded = run.entries("excluded hosts")
+    return Survey(run.settings, run.hosts(), live, selected, held, own_boot=own_pod.boot_id(), excluded_hosts=excluded)
 
 
 def _command(task: Task) -> str:

@@ -42,7 +42,7 @@ def plan(task: Task) -> Result:
     way = rollbacks.choose(hosts, run.settings.confirm_rollback)
     entries, (live, own_pod, has_longhorn) = rollbacks.make(way, hosts), _look(task)
     due = any(entry.due for entry in entries)
-    findings = rollbacks.check(way, hosts, live, run.settings, longhorn=has_longhorn)
+    findings = rollbacks.check(way, hosts, live, run.settings, run.entries("excluded hosts"), longhorn=has_longhorn)
     findings += waive(own_pod if due else [], run.settings.waivers)
     if task.check_mode:
         findings = [replace(x, severity="warning") if x.id == "rollback-unconfirmed" else x for x in findings]
