@@ -18,6 +18,15 @@
     - name: Discover
       ansible.builtin.import_role: {name: evenkeel.cluster.discover, rolespec_validate: false}
 
+- name: Check that each service would start again
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'selected') }}"
+  strategy: ansible.builtin.linear
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Check the start
+      ansible.builtin.import_role: {name: evenkeel.cluster.discover, tasks_from: starts, rolespec_validate: false}
+
 - name: Plan
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first') }}"
   gather_facts: false

@@ -28,6 +28,15 @@
     - name: Resume
       ansible.builtin.import_role: {name: evenkeel.cluster.resume, rolespec_validate: false}
 
+- name: Check that each service would start again
+  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'selected') }}"
+  strategy: ansible.builtin.linear
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Check the start
+      ansible.builtin.import_role: {name: evenkeel.cluster.discover, tasks_from: starts, rolespec_validate: false}
+
 - name: Plan, and lock the cluster
   hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first, or to report') }}"
   gather_facts: false

@@ -103,6 +103,7 @@ WORK: dict[str, Callable[[Run], list[str]]] = {
 }
 PLAYS: dict[str, Callable[[Run], list[str]]] = {
     "first": lambda run: [run.load("first")],
+    "selected": lambda run: [name for name in run.load("selected") if name not in run.entries("ignored")],
     "turns": lambda run: [entry.host for entry in run.plan if entry.due],
     "servers": lambda run: _turns(run)[0],
     "agents": lambda run: _turns(run)[1],

@@ -18,6 +18,13 @@ options:
     description: The operation.
     type: str
     required: true
+  known:
+    description: What the controller has read from the node's configuration.
+    type: dict
+  timeout:
+    description: How long a start may make no progress, in seconds.
+    type: float
+    default: 0
   version:
     description: The target release.
     type: str
@@ -75,11 +82,15 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.host.operations import perform
 
+READ_ONLY = ("sources", "start_conditions", "facts", "inspect", "pulse", "check_restorer")
+
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "operation": {"type": "str", "required": True},
+            "known": {"type": "dict"},
+            "timeout": {"type": "float", "default": 0},
             "version": {"type": "str"},
             "run": {"type": "str", "default": ""},
             "pulse": {"type": "str"},
@@ -98,7 +109,7 @@ def main() -> None:
     )
     if sys.version_info < (3, 8):  # noqa: UP036 (ansible-core 2.16 runs modules on older ones)
         module.fail_json(msg="This needs a minimum of Python 3.8.")
-    if module.check_mode and module.params["operation"] not in ("facts", "inspect", "pulse", "check_restorer"):
+    if module.check_mode and module.params["operation"] not in READ_ONLY:
         module.fail_json(msg="This operation is not for check mode.")
     module.exit_json(**perform(module.params))
 

@@ -18,7 +18,10 @@ description:
     host as the unit C(evenkeel-restart), so it goes on if SSH or the controller dies. A later call attaches to it.
   - Succeeds once the service, and on a server the control plane, run the new release with no process of an older
     one left.
-  - Refuses a downgrade, a server's skipped minor version, and a restart that would cost etcd its quorum.
+  - Refuses a downgrade, a server's skipped minor version, a restart that would cost etcd its quorum, and a host whose
+    configuration would keep the service from starting.
+  - If the new release does not start, the old one is started again where that is safe, and the task fails. The host
+    does that by itself if the controller is gone.
   - The old release's image archives stay in place, for nodes may still need them. The playbook moves them aside.
   - B(It neither drains the node nor takes the cluster's lock.) The playbook C(evenkeel.cluster.upgrade) does both.
 options:
@@ -40,7 +43,7 @@ options:
     type: bool
     default: false
   timeout:
-    description: How long the restart may take, in seconds or as a duration such as V(10m).
+    description: How long the restart may make no progress, in seconds or as a duration such as V(10m).
     type: str
     default: 15m
   waivers:

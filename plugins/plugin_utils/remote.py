@@ -18,10 +18,13 @@ from ansible.plugins.action import ActionBase
 from ..module_utils.rules import durations, matching
 from ..module_utils.rules.findings import RERUN, Failure, Finding, NotYet
 from ..module_utils.rules.hosts import Host
+from ..module_utils.rules.sources import Sources
+from . import known_settings
 
 CALL_SECONDS, STAGING_SECONDS = 120, 3600
 DEFAULT_SSH_ARGS = "-C -o ControlMaster=auto -o ControlPersist=60s"
 PASSWORDS = ("ansible_ssh_password", "ansible_ssh_pass", "ansible_password")
+CENSORED = "censored due to no log"
 NO_PYTHON = re.compile(r"SyntaxError|minimum of Python|python[\d.]*: (No such file|not found)|interpreter.* not found")
 
 
@@ -55,10 +58,10 @@ def plain(value: Any) -> Any:
     return str.__str__(value) if isinstance(value, str) else value
 
 
-def refuse_debugging(secret: str, way_out: str) -> None:
+def refuse_debugging(secret: str) -> None:
     if constants.DEFAULT_DEBUG:
         problem = f"With ANSIBLE_DEBUG on, Ansible would print {secret}."
-        raise Failure(Finding("bad-input", "ANSIBLE_DEBUG", problem, f"turn it off, or {way_out}."))
+        raise Failure(Finding("bad-input", "ANSIBLE_DEBUG", problem, "turn it off, and use -vvvv instead."))
 
 
 class Remote:
@@ -125,7 +128,7 @@ class Remote:
         self.discovered.update(answer.get("ansible_facts", {}))
         return dict(plain(answer))
 
-    def call(self, operation: str, seconds: int = CALL_SECONDS, **arguments: object) -> dict[str, Any]:
+    def _call(self, operation: str, seconds: int = CALL_SECONDS, **arguments: object) -> dict[str, Any]:
         answer = self._execute("evenkeel.cluster.internal_host", {"operation": operation, **arguments}, seconds)
         if answer.get("failed"):
             said = " ".join(str(answer.get(key) or "") for key in ("msg", "module_stderr", "module_stdout")).strip()
@@ -136,10 +139,39 @@ class Remote:
             # A reboot may have taken the temporary folder with it.
             self.close()
             raise Failure(Finding("host-error", self.name, f"On {self.name}: {said[-1500:]}"))
-        for key, trouble in (("not_yet", NotYet), ("refusal", Failure)):
-            if key in answer:
-                raise trouble(*(Finding(**each) for each in answer[key]))
+        if "not_yet" in answer:
+            raise NotYet(*(Finding(**each) for each in answer["not_yet"]), progress=answer["progress"])
+        if "refusal" in answer:
+            raise Failure(*(Finding(**each) for each in answer["refusal"]))
         return answer
+
+    def _read_configuration(self) -> dict[str, Any]:
+        refuse_debugging("the secrets in the nodes' configuration")
+        try:
+            with self._unlogged():
+                sources = Sources(**self._call("sources")["sources"])
+        except NotYet as trouble:
+            if CENSORED not in trouble.findings[0].problem:
+                raise
+            # Ansible has withheld why SSH failed, too.
+            with self._connected(CALL_SECONDS):
+                self._action._low_level_execute_command("true", sudoable=False)
+            raise
+        return known_settings.learn(self.name, sources)
+
+    def call(self, operation: str, seconds: int = CALL_SECONDS, **arguments: object) -> dict[str, Any]:
+        known = known_settings.load(self.name) or self._read_configuration()
+        answer = self._call(operation, seconds, known=known, **arguments)
+        if "stale" in answer:
+            answer = self._call(operation, seconds, known=self._read_configuration(), **arguments)
+        if "stale" in answer:
+            problem = f"The configuration on {self.name} keeps changing."
+            raise NotYet(Finding("config-invalid", self.name, problem, f"stop what writes it, then {RERUN}."))
+        return answer
+
+    def call_unlogged(self, operation: str, **arguments: Any) -> dict[str, Any]:
+        with self._unlogged():
+            return self.call(operation, **arguments)
 
     def facts(self, operation: str = "facts", reboot: str = "") -> Host:
         host = Host.from_data(self.call(operation, reboot=reboot)["host"])
@@ -147,7 +179,7 @@ class Remote:
         return replace(host, name=self.name, addresses=addresses)
 
     @contextlib.contextmanager
-    def unlogged(self) -> Iterator[None]:
+    def _unlogged(self) -> Iterator[None]:
         """Keep what passes to and from the host out of every log."""
         task, context = self._action._task, self._action._connection._play_context
         logging = task.no_log, context.no_log
@@ -159,8 +191,8 @@ class Remote:
 
     def admin_kubeconfig(self, path: str) -> str:
         """Empty unless the host is a server."""
-        refuse_debugging("the cluster's admin key", "give a kubeconfig")
-        with self.unlogged():
+        refuse_debugging("the cluster's admin key")
+        with self._unlogged():
             answer = self._execute("ansible.legacy.slurp", {"src": path}, CALL_SECONDS)
         return base64.b64decode(answer.get("content", "")).decode()
 

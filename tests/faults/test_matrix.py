@@ -40,6 +40,16 @@ def test_so_it_does_when_three_agents_are_out_at_once(row, tmp_path):
         assert (len(verdict.most_out), set(lab.versions().values())) == (3, {lab.NEW})
 
 
+def test_a_disk_that_fills_at_any_step_of_the_restart_leaves_the_node_running(tmp_path):
+    steps = {"server": ["ordering", "ordered", "stopping", "killed"], "agent": ["swapped", "started"]}
+    with lab.booted(servers=3, agents=2):
+        sample_app.deploy()
+        cells = faults.read(",".join(f"full-disk:{role}:{step}" for role in steps for step in steps[role]))
+        verdict = faults.Trial(playbook.words(report_dir=tmp_path), cells).run().verdict
+        assert verdict.safe, verdict
+        assert set(lab.versions().values()) == {lab.NEW}
+
+
 def test_a_kill_while_a_replacement_is_starting_leaves_no_spare_pod_and_loses_no_request(tmp_path):
     with lab.booted(servers=3, agents=1):
         fragile.deploy()

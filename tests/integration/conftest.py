@@ -1,12 +1,13 @@
 """These tests share one lab of a server and two agents, and each leaves it as it found it."""
 
+import contextlib
 import itertools
 
 import pytest
 from pytest_ansible.module_dispatcher.v213 import ModuleDispatcherV213
 
 from helpers import lab, storage
-from labkit import kube
+from labkit import kube, processes
 from labkit.places import INVENTORY
 from labkit.support import until
 
@@ -26,6 +27,25 @@ def _no_cordons():
         kube.kubectl("uncordon", *lab.nodes())
         kube.kubectl("annotate", "nodes", "--all", "evenkeel.cluster/cordon-", "evenkeel.cluster/workloads-")
     until("Longhorn on every node", lambda: len(storage.managers()) == len(lab.nodes()))
+
+
+@pytest.fixture
+def undisturbed():
+    before = processes.services()
+    yield
+    assert (processes.services(), lab.traces()) == (before, [])
+
+
+@pytest.fixture
+def harm():
+    """Run a command on a node, and its opposite after the test."""
+    with contextlib.ExitStack() as stack:
+
+        def do(name, command, opposite, stdin=""):
+            stack.callback(lab.ssh, name, opposite)
+            lab.ssh(name, command, stdin)
+
+        yield do
 
 
 @pytest.fixture

@@ -1,13 +1,12 @@
 """The preflight against a cluster with everything wrong at once. No test here may disturb a node."""
 
-import contextlib
 import json
 
 import pytest
 
 from helpers import lab
 from helpers.playbook import Playbook
-from labkit import authority, kube, processes
+from labkit import authority, kube
 from labkit.support import until
 from plugins.module_utils.cluster import nodes
 from plugins.module_utils.cluster.access import Credentials
@@ -35,23 +34,7 @@ PLANS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def _nothing_is_disturbed():
-    before = processes.services()
-    yield
-    assert (processes.services(), lab.traces()) == (before, [])
-
-
-@pytest.fixture
-def harm():
-    """Run a command on a node, and its opposite after the test."""
-    with contextlib.ExitStack() as stack:
-
-        def do(name, command, opposite, stdin=""):
-            stack.callback(lab.ssh, name, opposite)
-            lab.ssh(name, command, stdin)
-
-        yield do
+pytestmark = pytest.mark.usefixtures("undisturbed")
 
 
 def preflight(folder, **variables):
@@ -84,7 +67,7 @@ def test_every_blocker_comes_at_once_and_each_can_be_waived(tmp_path, namespace,
         blockers = run.blockers()
         assert blockers == {
             f"certificate-expired:server-1:{EXPIRED}",
-            "known-bad-setting:agent-1",
+            "known-bad-setting:agent-1:profile",
             "managed-elsewhere:agent-1",
             "disk-space:agent-2",
             f"pdb-never-allows:{namespace.name}/db",

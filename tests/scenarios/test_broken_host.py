@@ -75,7 +75,7 @@ def test_no_agent_starts_while_the_new_add_ons_have_broken_dns(tmp_path):
 def test_a_node_that_each_restart_cuts_off_stops_the_run_and_stays_cordoned(tmp_path):
     options = {"waivers": "crds-recreated:cluster", "start_timeout": 30}
     with drop_in("agent-1", f"ExecStartPre=-/sbin/ip rule add {networks.BLACKHOLE}"), Observer() as observer:
-        run = Playbook(tmp_path, **options).fails(f"agent-1 was put back on {OLD}, but")
+        run = Playbook(tmp_path, **options).fails(f"agent-1 was reverted to {OLD}, but")
     assert run.blockers() == {"node-not-working:agent-1"}
     assert observer.verdict.safe, observer.verdict
     assert (observer.verdict.restarted, lab.cordoned()) == (["agent-1"], ["agent-1"])

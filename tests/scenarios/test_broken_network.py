@@ -41,7 +41,7 @@ def fails_on(name, upgrade, fault):
 
 @pytest.mark.parametrize("fault", CAUSES)
 def test_a_server_stays_cordoned_and_is_never_taken_for_the_baseline(upgrade, fault, tmp_path):
-    assert "the new release has written to server/db" in fails_on("server-1", upgrade, fault).output
+    assert "the new release has written to the datastore" in fails_on("server-1", upgrade, fault).output
     assert lab.cordoned() == ["server-1"]
     assert len(networks.baseline()["passed"]["server-1"]) == 5
     run = Playbook(tmp_path, name="verify", version=None, artifacts=None, start_timeout=10).fails(*CAUSES[fault])
@@ -56,7 +56,7 @@ def test_the_server_is_finished_once_the_fault_is_gone(upgrade):
 @pytest.mark.parametrize("fault", CAUSES)
 def test_the_last_agent_is_reverted_and_proven_again(upgrade, fault):
     run = fails_on("agent-2", upgrade, fault)
-    assert f"agent-2 was put back on {OLD}, and is in service again" in run.output
+    assert f"agent-2 was reverted to {OLD}, and is in service again" in run.output
     own = [each["checks"] for each in run.report["proofs"] if each["moment"] == "one-node"]
     assert [all(each["state"] == "passed" for each in checks.values()) for checks in own] == [False, True]
     assert (lab.versions()["agent-2"], lab.traces()) == (OLD, [])

@@ -31,7 +31,7 @@ def test_servers_that_disagree_on_a_setting_are_refused(tmp_path):
 def test_a_server_that_wrote_nothing_is_put_back_and_the_run_fails(tmp_path):
     with Observer() as observer:
         run = Playbook(tmp_path, artifacts=release.folder_of(NEW, "exits-at-start"), start_timeout=90)
-        run.fails("this release cannot start", f"was put back on {OLD}, and is in service again")
+        run.fails("this release cannot start", f"was reverted to {OLD}, and is in service again")
     assert observer.verdict.safe, observer.verdict
     assert observer.verdict.restarted == run.plan[:1]
     assert (set(lab.versions().values()), lab.traces()) == ({OLD}, [])
@@ -43,7 +43,7 @@ def test_a_server_that_wrote_nothing_is_put_back_and_the_run_fails(tmp_path):
 def test_a_server_that_wrote_to_its_datastore_stays_out_and_the_others_are_untouched(tmp_path, story):
     with Observer() as observer:
         run = Playbook(tmp_path, artifacts=release.folder_of(NEW, "fails-in-migration"), start_timeout=20)
-        run.fails("restart timed out after 20s", "cannot migrate", "the new release has written to server/db")
+        run.fails("restart timed out after 20s", "cannot migrate", "the new release has written to the datastore")
     first = story["first"] = run.plan[0]
     assert first.startswith("server")
     assert observer.verdict.safe, observer.verdict
@@ -93,7 +93,7 @@ def test_an_agent_whose_binary_was_swapped_by_hand_is_put_back_on_what_it_ran(tm
     assert "agent-1: the binary was swapped" in Playbook(tmp_path, name="status").succeeds().output
     with Observer() as observer:
         run = Playbook(tmp_path, artifacts=broken, start_timeout=45)
-        run.fails(f"agent-1 was put back on {OLD}, and is in service again")
+        run.fails(f"agent-1 was reverted to {OLD}, and is in service again")
     assert observer.verdict.safe, observer.verdict
     assert (observer.verdict.restarted, lab.traces()) == (["agent-1"], [])
     assert release.IMAGES in lab.ssh("agent-1", "ls /var/lib/rancher/rke2/agent/images").split()

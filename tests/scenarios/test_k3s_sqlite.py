@@ -48,7 +48,7 @@ def test_a_patch_release_that_does_not_start_is_put_back_under_its_pods(tmp_path
     sample_app.deploy()
     before, broken = web_servers(), release.folder_of(K3S_OLD, "exits-at-start")
     run = Playbook(tmp_path, version=K3S_OLD, artifacts=broken, keep_pods="yes", start_timeout="40s")
-    run.fails("server-1 was put back on v1.32.2+k3s1, and is in service again")
+    run.fails("server-1 was reverted to v1.32.2+k3s1, and is in service again")
     assert web_servers() == before
 
 

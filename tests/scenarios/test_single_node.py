@@ -50,7 +50,7 @@ def test_workloads_with_nowhere_to_go_need_consent(tmp_path):
 def test_a_server_that_comes_up_by_itself_meanwhile_is_not_restarted_without_the_preflight(tmp_path):
     stored = {"target": OLD, "previous": OLD, "role": "server", "attempt": "a", "tarball": "t", "state": "started"}
     lab.ssh(
-        "server-1", f"rke2-killall.sh; mkdir /var/lib/evenkeel; cat >{JOURNAL}", json.dumps({"format": 1, **stored})
+        "server-1", f"rke2-killall.sh; mkdir /var/lib/evenkeel; cat >{JOURNAL}", json.dumps({"format": 4, **stored})
     )
     run = Controller(playbook.words(report_dir=tmp_path))
     while not (run.is_held(60) and "PLAY [Bring the API back]" in run.output):
@@ -86,7 +86,7 @@ def test_a_server_that_left_its_datastore_alone_is_put_back_without_the_api(tmp_
     run.says("server-1: restarting")
     (tmp_path / "second").mkdir()
     upgrade(tmp_path / "second", "").fails("[lock-held]", "Failed before anything was changed")
-    run.fails("this release cannot start", f"server-1 was put back on {OLD}")
+    run.fails("this release cannot start", f"server-1 was reverted to {OLD}")
     assert (kube.get("/version")["gitVersion"], lab.cordoned()) == (OLD, ["server-1"])
     saved = tmp_path / "evenkeel-report/diagnostics/server-1"
     assert "joining with ********" in (saved / "kubelet.log").read_text()
@@ -97,7 +97,7 @@ def test_a_server_that_left_its_datastore_alone_is_put_back_without_the_api(tmp_
 
 def test_a_new_kubelet_over_old_static_pods_is_not_done(tmp_path):
     run = upgrade(tmp_path, "old-control-plane", start_timeout=75)
-    run.fails("kube-apiserver is v1.32.3", "not put back: the new release has written to server/db")
+    run.fails("kube-apiserver is v1.32.3", "because the new release has written to the datastore")
     assert lab.versions() == {"server-1": NEW}
     assert run.results() == {"server-1": "failed"}
 

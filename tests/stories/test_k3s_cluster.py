@@ -22,7 +22,7 @@ def test_an_agent_whose_pods_are_cut_off_is_reverted_and_no_other_is_touched(tmp
     broken = releases.behind_link(tmp_path, K3S_NEW, "pods-unreachable")
     with Observer() as observer:
         run = Playbook(tmp_path, version=K3S_NEW, artifacts=broken, start_timeout=30)
-        run.fails(f"agent-1 was put back on {K3S_OLD}, and is in service again")
+        run.fails(f"agent-1 was reverted to {K3S_OLD}, and is in service again")
     assert observer.verdict.safe, observer.verdict
     assert (run.blockers(), observer.verdict.restarted) == ({"node-not-working:agent-1"}, ["agent-1"])
 

@@ -247,7 +247,9 @@ def test_a_mirrors_password_is_never_shown():
 def test_a_node_pulls_the_new_version_of_what_it_has_from_where_it_got_it(registry):
     published = [f"docker.io/rancher/{name}" for name in ("mirrored-pause:3.6", "calico:new", "cilium:new")]
     present = [f"{registry}/rancher/mirrored-pause:3.6", f"{registry}/rancher/calico:old", "sha256:ab", "x/cilium:1"]
-    assert artifacts.to_pull(published, present, TARGET) == [
+    present.append("another.example/rancher/mirrored-pause:3.5")
+    assert artifacts.registry_of(f"{registry}/rancher/mirrored-pause:3.6") == registry
+    assert artifacts.to_pull(published, present, registry, TARGET) == [
         f"{registry}/rancher/rke2-runtime:v1.33.4-rke2r1",
         f"{registry}/rancher/calico:new",
     ]

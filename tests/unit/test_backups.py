@@ -1,6 +1,5 @@
 """When a backup is due, and what a host does with the datastores that the lab does not run."""
 
-import json
 import sqlite3
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from helpers.clusters import NEW, OLD, found, inspected, limited, survey, with_host, with_node
-from plugins.module_utils.host import backup, journal, previous, restart_worker, rollback_worker
+from plugins.module_utils.host import backup, journal, previous, reverts, rollback_worker
 from plugins.module_utils.host.installation import Installation
 from plugins.module_utils.rules import plans
 from plugins.module_utils.rules.backups import Backup
@@ -149,23 +148,8 @@ def test_a_snapshot_that_is_cut_off_or_changed_is_not_whole(tmp_path):
 
 
 @pytest.mark.parametrize("setting", [{"datastore-endpoint": "postgres://db"}, {"server": "https://two:9345"}])
-def test_a_server_whose_datastore_is_elsewhere_is_never_put_back(server, setting):
+def test_a_server_whose_datastore_is_elsewhere_is_never_reverted(server, setting, monkeypatch):
     elsewhere = replace(server, settings={**server.settings, **setting})
-    restart = journal.Restart(NEW, OLD, "server", "a", "t", baseline=previous.fingerprint(server))
-    assert "its datastore is on other hosts" in restart_worker.no_way_back(elsewhere, restart).problem
-
-
-def test_a_journal_of_format_2_opens_whole_as_a_restart_with_killall(tmp_path, monkeypatch):
-    stored = {"target": NEW, "previous": OLD, "role": "agent", "attempt": "a", "tarball": "t", "state": "swapped"}
-    stored |= {"findings": [], "baseline": "b", "puts_back": True}
-    monkeypatch.setattr(journal, "RESTART", tmp_path / "restart.json")
-    journal.RESTART.write_text(json.dumps({"format": 2, **stored}))
-    assert journal.last_restart() == journal.Restart(**stored, keeps_pods=False)
-
-
-def test_a_journal_of_format_1_opens_whole_and_offers_no_way_back(server, tmp_path, monkeypatch):
-    stored = {"target": NEW, "previous": OLD, "role": "server", "attempt": "a", "tarball": "t", "state": "killed"}
-    monkeypatch.setattr(journal, "RESTART", tmp_path / "restart.json")
-    journal.RESTART.write_text(json.dumps({"format": 1, **stored, "findings": []}))
-    assert journal.last_restart() == journal.Restart(**stored)
-    assert restart_worker.no_way_back(server, journal.last_restart())
+    restart = journal.Restart(NEW, OLD, "server", "a", "t", baseline=reverts.fingerprint(server))
+    monkeypatch.setattr(previous, "releases", lambda _: [OLD])
+    assert "its datastore is on other hosts" in reverts.why_not(elsewhere, restart)

@@ -167,7 +167,7 @@ def volume(tmp_path):
 
 
 def on_host(kubelet):
-    settings = {"kubelet-arg": f"max-pods=250,root-dir={kubelet}"}
+    settings = {"kubelet-root-dir": str(kubelet)}
     installed = Installation("agent", Path("/usr/local/bin/rke2"), Path("rke2-agent.service"), settings)
     return operations.OPERATIONS["empty_dirs"](installed, {})["contents"]
 

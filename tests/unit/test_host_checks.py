@@ -53,7 +53,7 @@ def test_an_expired_certificate_blocks_and_one_near_its_end_warns():
     seen = inspected(survey(), "server-2", certificates={"/a.crt": -2, "/b.crt": 30})
     assert found(seen) == ["certificate-expired:server-2:/a.crt"]
     assert found(seen, "warning") == ["certificate-expiring:server-2"]
-    assert [each.id for each in preflight.without_api(seen.settings, seen.hosts)] == ["certificate-expired"]
+    assert [each.id for each in preflight.without_api(seen.settings, seen.hosts, {})] == ["certificate-expired"]
 
 
 def test_an_alarm_is_named_once_by_its_member_and_a_learner_too():
@@ -93,12 +93,6 @@ def test_etcd_reaches_3_6_only_from_3_5_26(now, target, first):
     assert found(seen) == ["known-bad-step:server-1"] * bool(first)
     assert (f"upgrade to {first} first" in text(seen)) == bool(first)
     assert found(with_host(seen, "server-1", datastore="sqlite")) == []
-
-
-@pytest.mark.parametrize(("target", "blocks"), [("v1.32.5+rke2r1", False), ("v1.32.6+rke2r1", True), (NEW, True)])
-def test_the_old_cis_profile_blocks_where_the_target_rejects_it(target, blocks):
-    seen = inspected(survey(version=target), "agent-1", settings={"profile": "cis-1.23"})
-    assert found(seen) == ["known-bad-setting:agent-1"] * blocks
 
 
 def test_only_apis_that_the_target_drops_are_named():

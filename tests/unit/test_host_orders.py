@@ -1,11 +1,12 @@
 """What a host decides from its journal and its kept releases, before it touches the service."""
 
+import json
 from dataclasses import replace
 
 import pytest
 
 from helpers.clusters import NEW, OLD
-from plugins.module_utils.host import journal, previous, restart, restart_worker, rollback, staging
+from plugins.module_utils.host import journal, previous, restart, reverts, rollback, staging
 from plugins.module_utils.host.installation import Installation
 from plugins.module_utils.rules.findings import Failure
 from plugins.module_utils.rules.hosts import Rollback
@@ -34,11 +35,42 @@ def keep(installed, *releases):
         program.chmod(0o755)
 
 
-def test_only_an_agent_can_be_put_back_after_the_new_release_has_run(agent):
+def test_only_an_agent_can_be_reverted_after_the_new_release_has_run(agent):
     keep(agent, OLD)
     again = journal.Restart(NEW, OLD, "agent", "rerun", "sum", baseline="")
-    assert restart_worker.no_way_back(agent, again) is None
-    assert "may have written" in restart_worker.no_way_back(replace(agent, role="server"), again).problem
+    assert reverts.obstacle(agent, again) is None
+    assert "may have written" in reverts.obstacle(replace(agent, role="server"), again).problem
+
+
+@pytest.mark.parametrize(
+    ("written", "is_safe"),
+    [("etcd/config", True), ("etcd/name", True), ("etcd/member/wal/0.wal", False), ("state.db-wal", False)],
+)
+def test_a_server_is_judged_by_the_datastores_own_files(agent, written, is_safe):
+    server = replace(agent, role="server")
+    keep(server, OLD)
+    (server.db / "etcd/member/wal").mkdir(parents=True)
+    last = journal.Restart(NEW, OLD, "server", "a", "sum", baseline=reverts.fingerprint(server))
+    (server.db / written).write_text("new")
+    assert (reverts.obstacle(server, last) is None) == is_safe
+
+
+@pytest.mark.usefixtures("agent")
+def test_a_journal_of_the_released_format_opens_whole_and_no_older_one_does():
+    stored = {"target": NEW, "previous": OLD, "role": "agent", "attempt": "a", "tarball": "t", "state": "swapped"}
+    stored |= {"findings": [], "baseline": "b", "puts_back": False, "keeps_pods": True, "boot": "c", "round": "d"}
+    journal.RESTART.write_text(json.dumps({"format": 4, **stored}))
+    assert vars(journal.last_restart()) == stored
+    journal.RESTART.write_text(json.dumps({"format": 3, **stored}))
+    with pytest.raises(Failure, match="record-unreadable"):
+        journal.last_restart()
+
+
+def test_a_newer_release_stays_staged_when_an_upgrade_is_given_up(agent):
+    newer = staging.Staging(agent, Version.parse(NEW)).folder
+    newer.mkdir(parents=True)
+    staging.Staging(agent, Version.parse(OLD)).tidy()
+    assert newer.exists()
 
 
 def test_the_release_before_stays_although_no_run_made_the_restart(agent):
@@ -52,7 +84,7 @@ def test_the_restart_of_an_earlier_upgrade_is_not_undone(agent):
     journal.Restart(OLD, "v1.31.4+rke2r1", "agent", "last year", "sum", baseline="kept").enter(journal.DONE)
     before = journal.last_restart()
     with pytest.raises(Failure, match="no run has restarted it into"):
-        restart.put_back(agent, Version.parse(NEW), "today", "")
+        restart.revert(agent, restart.Request(Version.parse(NEW), "today", ""))
     assert journal.last_restart() == before
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from plugins.module_utils.rules import services
+
 ROOT = Path(__file__).parents[2]
 UTILS = ROOT / "plugins/module_utils"
 
@@ -32,6 +34,7 @@ def test_cluster_code_never_imports_host_code():
 def test_every_finding_has_an_entry_in_the_manual():
     source = "".join(path.read_text() for path in (ROOT / "plugins").rglob("*.py"))
     ids = set(re.findall(r'(?:Finding|warning|_refusal)\(\s*"([a-z-]+)"', source))
+    ids |= {services.NOT_STARTED, services.REVERTED, services.NOT_REVERTED}
     assert ids == set(re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs/findings.md").read_text(), re.MULTILINE))
 
 

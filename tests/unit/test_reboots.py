@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import pytest
@@ -150,13 +149,8 @@ def test_pods_cannot_be_kept_through_a_reboot():
     assert blockers(seen) == ["drain-needed:agent-1"]
 
 
-def test_a_journal_of_format_3_opens_as_an_upgrade_without_a_reboot(tmp_path, monkeypatch):
-    stored = {"target": NEW, "previous": OLD, "role": "agent", "attempt": "a", "tarball": "t", "state": "swapped"}
-    stored.update(findings=[], baseline="b", puts_back=False, keeps_pods=True)
-    monkeypatch.setattr(journal, "RESTART", tmp_path / "restart.json")
-    journal.RESTART.write_text(json.dumps({"format": 3, **stored}))
-    last = journal.last_restart()
-    assert vars(last) == {**stored, "boot": "", "round": ""}
+def test_a_reboot_is_owed_until_the_boot_has_changed():
+    last = journal.Restart(NEW, OLD, "agent", "a", "t", journal.SWAPPED)
     assert (last.owes_reboot, last.has_rebooted) == (False, False)
     assert replace(last, boot=system.boot_id()).owes_reboot
     assert replace(last, boot="an earlier one").has_rebooted

@@ -14,6 +14,7 @@ from .api import MANAGER, Api, Object, annotations_of, condition, now
 
 CORDON = "evenkeel.cluster/cordon"
 WORKLOADS = "evenkeel.cluster/workloads"
+ENCRYPTION = ("rke2.io/encryption-config-hash", "k3s.io/encryption-config-hash")
 SERVER_LABELS = {f"node-role.kubernetes.io/{role}" for role in ("control-plane", "etcd", "master")}
 
 
@@ -63,6 +64,7 @@ def read(item: Object) -> Node:
         boot_id=info.get("bootID", ""),
         conditions=[kind for kind in BAD_CONDITIONS if condition(item, kind).get("status") == "True"],
         addresses=[each["address"] for each in item.get("status", {}).get("addresses") or ()],
+        encryption=next((x for key, x in annotations_of(item).items() if key.endswith(ENCRYPTION)), ""),
     )
 
 

@@ -26,12 +26,14 @@ def _words(pid: int, file: str) -> list[str]:
 
 
 def _variables(pid: int) -> dict[str, str]:
-    return node_config.read_environment("\n".join(_words(pid, "environ")))
+    pairs = (word.partition("=") for word in _words(pid, "environ"))
+    return {name: value for name, __, value in pairs}
 
 
 def _of_kube_vip(pid: int) -> set[str]:
     """The control plane's. It may be given as a name."""
-    given, found = {**_variables(pid), **node_config.read_flags(_words(pid, "cmdline"))}, set()
+    flags = {key: values[-1] for key, values in node_config.read_flags(_words(pid, "cmdline")).items()}
+    given, found = {**_variables(pid), **flags}, set()
     for name in ",".join(given.get(key, "") for key in ("address", "vip_address", "vip")).split(","):
         with contextlib.suppress(OSError, UnicodeError):
             found |= {str(each[4][0]) for each in socket.getaddrinfo(name, None)} if name else set()

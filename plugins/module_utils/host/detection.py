@@ -2,53 +2,59 @@
 
 from __future__ import annotations
 
+import base64
+import hmac
 import socket
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Mapping
 
 from ..rules import matching, node_config, units
 from ..rules.distributions import K3S, RKE2, Distribution
 from ..rules.findings import Failure, Finding
+from ..rules.sources import LARGEST_FILE, Sources
 from . import journal, system
-from .installation import CLOUD_NAMING, PINS, Installation
+from .installation import Installation
 
 ROLES = ("server", "agent")
 UNIT_FOLDERS = ("/etc/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system")
-_SAME_NAME = ("node-name", "data-dir", "datastore-endpoint", "token-file", "cluster-init", "cloud-provider-name")
-# The settings that environment variables give, after RKE2_ or K3S_.
-VARIABLES = {
-    "CONFIG_FILE": "config",
-    "URL": "server",
-    "CIS_PROFILE": "profile",
-    "KUBECONFIG_OUTPUT": "write-kubeconfig",
-    **{key.upper().replace("-", "_"): key for key in (*_SAME_NAME, CLOUD_NAMING, *PINS)},
-}
+NODE_PASSWORD = Path("/etc/rancher/node/password")
 
 
 def unsupported(problem: str, remedy: str = "") -> Failure:
     return Failure(matching.unsupported(socket.gethostname().lower(), problem, remedy))
 
 
+def _start_of(path: Path) -> bytes:
+    """Enough to tell that a file is too large."""
+    with path.open("rb") as file:
+        return file.read(LARGEST_FILE + 1)
+
+
 @dataclass(frozen=True)
-class _Service:
+class Service:
     distribution: Distribution
     name: str
     state: dict[str, str]
 
     @cached_property
     def environment_files(self) -> list[Path]:
-        return [Path(line.partition(" (")[0]) for line in self.state["EnvironmentFiles"].splitlines()]
+        named = (Path(line.rpartition(" (")[0]) for line in self.state["EnvironmentFiles"].splitlines())
+        return list(filter(Path.is_file, named))
 
     @cached_property
-    def variables(self) -> dict[str, str]:
-        texts = [self.state["Environment"].replace(" ", "\n"), *map(system.text_of, self.environment_files)]
-        return node_config.read_environment("\n".join(texts))
+    def unit_texts(self) -> list[str]:
+        files = filter(None, [self.state["FragmentPath"], *self.state["DropInPaths"].split()])
+        return [system.text_of(Path(file)) for file in files]
+
+    @cached_property
+    def environment(self) -> dict[str, str]:
+        return units.environment(self.state["Environment"], map(_start_of, self.environment_files), self.unit_texts)
 
     @cached_property
     def command(self) -> list[str]:
-        files = filter(None, [self.state["FragmentPath"], *self.state["DropInPaths"].split()])
-        return units.command((system.text_of(Path(file)) for file in files), self.variables)
+        return units.command(self.state["ExecStart"], self.unit_texts, self.environment)
 
     @cached_property
     def role(self) -> str:
@@ -58,16 +64,56 @@ class _Service:
         is_direct = program.endswith("/bin/rke2") or (Path(program).name.startswith("k3s") and program.startswith("/"))
         return role if is_direct and role in ROLES else ""
 
+    @cached_property
+    def arguments(self) -> list[str]:
+        words = self.command[1:]
+        words.remove(self.role)
+        return words
 
-def _services() -> list[_Service]:
+    @cached_property
+    def config_files(self) -> list[Path]:
+        named = self.environment.get(f"{self.distribution.name.upper()}_CONFIG_FILE")
+        flags = node_config.read_flags(self.arguments).get("config", ())
+        main = Path(named or next(iter(flags), f"{self.distribution.config}/config.yaml"))
+        drop_ins = sorted(path for path in Path(f"{main}.d").glob("*") if path.suffix.lower() in (".yaml", ".yml"))
+        return list(filter(Path.is_file, [main, *drop_ins]))
+
+    @cached_property
+    def sources(self) -> Sources:
+        files = {str(path): base64.b64encode(_start_of(path)).decode() for path in self.config_files}
+        parts = (self.distribution.name, self.role, self.name, self.arguments, self.environment, files)
+        # The fingerprint appears in verbose logs. Without a key, a weak token could be guessed from it.
+        fingerprint = hmac.new(system.text_of(NODE_PASSWORD).encode(), ascii(parts).encode(), "sha256").hexdigest()
+        return Sources(*parts, fingerprint)
+
+    def installation(self, settings: Mapping[str, str]) -> Installation:
+        """`settings` are what the controller has read from the sources."""
+        unit_file = Path(self.state["FragmentPath"]).with_name(self.name)
+        installed = Installation(
+            role=self.role,
+            program=Path(self.command[0]),
+            unit_file=unit_file,
+            settings=dict(settings),
+            arguments=self.arguments,
+            variables=self.environment,
+            config_files=self.config_files + self.environment_files,
+            distribution=self.distribution,
+        )
+        if installed.is_set("disable-agent"):
+            problem = "This server has `disable-agent`, and so no Node through which to keep track of it."
+            raise unsupported(problem, "upgrade the servers by hand, then the agents with evenkeel_kubeconfig set.")
+        return installed
+
+
+def _services() -> list[Service]:
     """K3s's installer gives its unit any name that begins with k3s, and so do people's own backup jobs."""
     names = {path.name for folder in UNIT_FOLDERS for path in Path(folder).glob("k3s*.service") if "@" not in path.name}
-    found = [_Service(RKE2, name, system.unit(name)) for name in (f"rke2-{role}.service" for role in ROLES)]
-    k3s = (_Service(K3S, name, system.unit(name)) for name in sorted(names))
+    found = [Service(RKE2, name, system.unit(name)) for name in (f"rke2-{role}.service" for role in ROLES)]
+    k3s = (Service(K3S, name, system.unit(name)) for name in sorted(names))
     return found + [each for each in k3s if each.role or each.name in ("k3s.service", "k3s-agent.service")]
 
 
-def _in_use() -> _Service:
+def _in_use() -> Service:
     if not Path("/run/systemd/system").is_dir():
         raise unsupported("This host does not run systemd.")
     services = _services()
@@ -87,24 +133,8 @@ def _in_use() -> _Service:
     raise Failure(Finding("host-not-a-node", socket.gethostname().lower(), problem, remedy))
 
 
-def find() -> Installation:
+def find() -> Service:
     service = _in_use()
-    distribution, role, variables = service.distribution, service.role, service.variables
-    if not role:
-        raise unsupported(f"{service.name} does not start {distribution.name} itself, as a server or an agent.")
-    program, *arguments = service.command
-    arguments.remove(role)
-    prefix = f"{distribution.name.upper()}_"
-    from_variables = {key: variables[prefix + name] for name, key in VARIABLES.items() if variables.get(prefix + name)}
-    flags = node_config.read_flags(arguments)
-    main = Path(from_variables.get("config") or flags.get("config") or f"{distribution.config}/config.yaml")
-    drop_ins = sorted(path for path in Path(f"{main}.d").glob("*") if path.suffix.lower() in (".yaml", ".yml"))
-    configs = list(filter(Path.is_file, [main, *drop_ins]))
-    settings = {**from_variables, **node_config.merge(node_config.read_file(x.read_bytes()) for x in configs), **flags}
-    unit_file = Path(service.state["FragmentPath"]).with_name(service.name)
-    files = configs + list(filter(Path.is_file, service.environment_files))
-    installed = Installation(role, Path(program), unit_file, settings, arguments, variables, files, distribution)
-    if installed.is_set("disable-agent"):
-        problem = "This server has `disable-agent`, and so no Node through which to keep track of it."
-        raise unsupported(problem, "upgrade the servers by hand, then the agents with evenkeel_kubeconfig set.")
-    return installed
+    if not service.role:
+        raise unsupported(f"{service.name} does not start {service.distribution.name} itself, as a server or an agent.")
+    return service

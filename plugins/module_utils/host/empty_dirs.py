@@ -8,21 +8,13 @@ from collections import deque
 from pathlib import Path
 from typing import Collection
 
-from ..rules import node_config
 from ..rules.empty_dirs import key
 from ..rules.texts import printable
 from . import mounts
 from .installation import Installation
 
-KUBELET = "/var/lib/kubelet"
 MOST_ENTRIES = 1000
 LONGEST_NAME = 100
-
-
-def _kubelet_folder(installed: Installation) -> Path:
-    arguments = node_config.words(installed.settings.get("kubelet-arg", ""))
-    flags = node_config.read_flags([f"--{each}" for each in arguments])
-    return Path(flags.get("root-dir") or KUBELET)
 
 
 def _listed(folder: Path) -> list[Path]:
@@ -56,7 +48,7 @@ def _first_file(volume: Path, mounted: Collection[str]) -> str:
 def read(installed: Installation) -> dict[str, str]:
     """A volume that cannot be read is left out, as is one in memory."""
     contents, mounted = {}, set(mounts.points())
-    for pod in _listed((_kubelet_folder(installed) / "pods").resolve()):
+    for pod in _listed((installed.kubelet / "pods").resolve()):
         for volume in _listed(pod / "volumes/kubernetes.io~empty-dir"):
             if str(volume) not in mounted:
                 with contextlib.suppress(OSError):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import itertools
 import json
-import re
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Mapping
 
 from ..rules.etcd import Member
 from . import journal, loopback, processes, system
@@ -17,7 +18,8 @@ from .installation import Installation
 
 METRICS_PORT, GATEWAY_PORT = 2381, 2382
 SNAPSHOT_STALL_SECONDS = 60
-_ACTIVE_PEER = re.compile(r'^etcd_network_active_peers\{.*Remote="([0-9a-f]+)".*\} 1$', re.MULTILINE)
+# Of all that a member serves to its peers, only this makes a linearizable read, which needs the quorum.
+PEER_HEALTH, PEER_SECONDS = "/downgrade/enabled", 3
 
 
 def _tls(data: Path) -> ssl.SSLContext:
@@ -29,12 +31,27 @@ def _call(data: Path, path: str, **body: str) -> dict[str, Any]:
     return dict(json.loads(loopback.request(GATEWAY_PORT, f"/v3/{path}", _tls(data), body)))
 
 
-def _view(data: Path) -> tuple[bool, list[str], list[str]]:
-    """Whether this member leads, the voters' ids, and those of the other voters that it is connected to."""
+def _view(data: Path) -> tuple[bool, dict[str, str]]:
+    """Whether this member leads, and the peer URL of each other voter, by its id."""
     status = _call(data, "maintenance/status")
-    voters = [each["ID"] for each in _call(data, "cluster/member/list")["members"] if not each.get("isLearner")]
-    connected = {str(int(peer, 16)) for peer in _ACTIVE_PEER.findall(loopback.request(METRICS_PORT, "/metrics"))}
-    return status.get("leader") == status["header"]["member_id"], voters, [each for each in voters if each in connected]
+    own, members = status["header"]["member_id"], _call(data, "cluster/member/list")["members"]
+    others = {each["ID"]: each["peerURLs"][0] for each in members if each["ID"] != own and not each.get("isLearner")}
+    return status.get("leader") == own, others
+
+
+def _healthy(data: Path, peers: Mapping[str, str]) -> list[str]:
+    """Asks the members themselves: etcd's own gauge of active peers can count a dead one."""
+    folder = data / "server/tls/etcd"
+    tls = loopback.client_tls(folder / "peer-ca.crt", folder / "peer-server-client")
+
+    def answers(peer: str) -> bool:
+        with contextlib.suppress(OSError):
+            loopback.request_at(peers[peer] + PEER_HEALTH, tls, PEER_SECONDS)
+            return True
+        return False
+
+    with ThreadPoolExecutor(len(peers) or 1) as pool:
+        return list(itertools.compress(peers, pool.map(answers, peers)))
 
 
 def _runs(installed: Installation) -> bool:
@@ -48,7 +65,7 @@ def member(installed: Installation) -> Member | None:
     if not (data / "server/db/etcd/member/wal").is_dir():
         return None
     try:
-        leads, voters, peers = _view(data)
+        leads, peers = _view(data)
     except (OSError, ValueError, KeyError) as error:
         # One that our unfinished restart left waiting for its peers must not bar the restart that would mend it.
         runs = _runs(installed) and not journal.is_unfinished()
@@ -59,7 +76,14 @@ def member(installed: Installation) -> Member | None:
         loopback.request(METRICS_PORT, "/health")
     except OSError as error:
         problem = str(error)
-    return Member(problem, len(voters), len(peers), leads)
+    return Member(problem, len(peers) + 1, leads=leads)
+
+
+def with_peers(installed: Installation, seen: Member) -> Member:
+    """Add how many other voters are healthy. One that is down can take seconds to tell."""
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        return replace(seen, voters_in_reach=len(_healthy(installed.data, _view(installed.data)[1])))
+    return seen
 
 
 def with_troubles(data: Path, seen: Member) -> Member:
@@ -87,9 +111,9 @@ def save_snapshot(data: Path, file: IO[bytes]) -> None:
     loopback.stream(GATEWAY_PORT, "/v3/maintenance/snapshot", _tls(data), {}, copy, SNAPSHOT_STALL_SECONDS)
 
 
-def hand_over_leadership(data: Path) -> None:
+def hand_over_leadership(installed: Installation) -> None:
     """A killed leader costs an election, in which nothing can be written. Failing to avoid that is no harm."""
     with contextlib.suppress(OSError, ValueError, KeyError):
-        leads, __, peers = _view(data)
-        if leads and peers:
-            _call(data, "maintenance/transfer-leadership", targetID=peers[0])
+        leads, peers = _view(installed.data)
+        for successor in _healthy(installed.data, peers)[:1] if leads else ():
+            _call(installed.data, "maintenance/transfer-leadership", targetID=successor)

@@ -13,9 +13,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..rules import artifacts, certificates
+from ..rules.host_settings import PINS
 from ..rules.hosts import Host
 from . import addresses, etcd, journal, loopback, packages, probe, processes, system, worker
-from .installation import PINS, Installation, version_of
+from .installation import Installation, version_of
 
 COMPONENTS = {
     "kube-apiserver": "disable-apiserver",
@@ -91,6 +92,7 @@ def read(installed: Installation) -> Host:
     if restart and keeps_pods and restart.target == running:
         old = [each for each in old if not each.name.startswith(processes.SHIM)]
     crashes, up_seconds = system.crashes_and_uptime(unit)
+    is_starting = unit["ActiveState"] == "activating" and not crashes
     return Host(
         node=installed.node_name,
         role=installed.role,
@@ -107,7 +109,7 @@ def read(installed: Installation) -> Host:
         pinned={key: installed.settings[key] for key in PINS if installed.settings.get(key)},
         last_restart=restart.attempt if restart else "",
         restart_unfinished=journal.is_unfinished(),
-        untidy=any(installed.store.glob("*/staged")),
+        staged=[folder.parent.name for folder in installed.store.glob("*/staged")],
         restart_target=restart.target if restart else "",
         restart_previous=restart.previous if restart else "",
         restart_state=restart.state if restart else "",
@@ -123,6 +125,8 @@ def read(installed: Installation) -> Host:
         crashes=crashes,
         up_seconds=up_seconds,
         failed_proof=bool(restart and restart.failed_proof),
+        hangs=is_starting and processes.predate_service(installed, table, int(unit["MainPID"])),
+        self_revert=restart.self_revert.problem if restart and restart.self_revert else "",
     )
 
 

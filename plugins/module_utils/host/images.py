@@ -14,7 +14,7 @@ from pathlib import Path
 from ..rules import artifacts
 from ..rules.findings import Failure, Finding
 from ..rules.versions import Version
-from . import system, unzstd
+from . import probe, system, unzstd
 from .installation import Installation
 
 SOCKET = "/run/k3s/containerd/containerd.sock"
@@ -34,9 +34,13 @@ def present(installed: Installation) -> list[str]:
     return system.run(_ctr(installed, "list", "--quiet")).split()
 
 
+def _registry(installed: Installation) -> str:
+    return artifacts.registry_of(probe.pause_image(installed))
+
+
 def pull(installed: Installation, published: list[str], target: Version) -> tuple[bool, list[Finding]]:
     """Through CRI, as the kubelet pulls, so that registries.yaml applies. Return whether any came, and the failures."""
-    wanted = artifacts.to_pull(published, present(installed), target) if containerd_runs() else []
+    wanted = artifacts.to_pull(published, present(installed), _registry(installed), target) if containerd_runs() else []
     endpoints = [f"--{service}-endpoint=unix://{SOCKET}" for service in ("runtime", "image")]
     failures = []
     for image in wanted:
@@ -53,7 +57,7 @@ def pull(installed: Installation, published: list[str], target: Version) -> tupl
 
 def name_for_registry(installed: Installation, before: list[str]) -> None:
     """With system-default-registry, pods ask for other names than an archive has. The service adds those at a start."""
-    registry = artifacts.registry_of(before)
+    registry = _registry(installed)
     for name in set(present(installed)) - set(before) if registry != "docker.io" else ():
         if name.startswith("docker.io/rancher/"):
             system.run(_ctr(installed, "tag", "--force", name, registry + name[len("docker.io") :]))

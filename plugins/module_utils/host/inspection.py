@@ -11,9 +11,10 @@ from pathlib import Path
 
 from ..rules import backups, certificates, disks, inspections
 from ..rules.findings import Trouble
+from ..rules.host_settings import HAS_TOKEN
 from ..rules.hosts import Host
 from ..rules.inspections import Disk, Inspection
-from . import backup, charts, empty_dirs, etcd, facts, previous, staging, system
+from . import backup, charts, empty_dirs, etcd, facts, journal, previous, reverts, staging, system
 from .installation import Installation
 
 CERTIFICATES = ("server/tls/*.crt", "server/tls/etcd/*.crt", "server/tls/kube-*/*.crt", "agent/*.crt")
@@ -35,7 +36,7 @@ def _disks(installed: Installation) -> dict[str, Disk]:
         disks.STORE: installed.store,
         disks.IMAGES: installed.data / "agent/containerd",
         disks.PROGRAMS: installed.program.parent,
-        disks.KUBELET: Path("/var/lib/kubelet"),
+        disks.KUBELET: installed.kubelet,
     }.items():
         folder = next(each for each in (path, *path.parents) if each.exists())
         space = os.statvfs(folder)
@@ -78,6 +79,11 @@ def deprecated_apis(metrics: str) -> dict[str, str]:
     return found
 
 
+def _why_no_revert(installed: Installation) -> str:
+    last = journal.last_restart()
+    return reverts.why_not(installed, last) if last and last.state != journal.DONE else ""
+
+
 def read(installed: Installation) -> Host:
     host, deprecated, bundled, manifests = facts.describe(installed), {}, [], []
     if host.serves_api:
@@ -91,7 +97,7 @@ def read(installed: Installation) -> Host:
         disks=_disks(installed),
         datastore_size=sum(path.stat().st_size for path in held),
         certificates=_certificates(installed),
-        settings={key: installed.settings[key] for key in inspections.TOLD if installed.settings.get(key)},
+        settings=installed.settings,
         newer_config=_newer_config(installed),
         manager=_manager(installed),
         deprecated=deprecated,
@@ -100,10 +106,13 @@ def read(installed: Installation) -> Host:
         kept=previous.releases(installed),
         backups=backup.kept(installed),
         manifests=manifests,
-        has_token=any(map({**installed.variables, **installed.settings}.get, ("token", "token-file", "K3S_TOKEN"))),
+        has_token=installed.is_set(HAS_TOKEN),
         channels=staging.channels(installed),
         read_only=staging.read_only(installed),
         empty_dirs=empty_dirs.read(installed),
+        why_no_revert=_why_no_revert(installed),
     )
-    member = etcd.with_troubles(installed.data, host.etcd) if host.etcd and host.etcd.voters else host.etcd
+    member = host.etcd
+    if member and member.voters:
+        member = etcd.with_troubles(installed.data, etcd.with_peers(installed, member))
     return replace(host, etcd=member, inspection=inspection)

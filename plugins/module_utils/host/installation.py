@@ -10,22 +10,18 @@ from pathlib import Path
 
 from ..rules import backups, certificates
 from ..rules.distributions import RKE2, Distribution
+from ..rules.host_settings import CLOUD_NAMING, KUBELET_ROOT
 from ..rules.versions import Version
 from . import system
 
-PINS = (
-    "runtime-image",
-    "kubelet-path",
-    "kube-apiserver-image",
-    "kube-controller-manager-image",
-    "kube-scheduler-image",
-)
-CLOUD_NAMING = "node-name-from-cloud-provider-metadata"
 API_PORT, LOOPBACK = 6443, "127.0.0.1"
+KUBELET = "/var/lib/kubelet"
 
 
 @dataclass(frozen=True)
 class Installation:
+    """`settings` are those of rules/host_settings.py."""
+
     role: str
     program: Path
     unit_file: Path
@@ -59,6 +55,10 @@ class Installation:
     @property
     def db(self) -> Path:
         return self.data / "server/db"
+
+    @property
+    def kubelet(self) -> Path:
+        return Path(self.settings.get(KUBELET_ROOT) or KUBELET)
 
     @property
     def kubeconfig(self) -> str:
@@ -115,7 +115,7 @@ class Installation:
         return f"{name}-{system.text_of(Path('/etc/rancher/node/id'))}" if self.is_set("with-node-id") else name
 
     def is_set(self, key: str) -> bool:
-        return self.settings.get(key, "").lower() in ("true", "yes", "on", "1")
+        return key in self.settings
 
 
 def version_of(program: Path) -> str:

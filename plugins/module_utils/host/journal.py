@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import fcntl
+import math
+import os
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Iterator
 
-from ..rules import formats, proofs
+from ..rules import formats, proofs, services
 from ..rules.findings import Failure, Finding
 from ..rules.hosts import Rollback
 from . import system
@@ -19,9 +22,8 @@ RESTART = FOLDER / "restart.json"
 ROLLBACK = FOLDER / "rollback.json"
 RUN = FOLDER / "run.json"
 PULSE = Path("/run/evenkeel.pulse")
-# Format 1 lacks `baseline` and `puts_back`, and reads as a restart that only an agent can undo.
-# Formats 1 and 2 lack `keeps_pods`: every restart then ran killall.
-# Formats 1 to 3 lack `boot` and `round`: every restart then was an upgrade's, without a reboot.
+# Freed when the disk is full, so that the journal can still be written.
+RESERVE, RESERVE_BYTES = FOLDER / "reserve", 1 << 18
 RESTART_FORMAT = 4
 
 # A restart passes through these in order, unless it ends in FAILED.
@@ -61,6 +63,11 @@ class Restart:
     def failed_proof(self) -> bool:
         return self.state == FAILED and any(each["id"] == proofs.NOT_WORKING for each in self.findings)
 
+    @property
+    def self_revert(self) -> Finding | None:
+        """Why the host made this restart by itself. Its object is the release that it gave up."""
+        return next((Finding(**each) for each in self.findings if each["id"] == services.REVERTED), None)
+
     def enter(self, state: str) -> None:
         self.state = state
         _write(RESTART, asdict(self), RESTART_FORMAT)
@@ -77,11 +84,24 @@ def alone(name: str) -> Iterator[None]:
 
 def _write(path: Path, record: dict[str, Any], number: int = formats.FORMAT) -> None:
     FOLDER.mkdir(mode=0o700, exist_ok=True)
-    system.replace(path, formats.dump(record, number).encode())
+    content = formats.dump(record, number).encode()
+    try:
+        system.replace(path, content)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        RESERVE.unlink(missing_ok=True)
+        system.replace(path, content)
 
 
-def _read(path: Path, newest: int = formats.FORMAT) -> dict[str, Any] | None:
-    return formats.load(system.text_of(path), str(path), newest) if path.exists() else None
+def reserve_space() -> None:
+    if not RESERVE.exists():
+        # Zeros would take no space on a file system that compresses.
+        system.replace(RESERVE, os.urandom(RESERVE_BYTES))
+
+
+def _read(path: Path, number: int = formats.FORMAT) -> dict[str, Any] | None:
+    return formats.load(system.text_of(path), str(path), number) if path.exists() else None
 
 
 def last_restart() -> Restart | None:
@@ -116,6 +136,11 @@ def require_admitted(run: str) -> None:
 def show_life(run: str) -> None:
     """While the API is down, this stands in for the lock's renewals."""
     system.replace(PULSE, f"{run} {time.monotonic()}".encode())
+
+
+def seconds_since_pulse() -> float:
+    moment = system.text_of(PULSE).rpartition(" ")[2]
+    return time.monotonic() - float(moment) if moment else math.inf
 
 
 def rollback() -> Rollback | None:

@@ -55,7 +55,7 @@ def _kill(installed: Installation, seconds: float) -> list[processes.Process]:
 def _mounts_in_the_way(installed: Installation) -> list[str]:
     deleted = [*DELETED_BY_SCRIPTS, installed.distribution.data, str(installed.data)]
     deleted += [STAGED_VOLUMES] if installed.distribution.is_one_program else []
-    roots = {*deleted, *map(os.path.realpath, deleted), *mounts.POD_MOUNTS}
+    roots = {*deleted, *map(os.path.realpath, deleted), *mounts.of_pods(installed.kubelet)}
     return [point for point in mounts.points() if point.startswith(tuple(roots))]
 
 
@@ -89,7 +89,7 @@ def run(installed: Installation) -> list[Finding]:
     notes = addresses.release()
     # A process that is stuck in a dead mount ends only once that mount is forced.
     stuck = _kill(installed, FIRST_KILL_SECONDS)
-    notes += mounts.release({each.pid for each in stuck})
+    notes += mounts.release(installed.kubelet, {each.pid for each in stuck})
     survivors = _kill(installed, KILL_SECONDS)
     if survivors:
         names = ", ".join(f"{each.name} ({each.pid})" for each in survivors[:5])

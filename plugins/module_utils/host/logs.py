@@ -1,4 +1,4 @@
-"""The ends of this host's logs. Secrets are taken out here, so they never leave it."""
+"""The ends of this host's logs. They may hold secrets, which the controller masks."""
 
 from __future__ import annotations
 
@@ -6,38 +6,35 @@ import contextlib
 import os
 from pathlib import Path
 
-from ..rules import redaction
 from . import system
 from .installation import Installation
+from .journal import FOLDER
 
 QUOTED_LINES, SAVED_LINES, SAVED_BYTES = 15, 500, 200_000
 FILES = {"kubelet.log": "agent/logs/kubelet.log", "containerd.log": "agent/containerd/containerd.log"}
+RESET_LOG = FOLDER / "reset.log"
 
 
-def without_secrets(installed: Installation, text: str) -> str:
-    settings = {**installed.variables, **installed.settings}
-    files = [installed.data / "server/token", installed.data / "server/agent-token", Path("/etc/rancher/node/password")]
-    files += [Path(settings[key]) for key in ("token-file", "agent-token-file") if settings.get(key)]
-    known = [value for name, value in settings.items() if redaction.is_secret(name)]
-    return redaction.redact(text, [*known, *map(system.text_of, files)])
+def _whole_lines(content: bytes) -> str:
+    """Half a line may hold half a secret, which nothing would recognise."""
+    lines = content[-SAVED_BYTES:].decode(errors="replace").splitlines()
+    return "\n".join(lines[1 if len(content) > SAVED_BYTES else 0 :])
 
 
-def tail(installed: Installation, unit: str, lines: int = QUOTED_LINES, form: str = "cat") -> str:
-    said = system.attempt(["journalctl", f"--unit={unit}", f"--lines={lines}", "--no-pager", f"--output={form}"])
-    return without_secrets(installed, said or "").strip()
+def journal(unit: str, lines: int = SAVED_LINES, form: str = "cat") -> str:
+    # Without --all, a line with colour codes is shown as "blob data".
+    options = [f"--unit={unit}", f"--lines={lines}", "--no-pager", "--all", f"--output={form}"]
+    return _whole_lines((system.attempt(["journalctl", *options]) or "").strip().encode())
 
 
-def file_tail(installed: Installation, path: Path, lines: int = SAVED_LINES) -> str:
+def _end_of(path: Path) -> str:
     with contextlib.suppress(OSError), path.open("rb") as file:
-        start = file.seek(max(0, file.seek(0, os.SEEK_END) - SAVED_BYTES))
-        # Half a line may hold half a secret, which nothing would know.
-        whole = file.read().decode(errors="replace").splitlines()[1 if start else 0 :]
-        return "\n".join(without_secrets(installed, "\n".join(whole)).splitlines()[-lines:])
+        file.seek(max(0, file.seek(0, os.SEEK_END) - SAVED_BYTES - 1))
+        return _whole_lines(file.read(SAVED_BYTES + 1))
     return ""
 
 
 def collect(installed: Installation, *units: str) -> dict[str, str]:
-    found = {name: file_tail(installed, installed.data / path) for name, path in FILES.items()}
-    for unit in units:
-        found[unit.replace(".service", ".log")] = tail(installed, unit, SAVED_LINES, "short-iso")[-SAVED_BYTES:]
-    return found
+    found = {name: _end_of(installed.data / path) for name, path in FILES.items()}
+    found.update({unit.replace(".service", ".log"): journal(unit, form="short-iso") for unit in units})
+    return {**found, RESET_LOG.name: _end_of(RESET_LOG)}

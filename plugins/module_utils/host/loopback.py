@@ -1,4 +1,4 @@
-"""HTTP requests to this host's own etcd and apiserver."""
+"""HTTP requests to this host's own etcd and apiserver, and to its etcd's peers."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import json
 import ssl
 from pathlib import Path
 from typing import IO, Any, Callable, TypeVar
+from urllib.parse import urlsplit
 
 T = TypeVar("T")
 TIMEOUT = 6
@@ -34,6 +35,13 @@ def _ask(connection: http.client.HTTPConnection, path: str, body: Any, read: Cal
 
 def request(port: int, path: str, tls: ssl.SSLContext | None = None, body: Any = None, at: str = "127.0.0.1") -> str:
     return stream(port, path, tls, body, lambda answer: answer.read().decode(errors="replace"), TIMEOUT, at)
+
+
+def request_at(url: str, tls: ssl.SSLContext, timeout: float) -> bytes:
+    """Unlike the others, it never tries a second address."""
+    parts = urlsplit(url)
+    connection = http.client.HTTPSConnection(parts.netloc, timeout=timeout, context=tls)
+    return _ask(connection, parts.path, None, lambda answer: answer.read())
 
 
 def stream(

@@ -14,9 +14,13 @@ from ..rules.findings import Finding, warning
 from . import system
 
 PLAIN_SECONDS, TOTAL_SECONDS, RETRY_SECONDS = 15, 120, 0.5
-POD_MOUNTS = ("/run/k3s/", "/var/lib/kubelet/pods/", "/run/netns/cni-")
 # A helper such as umount.nfs would look into the mount.
 UMOUNT = ("umount", "--no-canonicalize", "--internal-only")
+
+
+def of_pods(kubelet: Path) -> tuple[str, ...]:
+    """How the paths of the pods' mounts begin."""
+    return "/run/k3s/", f"{kubelet}/pods/", "/run/netns/cni-"
 
 
 def points() -> list[str]:
@@ -67,8 +71,9 @@ class _Unmount:
         return warning("mount-kept", self.point, f"{self.point} stays mounted: {why}.")
 
 
-def release(doomed: Collection[int]) -> list[Finding]:
-    prefixes = POD_MOUNTS + tuple(os.path.realpath(prefix) + "/" for prefix in POD_MOUNTS if prefix.endswith("/"))
+def release(kubelet: Path, doomed: Collection[int]) -> list[Finding]:
+    prefixes = of_pods(kubelet)
+    prefixes += tuple(os.path.realpath(prefix) + "/" for prefix in prefixes if prefix.endswith("/"))
     deadline = time.monotonic() + TOTAL_SECONDS
     tries: dict[str, _Unmount] = {}
     while time.monotonic() < deadline:

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import base64
 import os
-import tarfile
+import socket
 import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Callable, Dict, Mapping
 
 from ..rules import etcd as etcd_rules
-from ..rules import restarts
+from ..rules import restarts, services
 from ..rules.backups import Backup
 from ..rules.findings import Failure, Finding, NotYet, hold
 from ..rules.hosts import Rollback
 from ..rules.proofs import Order
+from ..rules.starts import Questions
 from ..rules.versions import Version
 from . import (
     backup,
     charts,
     detection,
     empty_dirs,
+    errors,
     etcd,
     facts,
     images,
@@ -34,7 +36,10 @@ from . import (
     restart,
     rollback,
     staging,
+    start_conditions,
+    start_progress,
     system,
+    watchdog,
     worker,
 )
 from .installation import Installation
@@ -56,13 +61,19 @@ def _inspect(installed: Installation, arguments: Arguments) -> Answer:
     return {"host": {**asdict(inspection.read(installed)), "asks_reboot": asks}}
 
 
+def _start_conditions(installed: Installation, arguments: Arguments) -> Answer:
+    conditions = start_conditions.read(installed, Questions(**arguments["known"]["questions"]))
+    return {"sources": asdict(detection.find().sources), "conditions": asdict(conditions)}
+
+
 def _empty_dirs(installed: Installation, _arguments: Arguments) -> Answer:
     return {"contents": empty_dirs.read(installed)}
 
 
 def _etcd_gate(installed: Installation, _arguments: Arguments) -> Answer:
     member = etcd.member(installed)
-    hold([etcd_rules.cannot_spare(installed.node_name, member) if member else None])
+    if member:
+        hold([etcd_rules.cannot_spare(installed.node_name, etcd.with_peers(installed, member))])
     return {}
 
 
@@ -103,12 +114,15 @@ def _pull(installed: Installation, arguments: Arguments) -> Answer:
     return {"changed": pulled, "failures": [asdict(each) for each in failures]}
 
 
+def _request(arguments: Arguments) -> restart.Request:
+    options = (arguments[name] for name in ("attempt", "run", "reboot", "keep_pods", "timeout"))
+    return restart.Request(Version.parse(arguments["version"]), *options)
+
+
 def _order_restart(installed: Installation, arguments: Arguments) -> Answer:
-    target = Version.parse(arguments["version"])
-    order, keep_pods = (arguments["attempt"], arguments["run"], arguments["reboot"]), arguments["keep_pods"]
     if arguments["name"]:
-        return {"changed": restart.order_same(installed, target, *order, arguments["name"], keep_pods=keep_pods)}
-    return {"changed": restart.order(installed, target, *order, keep_pods=keep_pods)}
+        return {"changed": restart.order_same(installed, _request(arguments), arguments["name"])}
+    return {"changed": restart.order(installed, _request(arguments))}
 
 
 def _admit(_installed: Installation, arguments: Arguments) -> Answer:
@@ -119,7 +133,8 @@ def _admit(_installed: Installation, arguments: Arguments) -> Answer:
 def _await_restart(installed: Installation, arguments: Arguments) -> Answer:
     done = restart.require_done(installed, Version.parse(arguments["version"]))
     image = probe.pause_image(installed)
-    return {"notes": done.findings, "attempt": done.attempt, "rebooted": done.has_rebooted, "pause_image": image}
+    notes = [each for each in done.findings if not Finding(**each).blocks]
+    return {"notes": notes, "attempt": done.attempt, "rebooted": done.has_rebooted, "pause_image": image}
 
 
 def _settle(installed: Installation, arguments: Arguments) -> Answer:
@@ -142,12 +157,8 @@ def _fail_proof(installed: Installation, _arguments: Arguments) -> Answer:
     return {}
 
 
-def _put_back(installed: Installation, arguments: Arguments) -> Answer:
-    return {
-        "release": restart.put_back(
-            installed, Version.parse(arguments["version"]), arguments["attempt"], arguments["run"]
-        )
-    }
+def _revert(installed: Installation, arguments: Arguments) -> Answer:
+    return {"release": restart.revert(installed, _request(arguments))}
 
 
 def _check_restorer(installed: Installation, arguments: Arguments) -> Answer:
@@ -180,8 +191,9 @@ def _close_rollback(installed: Installation, arguments: Arguments) -> Answer:
     return {}
 
 
-def _logs(installed: Installation, _arguments: Arguments) -> Answer:
-    return {"logs": logs.collect(installed, installed.unit, worker.UNIT)}
+def _logs(installed: Installation, arguments: Arguments) -> Answer:
+    found = logs.collect(installed, installed.unit, worker.UNIT, watchdog.UNIT)
+    return {"logs": {**found, "service": logs.journal(installed.unit)}, **_start_conditions(installed, arguments)}
 
 
 def _keep_report(_installed: Installation, arguments: Arguments) -> Answer:
@@ -189,7 +201,8 @@ def _keep_report(_installed: Installation, arguments: Arguments) -> Answer:
 
 
 def _give_up(installed: Installation, _arguments: Arguments) -> Answer:
-    return {"log": restart.give_up(installed)}
+    restart.give_up(installed)
+    return {}
 
 
 def _charts(installed: Installation, _arguments: Arguments) -> Answer:
@@ -205,6 +218,7 @@ def _tidy(installed: Installation, arguments: Arguments) -> Answer:
 OPERATIONS: dict[str, Callable[[Installation, Arguments], Answer]] = {
     "facts": _facts,
     "inspect": _inspect,
+    "start_conditions": _start_conditions,
     "empty_dirs": _empty_dirs,
     "etcd_gate": _etcd_gate,
     "stage": _stage,
@@ -219,7 +233,7 @@ OPERATIONS: dict[str, Callable[[Installation, Arguments], Answer]] = {
     "answer_probe": _answer_probe,
     "fail_proof": _fail_proof,
     "give_up": _give_up,
-    "put_back": _put_back,
+    "revert": _revert,
     "pulse": _pulse,
     "charts": _charts,
     "tidy": _tidy,
@@ -232,28 +246,38 @@ OPERATIONS: dict[str, Callable[[Installation, Arguments], Answer]] = {
 }
 
 
-def _patiently(arguments: Arguments) -> Answer:
-    if os.geteuid() != 0:
-        raise Failure(Finding("not-root", "become", "This needs root.", "set `become: true`, or pass --become."))
-    installed, deadline = detection.find(), time.monotonic() + PATIENCE_SECONDS
-    if arguments["pulse"]:
-        journal.show_life(arguments["pulse"])
+def _patiently(installed: Installation, arguments: Arguments) -> Answer:
+    deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         try:
             return OPERATIONS[arguments["operation"]](installed, arguments)
-        except NotYet:
+        except NotYet as trouble:
             if time.monotonic() > deadline:
-                raise
+                is_starting = trouble.findings[0].id == services.NOT_STARTED
+                return {"not_yet": trouble.as_data(), "progress": start_progress.read(installed) if is_starting else {}}
         time.sleep(0.2)
+
+
+def _perform(arguments: Arguments) -> Answer:
+    """Only the controller can read YAML. It sends what it has read with each call, and hears when that is stale."""
+    if os.geteuid() != 0:
+        raise Failure(Finding("not-root", "become", "This needs root.", "set `become: true`, or pass --become."))
+    service = detection.find()
+    if arguments["operation"] == "sources":
+        return {"sources": asdict(service.sources)}
+    if arguments["known"]["fingerprint"] != service.sources.fingerprint:
+        return {"stale": True}
+    if arguments["pulse"]:
+        journal.show_life(arguments["pulse"])
+    return _patiently(service.installation(arguments["known"]["settings"]), arguments)
 
 
 def perform(arguments: Arguments) -> Answer:
     os.umask(0o022)
     try:
-        return _patiently(arguments)
-    except NotYet as trouble:
-        return {"not_yet": trouble.as_data()}
+        return _perform(arguments)
     except Failure as trouble:
         return {"refusal": trouble.as_data()}
-    except (OSError, EOFError, ImportError, tarfile.TarError) as error:
-        return {"refusal": [asdict(Finding("host-error", arguments["operation"], f"{error}."))]}
+    except Exception as error:  # noqa: BLE001 (every error gets a readable reason)
+        problem = f"On {socket.gethostname()}, the operation {arguments['operation']} failed: {errors.reason(error)}."
+        return {"refusal": [asdict(Finding("host-error", arguments["operation"], problem))]}

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import shutil
 from pathlib import Path
 from typing import Iterable
 
-from ..rules import backups
 from ..rules.findings import Finding
 from ..rules.versions import Version
-from . import charts, facts, journal, packages, system
+from . import charts, drafts, facts, journal, packages, system
 from .installation import Installation, version_of
 
 
@@ -71,18 +69,41 @@ def keep(installed: Installation, paths: Iterable[Path], target: Version) -> Non
             _link_tree(folder, place(installed, release, folder))
 
 
-def put_back(installed: Installation, release: Version) -> list[Finding]:
+def _kept_files(installed: Installation, release: Version) -> dict[Path, Path]:
+    """By its original path, each but those of the runtime. The binary comes last."""
     root, runtimes = place(installed, release, Path("/")), place(installed, release, installed.data / "data")
-    for folder in runtimes.glob(f"{release.tag}-*"):
-        _link_tree(folder, installed.data / "data" / folder.name)
     files = [path for path in root.rglob("*") if path.is_file() and runtimes not in path.parents]
-    pairs = [(path, "/" / path.relative_to(root)) for path in files if not path.name.startswith(".")]
-    for kept, original in sorted(pairs, key=lambda pair: pair[1] == installed.program):
-        if installed.images in original.parents:
-            shutil.move(str(kept), original)
-        else:
-            _copy(kept, original)
+    pairs = [("/" / path.relative_to(root), path) for path in files if not path.name.startswith(".")]
+    return dict(sorted(pairs, key=lambda pair: pair[0] == installed.program))
+
+
+def _is_archive(installed: Installation, path: Path) -> bool:
+    return installed.images in path.parents
+
+
+def prepare(installed: Installation, release: Version) -> None:
+    """Do all of `install` that takes space."""
+    for folder in place(installed, release, installed.data / "data").glob(f"{release.tag}-*"):
+        _link_tree(folder, installed.data / "data" / folder.name)
+    for original, kept in _kept_files(installed, release).items():
+        if not _is_archive(installed, original):
+            drafts.copy(kept, original, drafts.OLD)
+
+
+def install(installed: Installation, release: Version) -> list[Finding]:
+    # Again, as a newer release deletes the old runtime at each of its starts.
+    prepare(installed, release)
+    files = _kept_files(installed, release)
+    for original in [path for path in files if _is_archive(installed, path)]:
+        shutil.move(str(files.pop(original)), original)
+    drafts.install(files, drafts.OLD)
+    drafts.discard(files)
     return packages.put_back(installed, release)
+
+
+def discard_drafts(installed: Installation) -> None:
+    for release in filter(None, (Version.find(folder.name) for folder in installed.store.glob("v*"))):
+        drafts.discard(_kept_files(installed, release))
 
 
 def drop_newer(installed: Installation, release: Version) -> None:
@@ -99,12 +120,3 @@ def drop_newer(installed: Installation, release: Version) -> None:
     for path in installed.runtime.parent.glob("charts/*.yaml"):
         if own and path.name not in own:
             (installed.data / "server/manifests" / path.name).unlink(missing_ok=True)
-
-
-def fingerprint(installed: Installation) -> str:
-    """Changes whenever the datastore is written to. Empty where this host cannot see it."""
-    if installed.datastore in (backups.EXTERNAL, backups.REMOTE):
-        return ""
-    stats = [(str(path), path.stat()) for path in sorted(installed.db.rglob("*")) if path.is_file()]
-    marks = [(path, stat.st_ino, stat.st_size, stat.st_mtime_ns) for path, stat in stats if installed.datastore]
-    return hashlib.sha256(repr(marks).encode()).hexdigest()

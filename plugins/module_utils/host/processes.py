@@ -19,6 +19,8 @@ class Process:
     program: Path
     name: str
     in_pod: bool
+    # In clock ticks since the boot.
+    started: int = 0
 
 
 def scan() -> list[Process]:
@@ -32,7 +34,7 @@ def scan() -> list[Process]:
             in_pod = b"kubepods" in (folder / "cgroup").read_bytes()
             # K3s's containerd is a link to the file k3s. The kernel knows the link's name, but only its start.
             name = program.name if program.name.startswith(name) else name
-            found.append(Process(int(folder.name), parent, program, name, in_pod))
+            found.append(Process(int(folder.name), parent, program, name, in_pod, int(rest.split()[19])))
     return found
 
 
@@ -46,6 +48,12 @@ def outdated(installed: Installation, table: list[Process]) -> list[Process]:
     """Shims outlive the service and keep their pods, so they show a restart that was not clean."""
     current = installed.runtime
     return [each for each in runtime_of(installed, table) if each.program.parent != current]
+
+
+def predate_service(installed: Installation, table: list[Process], service_pid: int) -> bool:
+    """Whether pods from before the service's start still run, as they do after a restart without killall."""
+    started = next((each.started for each in table if each.pid == service_pid), 0)
+    return any(each.started < started for each in runtime_of(installed, table) if each.name.startswith(SHIM))
 
 
 def workload(installed: Installation) -> list[Process]:

@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
 from ..rules import etcd as etcd_rules
 from ..rules import proofs, restarts, services
 from ..rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse
 from ..rules.hosts import Host
 from ..rules.versions import Version
-from . import facts, journal, logs, reboots, restart_worker, system, worker
+from . import errors, etcd, facts, journal, previous, reboots, restart_worker, reverts, system, watchdog, worker
 from .installation import Installation
 from .journal import Restart
 from .staging import Staging
+
+
+@dataclass(frozen=True)
+class Request:
+    """Asking again with the same `attempt` orders nothing new. `run` is empty where no lock is held."""
+
+    target: Version
+    attempt: str
+    run: str
+    reboot: str = ""
+    keep_pods: bool = False
+    timeout: float = 0
 
 
 def _has_started(installed: Installation, last: Restart) -> bool:
@@ -24,91 +36,115 @@ def _has_started(installed: Installation, last: Restart) -> bool:
 def _way_back(host: Host, last: Restart | None, target: str) -> tuple[str, str]:
     """The release before this one, and the baseline by which to judge a return to it."""
     if host.settled != target and (host.running or host.on_disk) == host.settled:
-        return host.settled, restart_worker.TO_TAKE
+        return host.settled, reverts.TO_TAKE
     if last is None:
         return host.settled, ""
     if last.state == journal.DONE and last.target != target:
         return last.target, ""
-    carried = host.restart_unfinished and last.baseline != restart_worker.TO_TAKE
+    carried = host.restart_unfinished and last.baseline != reverts.TO_TAKE
     return last.previous, last.baseline if carried else ""
 
 
-def _launch(host: Host, ordered: Restart, run: str, *, reboot: bool) -> None:
-    journal.require_admitted(run)
-    refuse(host.obstacles(Version.parse(ordered.target), keep_pods=ordered.keeps_pods, same=bool(ordered.round)))
+def _launch(installed: Installation, ordered: Restart, request: Request) -> None:
+    """Whatever takes space is done first, while a failure still leaves the service running."""
+    try:
+        journal.reserve_space()
+        restart_worker.prepare(installed, ordered)
+        if ordered.tarball and ordered.previous != ordered.target:
+            watchdog.launch(installed, ordered.attempt, request.timeout)
+    except (OSError, Failure) as error:
+        previous.discard_drafts(installed)
+        problem = f"The restart of {installed.node_name} cannot be prepared: {errors.reason(error)}."
+        raise Failure(Finding("restart-not-begun", installed.node_name, problem, f"fix that, then {RERUN}.")) from None
+    # A run proves the new add-ons before its first agent. The module, used alone, knows nothing of them.
+    restart_worker.launch(installed, ordered, needs_old_images=not (request.run and ordered.role == "agent"))
+
+
+def _check_and_launch(installed: Installation, host: Host, ordered: Restart, request: Request, *, reboot: bool) -> None:
+    journal.require_admitted(request.run)
+    refuse(host.obstacles(request.target, keep_pods=ordered.keeps_pods, same=bool(ordered.round)))
     if host.etcd:
-        hold([etcd_rules.cannot_spare(host.node, host.etcd)])
-    replace(ordered, boot=system.boot_id() if reboot else "").enter(journal.ORDERED)
-    worker.launch(restart_worker.main_after_addons if run and ordered.role == "agent" else restart_worker.main)
+        hold([etcd_rules.cannot_spare(host.node, etcd.with_peers(installed, host.etcd))])
+    _launch(installed, replace(ordered, boot=system.boot_id() if reboot else ""), request)
 
 
-def order(installed: Installation, target: Version, attempt: str, run: str, mode: str, *, keep_pods: bool) -> bool:
-    """Return whether there is a restart to wait for. Asking again with the same `attempt` orders nothing new."""
+def _is_ordered(request: Request) -> bool:
+    last = journal.last_restart()
+    return last is not None and last.attempt == request.attempt
+
+
+def _close(installed: Installation) -> None:
+    if journal.is_unfinished():
+        journal.close()
+        previous.discard_drafts(installed)
+
+
+def order(installed: Installation, request: Request) -> bool:
+    """Return whether there is a restart to wait for."""
     with journal.alone("order"):
-        last = journal.last_restart()
-        if last and last.attempt == attempt:
+        if _is_ordered(request):
             return True
         worker.require_idle()
-        last, host = journal.last_restart(), facts.read(installed)
+        last, host, target = journal.last_restart(), facts.read(installed), request.target
         if not host.shortfalls(target):
-            journal.close()
+            _close(installed)
             return False
+        if last and host.gives_up_for(target):
+            if last.puts_back and _has_started(installed, last):
+                return True
+            refuse([reverts.obstacle(installed, last)])
+            _check_and_launch(installed, host, reverts.record(last, request.attempt), request, reboot=False)
+            return True
         tarball = Staging(installed, target).tarball_sum
         if not tarball:
             raise Failure(Finding("not-staged", host.node, f"{target} is not staged on this host.", f"{RERUN}."))
         if last and (last.target, last.tarball) == (str(target), tarball) and _has_started(installed, last):
             return True
         before, baseline = _way_back(host, last, str(target))
-        ordered = Restart(
-            str(target), before, installed.role, attempt, tarball, baseline=baseline, keeps_pods=keep_pods
-        )
+        ordered = Restart(str(target), before, installed.role, request.attempt, tarball, baseline=baseline)
+        ordered.keeps_pods = request.keep_pods
         has_rebooted = host.rebooted and host.restart_unfinished and host.restart_target == host.on_disk == str(target)
-        _launch(host, ordered, run, reboot=not has_rebooted and reboots.is_due(mode))
+        _check_and_launch(installed, host, ordered, request, reboot=not has_rebooted and reboots.is_due(request.reboot))
         return True
 
 
-def order_same(
-    installed: Installation, release: Version, attempt: str, run: str, mode: str, round_id: str, *, keep_pods: bool
-) -> bool:
+def order_same(installed: Installation, request: Request, round_id: str) -> bool:
     """Like `order`, for the release that is installed. Each round gets one restart that works."""
     with journal.alone("order"):
-        last = journal.last_restart()
-        if last and last.attempt == attempt:
+        if _is_ordered(request):
             return True
         worker.require_idle()
-        last, host, same = journal.last_restart(), facts.read(installed), str(release)
+        last, host, same = journal.last_restart(), facts.read(installed), str(request.target)
         if host.is_through(round_id):
-            if not host.shortfalls(release):
-                journal.close()
+            if not host.shortfalls(request.target):
+                _close(installed)
             return True
         # A patch may have brought another release along.
         refuse([host.changes_release(same)])
-        reboot = reboots.is_due(mode)
-        if mode == restarts.IF_REQUIRED and not reboot and not host.shortfalls(release):
+        reboot = reboots.is_due(request.reboot)
+        if request.reboot == restarts.IF_REQUIRED and not reboot and not host.shortfalls(request.target):
             # Its turn is recorded all the same. The attempt stays, as no container has been replaced.
             replace(last or Restart(same, same, installed.role, "", ""), round=round_id, boot="").enter(journal.DONE)
             return False
-        ordered = Restart(same, same, installed.role, attempt, "", keeps_pods=keep_pods, round=round_id)
-        _launch(host, ordered, run, reboot=reboot)
+        ordered = Restart(same, same, installed.role, request.attempt, "", keeps_pods=request.keep_pods, round=round_id)
+        _check_and_launch(installed, host, ordered, request, reboot=reboot)
         return True
 
 
-def put_back(installed: Installation, target: Version, attempt: str, run: str) -> str:
-    """Order a restart into the release from before the last one, and return its name."""
+def revert(installed: Installation, request: Request) -> str:
+    """Order a restart into the release from before the one into the target, and return its name."""
     with journal.alone("order"):
-        last = journal.last_restart()
-        if last is None or (last.attempt != attempt and last.target != str(target)):
-            problem = f"It was not put back: no run has restarted it into {target}."
-            raise Failure(Finding("not-put-back", installed.node_name, problem, f"mend it, then {RERUN}."))
-        if last.attempt != attempt:
-            worker.require_idle()
-            journal.require_admitted(run)
-            refuse([facts.read(installed).rollback_in_the_way(), restart_worker.no_way_back(installed, last)])
-            back = replace(
-                last, target=last.previous, attempt=attempt, tarball="", findings=[], puts_back=True, boot=""
-            )
-            back.enter(journal.ORDERED)
-            worker.launch(restart_worker.main)
+        last, target = journal.last_restart(), str(request.target)
+        if last and (_is_ordered(request) or (last.self_revert and last.self_revert.object == target)):
+            return last.previous
+        if last is None or last.target != target:
+            raise Failure(services.not_reverted(installed.node_name, f"no run has restarted it into {target}"))
+        if last.previous == target:
+            raise Failure(services.not_reverted(installed.node_name, f"it ran {target} before this restart, too"))
+        worker.require_idle()
+        journal.require_admitted(request.run)
+        refuse([facts.read(installed).rollback_in_the_way(), reverts.obstacle(installed, last)])
+        _launch(installed, reverts.record(last, request.attempt), request)
         return last.previous
 
 
@@ -125,37 +161,43 @@ def _see_reboot_through(installed: Installation) -> None:
     last.enter(journal.STARTED)
 
 
-def require_running(installed: Installation, target: Version) -> None:
+def require_running(installed: Installation, target: Version, *, ends_crash_loop: bool = False) -> None:
     unit, name = system.unit(installed.unit), installed.unit_file.stem
-    state = unit["ActiveState"]
-    crashing = services.crashing(name, state, *system.crashes_and_uptime(unit))
+    state, (crashes, up_seconds) = unit["ActiveState"], system.crashes_and_uptime(unit)
+    crashing = services.crashing(name, state, crashes, up_seconds)
     lacking = [crashing or f"{name} is {state}"]
     if state == "active" and not crashing:
         host = facts.read(installed)
         lacking = host.shortfalls(target) + ([f"etcd: {host.etcd.problem}"] if host.etcd and host.etcd.problem else [])
     if lacking:
-        remedy = f"read `journalctl -u {installed.unit}` on the host, mend the cause, then {RERUN}."
-        raise NotYet(Finding("not-started", installed.unit, f"Not up on {target}: {'; '.join(lacking)}.", remedy))
+        remedy = f"read `journalctl -u {installed.unit}` on the host, fix the cause, then {RERUN}."
+        finding = Finding(services.NOT_STARTED, installed.unit, f"Not up on {target}: {'; '.join(lacking)}.", remedy)
+        is_final = ends_crash_loop and services.is_crash_loop(crashes, unit["SubState"])
+        raise Failure(finding) if is_final else NotYet(finding)
 
 
 def require_done(installed: Installation, target: Version) -> Restart:
     """One failed start is not final: systemd tries again."""
-    worker.require_idle()
-    _see_reboot_through(installed)
-    last = journal.last_restart()
-    if last is None or last.state not in (journal.SWAPPED, journal.STARTED, journal.DONE):
-        raise worker.broke_off(installed, last.findings if last else [])
-    require_running(installed, target)
-    last.enter(journal.DONE)
-    return last
+    with journal.alone("order"):
+        worker.require_idle()
+        _see_reboot_through(installed)
+        last = journal.last_restart()
+        if last and last.self_revert and last.target != str(target):
+            raise Failure(last.self_revert)
+        if last is None or last.state not in (journal.SWAPPED, journal.STARTED, journal.DONE):
+            raise worker.broke_off(last.findings if last else [])
+        require_running(installed, target, ends_crash_loop=True)
+        _close(installed)
+        return last
 
 
 def settle(installed: Installation, target: Version) -> None:
     """Close the journal of a restart that came to a good end with no controller watching."""
-    worker.require_idle()
-    _see_reboot_through(installed)
-    require_running(installed, target)
-    journal.close()
+    with journal.alone("order"):
+        worker.require_idle()
+        _see_reboot_through(installed)
+        require_running(installed, target)
+        _close(installed)
 
 
 def fail_proof(installed: Installation) -> None:
@@ -166,9 +208,9 @@ def fail_proof(installed: Installation) -> None:
         last.enter(journal.FAILED)
 
 
-def give_up(installed: Installation) -> str:
-    """Make the next call restart afresh instead of attaching, and return the end of the service's log."""
-    last = journal.last_restart()
-    if last and _has_started(installed, last):
-        last.enter(journal.FAILED)
-    return logs.tail(installed, installed.unit)
+def give_up(installed: Installation) -> None:
+    """Make the next call restart afresh instead of attaching."""
+    with journal.alone("order"):
+        last = journal.last_restart()
+        if last and not worker.is_busy() and _has_started(installed, last):
+            last.enter(journal.FAILED)

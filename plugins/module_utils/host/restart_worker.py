@@ -2,82 +2,99 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import asdict
 
-from ..rules import backups
 from ..rules.findings import Failure, Finding
 from ..rules.versions import Version
-from . import detection, etcd, journal, killall, previous, system, worker
+from . import errors, etcd, journal, killall, previous, reverts, system, worker
 from .installation import Installation
+from .journal import Restart
 from .swap import Swap
 
-# The baseline of a restart that takes its own, once the old release has stopped.
-TO_TAKE = "to take"
+
+def prepare(installed: Installation, restart: Restart) -> None:
+    """Write all the files of both ways, forward and back, while the service still runs."""
+    before = Version.find(restart.previous)
+    if restart.tarball:
+        Swap(installed, Version.parse(restart.target)).prepare()
+    if before and not restart.round:
+        previous.prepare(installed, before)
 
 
-def no_way_back(installed: Installation, restart: journal.Restart) -> Finding | None:
-    """An old release may not understand what a newer one has written."""
-    remedy = "mend it and run the same command again, or restore the backup with evenkeel.cluster.rollback."
-    if installed.datastore in (backups.EXTERNAL, backups.REMOTE):
-        reason = "its datastore is on other hosts, and the new release may have written to it"
-    elif restart.previous not in previous.releases(installed):
-        reason = "the release before was not kept"
-    elif installed.datastore and restart.baseline in ("", TO_TAKE):
-        reason = "the new release has run before, and may have written to server/db"
-    elif installed.datastore and restart.baseline != previous.fingerprint(installed):
-        reason = "the new release has written to server/db"
-    else:
-        return None
-    return Finding("not-put-back", installed.node_name, f"It was not put back: {reason}.", remedy)
-
-
-def _restart(restart: journal.Restart, *, needs_old_images: bool) -> None:
-    installed, target = detection.find(), Version.parse(restart.target)
-    swaps = not (restart.puts_back or restart.round)
-    if swaps:
-        Swap(installed, target).keep_old_files()
+def _stop(installed: Installation, restart: Restart) -> None:
     if installed.role == "server":
-        etcd.hand_over_leadership(installed.data)
+        etcd.hand_over_leadership(installed)
     restart.enter(journal.STOPPING)
     if restart.keeps_pods:
         killall.stop_service(installed)
     else:
         restart.findings += map(asdict, killall.run(installed))
-    if restart.baseline == TO_TAKE:
-        restart.baseline = previous.fingerprint(installed)
+    if restart.baseline == reverts.TO_TAKE:
+        restart.baseline = reverts.fingerprint(installed)
     restart.enter(journal.KILLED)
-    # The new release may have written in the moment before it was stopped.
-    obstacle = no_way_back(installed, restart) if restart.puts_back else None
-    if obstacle:
-        system.start_unit(installed.unit)
-        raise Failure(obstacle)
+
+
+def _install(installed: Installation, restart: Restart, *, needs_old_images: bool) -> None:
+    target = Version.parse(restart.target)
     if restart.puts_back:
-        restart.findings += map(asdict, previous.put_back(installed, target))
-    elif swaps:
+        # The new release may have written in the moment before it was stopped.
+        obstacle = reverts.obstacle(installed, restart)
+        if obstacle:
+            raise Failure(obstacle)
+        restart.findings += map(asdict, previous.install(installed, target))
+    elif restart.tarball:
         Swap(installed, target).install()
         if not needs_old_images:
             Swap(installed, target).set_old_archives_aside()
     system.run(["systemctl", "daemon-reload"])
     restart.enter(journal.SWAPPED)
-    if restart.boot:
-        # The journal stays at this state: the shutdown may end this process at any moment.
-        system.run(["systemctl", "--no-block", "reboot"])
-        return
+
+
+def _revert(installed: Installation, restart: Restart, cause: Finding) -> None:
+    notes = previous.install(installed, Version.parse(restart.previous))
+    system.attempt(["systemctl", "daemon-reload"])
     system.start_unit(installed.unit)
-    restart.enter(journal.STARTED)
+    back = reverts.record_by_itself(installed, restart, cause.problem)
+    back.findings += map(asdict, notes)
+    back.enter(journal.STARTED)
 
 
-def main(*, needs_old_images: bool = True) -> None:
+def _recover(installed: Installation, restart: Restart, cause: Finding, *, is_first_try: bool) -> None:
+    """Start the old release if that is safe, and else whatever is installed. The target has not been started."""
+    restart.findings.append(asdict(cause))
+    try:
+        is_kept = restart.previous in previous.releases(installed)
+        if restart.tarball and is_kept and (is_first_try or not reverts.obstacle(installed, restart)):
+            _revert(installed, restart, cause)
+            return
+    except Exception as error:  # noqa: BLE001 (the service is started whatever has gone wrong)
+        restart.findings.append(asdict(errors.in_restart(error, "the revert")))
+    with contextlib.suppress(Failure):
+        system.start_unit(installed.unit)
+    restart.enter(journal.FAILED)
+
+
+def main(installed: Installation, *, needs_old_images: bool = True) -> None:
     restart = journal.last_restart()
     if restart is None:
         return
+    is_first_try = restart.baseline == reverts.TO_TAKE
     try:
-        _restart(restart, needs_old_images=needs_old_images)
-    except (Failure, OSError) as error:
-        restart.findings += worker.findings_of(error, restart.state)
-        restart.enter(journal.FAILED)
+        _stop(installed, restart)
+        _install(installed, restart, needs_old_images=needs_old_images)
+        if restart.boot:
+            # The journal stays at this state: the shutdown may end this process at any moment.
+            system.run(["systemctl", "--no-block", "reboot"])
+            return
+        system.start_unit(installed.unit)
+    except Exception as error:  # noqa: BLE001 (no error may leave the service stopped)
+        cause = errors.in_restart(error, f"the state '{restart.state}'")
+        _recover(installed, restart, cause, is_first_try=is_first_try)
+    else:
+        restart.enter(journal.STARTED)
 
 
-def main_after_addons() -> None:
-    """A run proves the new add-ons before its first agent. The module, used alone, knows nothing of them."""
-    main(needs_old_images=False)
+def launch(installed: Installation, restart: Restart, *, needs_old_images: bool = True) -> None:
+    restart.enter(journal.ORDERED)
+    worker.launch(main, installed, needs_old_images=needs_old_images)

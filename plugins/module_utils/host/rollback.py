@@ -57,10 +57,10 @@ def reach(installed: Installation, state: str, attempt: str, run: str) -> Rollba
         if record.has_reached(state):
             return record
         if record.attempt == attempt:
-            raise worker.broke_off(installed, record.findings)
+            raise worker.broke_off(record.findings)
         record.attempt, record.findings = attempt, []
         journal.advance(record, record.state)
-        worker.launch(rollback_worker.main)
+        worker.launch(rollback_worker.main, installed)
         raise NotYet(Finding("restart-running", worker.UNIT, "The restart is under way."))
 
 

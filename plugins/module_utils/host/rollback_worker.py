@@ -11,11 +11,10 @@ from ..rules import backups
 from ..rules.findings import RERUN, Failure, Finding
 from ..rules.hosts import Rollback
 from ..rules.versions import Version
-from . import backup, detection, journal, killall, logs, previous, system, worker
+from . import backup, errors, journal, killall, logs, previous, system
 from .installation import Installation
 
 RESET_SECONDS = 3600
-RESET_LOG = journal.FOLDER / "reset.log"
 
 
 def _set_aside(installed: Installation, record: Rollback, paths: list[Path], last: str) -> None:
@@ -40,7 +39,7 @@ def _reset_etcd(installed: Installation, snapshot: Path) -> None:
     options = ["--cluster-reset", f"--cluster-reset-restore-path={snapshot}", "--etcd-s3=false", "--server="]
     command = [str(installed.program), "server", *installed.arguments, *options]
     # Not a pipe: the containerd and kubelet that it leaves behind would hold that open.
-    with RESET_LOG.open("wb") as log:
+    with logs.RESET_LOG.open("wb") as log:
         reset = system.start(command, (subprocess.DEVNULL, log, log), **installed.variables)
     try:
         reset.wait(RESET_SECONDS)
@@ -48,8 +47,7 @@ def _reset_etcd(installed: Installation, snapshot: Path) -> None:
         reset.kill()
     killall.run(installed)
     if reset.returncode != 0 or not flag.exists():
-        problem = f"The restore failed. Its log ends:\n{logs.file_tail(installed, RESET_LOG, logs.QUOTED_LINES)}"
-        raise Failure(Finding("restore-failed", str(snapshot), problem, f"mend the cause, then {RERUN}."))
+        raise Failure(Finding("restore-failed", str(snapshot), "The restore failed.", f"fix the cause, then {RERUN}."))
 
 
 def _restore(installed: Installation, record: Rollback) -> None:
@@ -70,8 +68,9 @@ def _restore(installed: Installation, record: Rollback) -> None:
 
 def _stop(installed: Installation, record: Rollback) -> None:
     release = Version.parse(record.release)
+    previous.prepare(installed, release)
     record.findings += map(asdict, killall.run(installed))
-    record.findings += map(asdict, previous.put_back(installed, release))
+    record.findings += map(asdict, previous.install(installed, release))
     previous.drop_newer(installed, release)
     system.run(["systemctl", "daemon-reload"])
     journal.close()
@@ -89,12 +88,12 @@ def _start(installed: Installation, record: Rollback) -> None:
     journal.advance(record, Rollback.STARTED)
 
 
-def main() -> None:
+def main(installed: Installation) -> None:
     record = journal.rollback()
     if record is None:
         return
     try:
-        (_start if record.has_reached(Rollback.STOPPED) else _stop)(detection.find(), record)
-    except (Failure, OSError) as error:
-        record.findings += worker.findings_of(error, record.state)
+        (_start if record.has_reached(Rollback.STOPPED) else _stop)(installed, record)
+    except Exception as error:  # noqa: BLE001 (the journal is the only way to tell of it)
+        record.findings.append(asdict(errors.in_restart(error, f"the state '{record.state}'")))
         journal.advance(record, record.state)

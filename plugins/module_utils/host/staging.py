@@ -134,11 +134,17 @@ class Staging:
         archives = facts.archives(self._installed)
         current = [path for path in archives if f".{self._target.tag}." in path.name]
         renewed = {artifacts.image_set_of(path.name) for path in current}
-        return [path for path in archives if path not in current and artifacts.image_set_of(path.name) in renewed]
+        older = [path for path in archives if path not in current and not self._is_newer(path.name)]
+        return [path for path in older if artifacts.image_set_of(path.name) in renewed]
+
+    def _is_newer(self, name: str) -> bool:
+        named = Version.find(name)
+        return named is not None and named > self._target
 
     def tidy(self) -> None:
         """Keep what the last upgrade replaced, its image archives included, and nothing older."""
         before = previous.last_before(self._installed, self._target)
+        previous.discard_drafts(self._installed)
         kept = self._installed.store / (before.tag if before else "previous")
         for path in self.superseded():
             aside = kept / "replaced" / path.relative_to("/")
@@ -146,7 +152,8 @@ class Staging:
             aside.unlink(missing_ok=True)
             shutil.move(str(path), aside)
         for folder in set(self._installed.store.iterdir()) - {self._installed.store / backup.FOLDER}:
-            shutil.rmtree(folder / "staged" if folder == kept else folder, ignore_errors=True)
+            if not self._is_newer(folder.name):
+                shutil.rmtree(folder / "staged" if folder == kept else folder, ignore_errors=True)
 
 
 def channels(installed: Installation) -> dict[str, str]:

@@ -6,7 +6,7 @@ import contextlib
 from pathlib import Path
 
 from ..rules.versions import Version
-from . import packages, previous, system
+from . import drafts, packages, previous, system
 from .installation import Installation
 from .staging import Staging
 
@@ -37,15 +37,23 @@ class Swap:
         replaced = packages.files() if self._packages.exists() else self._files.values()
         previous.keep(self._installed, replaced, self._target)
 
+    def prepare(self) -> None:
+        self.keep_old_files()
+        try:
+            for source, destination in self._files.items():
+                content = source.read_bytes()
+                if source.suffix == ".service" or source.name == "rke2-uninstall.sh":
+                    content = content.replace(DEFAULT_PREFIX.encode(), bytes(self._installed.prefix))
+                drafts.write(destination, drafts.NEW, content, source.stat().st_mode & 0o777)
+        except OSError:
+            drafts.discard(self._files.values())
+            raise
+
     def install(self) -> None:
         if self._packages.exists():
             packages.install(self._installed, self._target, self._packages)
         unlabelled = [path for path in self._files.values() if not path.exists()]
-        for source, destination in self._files.items():
-            content = source.read_bytes()
-            if source.suffix == ".service" or source.name == "rke2-uninstall.sh":
-                content = content.replace(DEFAULT_PREFIX.encode(), bytes(self._installed.prefix))
-            system.replace(destination, content, source.stat().st_mode & 0o777)
+        drafts.install(self._files.values(), drafts.NEW)
         if unlabelled:
             system.attempt(["restorecon", "-i", *unlabelled])
 
@@ -56,7 +64,7 @@ class Swap:
             return
         for path in Staging(self._installed, self._target).superseded():
             aside = previous.place(self._installed, before, path)
-            aside.parent.mkdir(parents=True, exist_ok=True)
             # Across filesystems it is left for the end of the run: a copy is slow, and may be cut off.
             with contextlib.suppress(OSError):
+                aside.parent.mkdir(parents=True, exist_ok=True)
                 path.rename(aside)

@@ -71,7 +71,8 @@ def attempt(command: Sequence[str | Path], timeout: float = 60, stdin: str = "")
 
 def unit(name: str) -> dict[str, str]:
     keys = "LoadState,ActiveState,UnitFileState,MainPID,FragmentPath,Environment,EnvironmentFiles"
-    keys += ",DropInPaths,ExecMainStartTimestampMonotonic,ActiveEnterTimestampMonotonic,NRestarts"
+    keys += ",SubState,Job,InvocationID,ExecStart,DropInPaths"
+    keys += ",ExecMainStartTimestampMonotonic,ActiveEnterTimestampMonotonic,NRestarts"
     properties = dict.fromkeys(keys.split(","), "")
     for line in run(["systemctl", "show", f"--property={keys}", name]).splitlines():
         key, __, value = line.partition("=")
@@ -116,16 +117,26 @@ def _carry_label(old: Path, new: Path) -> None:
         os.setxattr(new, LABEL, os.getxattr(old, LABEL))
 
 
+def write(path: Path, content: bytes, mode: int, label_of: Path) -> None:
+    """A file that could not be written whole is removed, as it may be what fills the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fchmod(file.fileno(), mode)
+            _carry_label(label_of, path)
+            os.fsync(file.fileno())
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            path.unlink()
+        raise OSError(error.errno, error.strerror, str(label_of)) from error
+
+
 def replace(path: Path, content: bytes, mode: int = 0o600) -> None:
     """After a power cut the file is either as it was or whole. It keeps its SELinux label."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.evenkeel")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write(content)
-        file.flush()
-        os.fchmod(file.fileno(), mode)
-        _carry_label(path, draft)
-        os.fsync(file.fileno())
+    write(draft, content, mode, label_of=path)
     draft.replace(path)
     sync(path.parent)
 

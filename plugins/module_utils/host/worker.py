@@ -1,23 +1,26 @@
-"""Runs the work that stops the service as a transient systemd unit, which goes on when SSH or the controller dies."""
+"""Runs work as a transient systemd unit, which goes on when SSH or the controller dies."""
 
 from __future__ import annotations
 
+import json
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Callable
 
 from ..rules.findings import RERUN, Failure, Finding, NotYet
-from . import journal, logs, system
+from . import detection, journal, logs, system
 from .installation import Installation
 
 UNIT = "evenkeel-restart.service"
+# In memory, so that a full disk cannot keep a revert from starting.
+FOLDER = Path("/run/evenkeel")
+CODE = FOLDER / "code.zip"
 
 
-def is_busy() -> bool:
+def is_busy(unit: str = UNIT) -> bool:
     # Asking systemd about a transient unit that has ended writes an error to the journal each time.
-    exists = Path("/run/systemd/transient", UNIT).exists()
-    return exists and system.unit(UNIT)["ActiveState"] in ("active", "activating", "deactivating")
+    exists = Path("/run/systemd/transient", unit).exists()
+    return exists and system.unit(unit)["ActiveState"] in ("active", "activating", "deactivating")
 
 
 def require_idle() -> None:
@@ -27,21 +30,28 @@ def require_idle() -> None:
         raise NotYet(Finding("restart-running", UNIT, problem, f"read `journalctl -u {UNIT}`."))
 
 
-def launch(main: Callable[[], None]) -> None:
+def launch(main: Callable[..., None], installed: Installation, unit: str = UNIT, **options: object) -> None:
     """Ansible deletes the module's code when the call ends, so the unit gets a copy."""
-    code = journal.FOLDER / "restart.zip"
-    system.replace(code, Path(__loader__.archive).read_bytes())  # type: ignore[name-defined]
-    start = f"import sys; sys.path.insert(0, '{code}'); from {main.__module__} import {main.__name__} as main; main()"
-    system.run(["systemd-run", f"--unit={UNIT}", "--collect", "--quiet", sys.executable, "-I", "-c", start])
+    FOLDER.mkdir(mode=0o700, exist_ok=True)
+    archive = Path(__loader__.archive)  # type: ignore[name-defined]
+    if archive != CODE:
+        system.replace(CODE, archive.read_bytes())
+    system.replace(FOLDER / unit, json.dumps([installed.settings, options]).encode())
+    imports = f"from {main.__module__} import {main.__name__} as main; from {__name__} import serve"
+    start = f"import sys; sys.path.insert(0, '{CODE}'); {imports}; serve(main, '{unit}')"
+    system.run(["systemd-run", f"--unit={unit}", "--collect", "--quiet", sys.executable, "-I", "-c", start])
 
 
-def findings_of(error: Failure | OSError, state: str) -> list[dict[str, Any]]:
-    stopped = Finding("restart-failed", UNIT, f"The restart stopped after the state '{state}': {error}")
-    return error.as_data() if isinstance(error, Failure) else [asdict(stopped)]
+def serve(main: Callable[..., None], unit: str) -> None:
+    """What the unit runs."""
+    settings, options = json.loads((FOLDER / unit).read_bytes())
+    main(detection.find().installation(settings), **options)
 
 
-def broke_off(installed: Installation, findings: list[dict[str, Any]]) -> Failure:
+def broke_off(findings: list[dict[str, Any]]) -> Failure:
     """Why the unit ended early. After a power cut it has left no finding."""
-    problem = f"The restart broke off, as it does when the host reboots.\n{logs.tail(installed, UNIT)}".strip()
     found = [Finding(**each) for each in findings if Finding(**each).blocks]
-    return Failure(*found or [Finding("restart-failed", UNIT, problem, f"{RERUN}.")])
+    if found:
+        return Failure(*found)
+    problem = f"The restart broke off, as it does when the host reboots.\n{logs.journal(UNIT, logs.QUOTED_LINES)}"
+    return Failure(Finding("restart-failed", UNIT, problem.strip(), f"{RERUN}."))

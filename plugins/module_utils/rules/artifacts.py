@@ -56,20 +56,18 @@ def image_list(architecture: str, target: Version) -> str:
     return target.distribution.image_list.format(architecture=architecture)
 
 
-def registry_of(present: Collection[str]) -> str:
-    """After an import a node has both names: the published one, and the one under system-default-registry."""
-    pause = sorted(name for name in present if re.search(r"/rancher/(mirrored-)?pause:", name))
-    registries = sorted((name.rpartition("/rancher/")[0] for name in pause), key=lambda name: name == "docker.io")
-    return registries[0] if registries else "docker.io"
+def registry_of(pause_image: str) -> str:
+    """The pause image in containerd's configuration is named under system-default-registry, as the others are."""
+    registry = pause_image.rpartition("/rancher/")[0]
+    return "docker.io" if registry in ("", "index.docker.io") else registry
 
 
-def to_pull(published: Iterable[str], present: Collection[str], target: Version) -> list[str]:
+def to_pull(published: Iterable[str], present: Collection[str], registry: str, target: Version) -> list[str]:
     """The runtime image, and the new release's version of each image that the node has now.
 
-    The names on the node show which registry it uses, and which of the release's many images it needs.
+    The names on the node show which of the release's many images it needs.
     """
     repositories = {name.rpartition(":")[0] for name in present if "@" not in name}
-    registry = registry_of(present)
     wanted = [] if target.distribution.is_one_program else [f"{registry}/rancher/rke2-runtime:{target.tag}"]
     for name in published:
         local = f"{registry}/rancher/{name.rpartition('/')[2]}"

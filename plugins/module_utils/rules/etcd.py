@@ -55,7 +55,7 @@ def cannot_spare(node: str, member: Member) -> Finding | None:
     if member.voters < FEWEST_TO_SPARE_ONE or member.voters_in_reach >= quorum:
         return None
     problem = (
-        f"etcd cannot spare {node}: it reaches {member.voters_in_reach} of the {member.voters - 1} other members, "
+        f"etcd cannot spare {node}: {member.voters_in_reach} of the {member.voters - 1} other members are healthy, "
         f"and {quorum} must stay for a quorum."
     )
     return Finding("etcd-quorum", node, problem, f"bring the missing members back, then {RERUN}.")

@@ -14,14 +14,16 @@ def dump(record: Mapping[str, Any], number: int = FORMAT) -> str:
     return json.dumps({"format": number, **record}, separators=(",", ":"))
 
 
-def load(text: str, place: str, newest: int = FORMAT) -> dict[str, Any]:
+def load(text: str, place: str, known: int = FORMAT) -> dict[str, Any]:
     try:
         record = json.loads(text)
         number = int(record.pop("format"))
+        if number < known:
+            raise ValueError(f"no release has stored format {number}")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         remedy = "make sure that no upgrade is running, then remove it."
         raise Failure(Finding("record-unreadable", place, f"{place} is damaged.", remedy)) from error
-    if number > newest:
-        problem = f"{place} has format {number}; this release of evenkeel.cluster reads up to {newest}."
+    if number > known:
+        problem = f"{place} has format {number}; this release of evenkeel.cluster reads up to {known}."
         raise Failure(Finding("record-too-new", place, problem, "install a newer evenkeel.cluster."))
     return dict(record)

@@ -58,7 +58,8 @@ class Host:
     pinned: dict[str, str] = field(default_factory=dict)
     last_restart: str = ""
     restart_unfinished: bool = False
-    untidy: bool = False
+    # The tags of the releases that are staged on it.
+    staged: list[str] = field(default_factory=list)
     restart_target: str = ""
     restart_previous: str = ""
     restart_state: str = ""
@@ -85,6 +86,10 @@ class Host:
     up_seconds: float = 0
     failed_proof: bool = False
     pause_image: str = ""
+    # It was restarted without killall, and has not come up.
+    hangs: bool = False
+    # Why its last restart was a revert that it made by itself, if that is so.
+    self_revert: str = ""
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Host:
@@ -139,6 +144,15 @@ class Host:
     def rolls_back(self) -> bool:
         return self.rollback is not None and self.rollback.state != Rollback.DONE
 
+    def is_untidy(self, target: Version) -> bool:
+        """A newer release stays staged for a later upgrade."""
+        return any(each <= target for each in filter(None, map(Version.find, self.staged)))
+
+    def gives_up_for(self, target: Version) -> bool:
+        """Whether the target is the release from before an upgrade that is unfinished here."""
+        is_upgrade = self.restart_unfinished and not self.round
+        return is_upgrade and self.restart_previous == str(target)
+
     def is_through(self, round_id: str) -> bool:
         """Whether this round's restart needs no further order."""
         has_started = self.restart_state in ("swapped", "started", "done") and not self.reboot_owed
@@ -185,12 +199,18 @@ class Host:
         problem = f"{self.node} cannot restart under its pods: {reason}."
         return Finding("drain-needed", self.node, problem, "turn evenkeel_keep_pods off for it.")
 
+    def cannot_revert(self) -> Finding | None:
+        reason = self.inspection.why_no_revert
+        return services.not_reverted(self.node, reason) if reason else None
+
     def obstacles(self, target: Version, *, keep_pods: bool = False, same: bool = False) -> list[Finding]:
         """Why a restart would not bring this host to the target, or back on the `same` release."""
+        found = [self.rollback_in_the_way(), self.floating_address()]
+        if self.gives_up_for(target):
+            return list(filter(None, [*found, self.cannot_revert()]))
         step = check_step(self.node, [self.on_disk, self.running, self.settled], target, server=self.is_server)
         drain = self.cannot_keep_pods(target) if keep_pods else None
-        found = [self.rollback_in_the_way(), step, drain, self.floating_address()]
-        return [*filter(None, found), *([] if same else self.stale_pins(target))]
+        return [*filter(None, [*found, step, drain]), *([] if same else self.stale_pins(target))]
 
     def shortfalls(self, target: Version) -> list[str]:
         """Every way in which the host does not cleanly run the target."""

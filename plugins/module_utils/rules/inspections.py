@@ -7,7 +7,6 @@ from typing import Any, Mapping
 
 from .addons import Manifest
 from .backups import Backup
-from .distributions import BY_NAME
 
 # The settings that both distributions compare when a server starts, with their defaults.
 MUST_MATCH = {
@@ -21,8 +20,6 @@ MUST_MATCH = {
     "secrets-encryption-provider": "aescbc",
     "supervisor-metrics": "false",
 }
-# No other setting leaves the host, so no secret does.
-TOLD = (*MUST_MATCH, *(key for each in BY_NAME.values() for key in each.must_match), "profile", "server")
 NEAR_EXPIRY_DAYS = 90
 
 
@@ -59,6 +56,8 @@ class Inspection:
     has_token: bool = False
     read_only: list[str] = field(default_factory=list)
     empty_dirs: dict[str, str] = field(default_factory=dict)
+    # Why its unfinished restart cannot be undone, if that is so.
+    why_no_revert: str = ""
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Inspection:

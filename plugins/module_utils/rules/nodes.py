@@ -29,6 +29,8 @@ class Node:
     boot_id: str = ""
     conditions: Sequence[str] = ()
     addresses: Sequence[str] = ()
+    # A server's annotation encryption-config-hash.
+    encryption: str = ""
 
     @property
     def ready(self) -> bool:
@@ -101,6 +103,11 @@ def gate(name: str, nodes: Sequence[Node], listed: Collection[str], waivers: Col
     return blockers(waive(found, waivers))
 
 
+def _is_behind(node: Node, target: Version) -> bool:
+    release = Version.find(node.version)
+    return release is None or release < Version.parse(target.on_node)
+
+
 def servers_behind(nodes: Iterable[Node], target: Version, upcoming: Collection[str] = ()) -> list[Finding]:
     """A kubelet must never be newer than an apiserver, so agents wait for every server."""
     return [
@@ -111,5 +118,5 @@ def servers_behind(nodes: Iterable[Node], target: Version, upcoming: Collection[
             f"upgrade {node.name} first, or leave the agents out of this run.",
         )
         for node in nodes
-        if node.is_server and node.version != target.on_node and node.name not in upcoming
+        if node.is_server and _is_behind(node, target) and node.name not in upcoming
     ]

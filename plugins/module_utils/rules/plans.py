@@ -8,6 +8,7 @@ from typing import Any, Callable, Collection, Mapping, Sequence
 
 from . import backups, labels
 from .attachments import Attachment
+from .findings import Finding
 from .hosts import Host
 from .locks import Lock
 from .moves import DrainFacts
@@ -22,6 +23,7 @@ UPGRADE, FINISH, ROLL_BACK, DONE, LEAVE = "upgrade", "finish", "roll back", "don
 REBOOT, RESTART, PATCH = "reboot", "restart", "patch"
 UNFINISHED = "an earlier run left it unfinished"
 LIMITED, UNSELECTED = "outside --limit", "outside evenkeel_node_selector"
+NEWER = "runs a newer release, and keeps it"
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Survey:
     vms: Sequence[Vm] = ()
     upgrade_plans: Sequence[Mapping[str, Any]] = ()
     daemon_sets: Sequence[Mapping[str, Any]] = ()
+    # By host: what speaks against its next start.
+    starts: Mapping[str, Sequence[Finding]] = field(default_factory=dict)
     own_boot: str = ""
     excluded_hosts: Collection[str] = ()
     command: str = "ansible-playbook -i INVENTORY evenkeel.cluster.upgrade"
@@ -83,6 +87,7 @@ def shortfalls(node: Node, host: Host | None, target: Version) -> list[str]:
 def blank_entry(survey: Survey, node: Node, host: Host | None, out: Sequence[str]) -> Entry:
     """Its action is LEAVE if the node is out of this run's reach, and else yet to be chosen."""
     unfinished = node.marked or node.name in out or bool(host and host.restart_unfinished)
+    unfinished |= bool(host and host.hangs and not node.ready)
     role = host.role if host else ("server" if node.is_server else "agent")
     entry = Entry(node.name, host.name if host else "", role, node.version, "", "", unfinished)
     if host is None or node.name in survey.settings.exclude_nodes:
@@ -103,9 +108,27 @@ def _upgrade(survey: Survey, node: Node, host: Host | None, entry: Entry) -> Ent
         return replace(entry, action=DONE, reason="", staged=False, later=False)
     if entry.action:
         return entry
+    if entry.unfinished and not lacking:
+        return replace(entry, action=FINISH, reason=UNFINISHED, staged=False)
+    if host and host.gives_up_for(target):
+        return replace(entry, action=UPGRADE, reason=f"revert its restart into {host.restart_target}", staged=False)
     if entry.unfinished:
-        return replace(entry, action=UPGRADE if lacking else FINISH, reason=UNFINISHED)
+        return replace(entry, action=UPGRADE, reason=UNFINISHED)
     return replace(entry, action=UPGRADE, reason=lacking[0] if node.version == target.on_node else "")
+
+
+def _is_newer(entry: Entry, target: Version) -> bool:
+    release = Version.find(entry.before)
+    return release is not None and release.flavor == target.flavor and release > Version.parse(target.on_node)
+
+
+def _keep_newer(plan: list[Entry], target: Version) -> list[Entry]:
+    """To name the release that the unfinished nodes ran gives an upgrade up. The nodes that it has finished stay."""
+    unfinished = [entry for entry in plan if entry.unfinished]
+    if not unfinished or not all(entry.due and not entry.staged for entry in unfinished):
+        return plan
+    newer = [entry for entry in plan if not entry.unfinished and _is_newer(entry, target)]
+    return [replace(x, action=LEAVE, reason=NEWER, staged=False, later=False) if x in newer else x for x in plan]
 
 
 def make(survey: Survey, choose: Callable[[Survey, Node, Host | None, Entry], Entry] = _upgrade) -> list[Entry]:
@@ -124,11 +147,12 @@ def make(survey: Survey, choose: Callable[[Survey, Node, Host | None, Entry], En
         urgency = (not entry.due, entry.node not in out, not entry.unfinished)
         host = hosts.get(entry.node)
         tier = (host.has_apiserver + (host.datastore == backups.REMOTE)) if host else 0
-        rank = (entry.role != "server", entry.node not in survey.lock.out, tier)
+        rank = (entry.role != "server", entry.node not in survey.lock.out, not (host and host.hangs), tier)
         return *urgency, *rank, leaders.count(entry.node), zones[entry.node] * (entry.role == "agent"), place
 
     pairs = [(node, hosts.get(node.name)) for node in survey.nodes]
-    return sorted((choose(survey, *pair, blank_entry(survey, *pair, out)) for pair in pairs), key=order)
+    plan = [choose(survey, *pair, blank_entry(survey, *pair, out)) for pair in pairs]
+    return sorted(_keep_newer(plan, survey.settings.target) if choose is _upgrade else plan, key=order)
 
 
 def cut(plan: Sequence[Entry], kept: int, reason: str) -> list[Entry]:
@@ -175,14 +199,16 @@ def backups_of(hosts: Sequence[Host], target: str) -> dict[str, backups.Backup]:
 
 def to_back_up(survey: Survey, plan: Sequence[Entry]) -> list[str]:
     """Each server with the data takes a copy, so that the loss of one does not take the backup with it."""
-    if not any(entry.role == "server" and entry.action == UPGRADE for entry in plan):
+    if not any(entry.role == "server" and entry.action == UPGRADE and entry.staged for entry in plan):
         return []
     # A cluster that someone else has left mixed is backed up as it is.
     is_ours = any(entry.unfinished for entry in plan) or backed_up(survey.hosts, survey.settings.version)
     if has_begun(survey) and is_ours:
         return []
     left = survey.settings.exclude_nodes
-    taking = {entry.host for entry in plan if entry.staged or (entry.action == DONE and entry.node not in left)}
+    taking = {
+        entry.host for entry in plan if entry.staged or (entry.action in (DONE, FINISH) and entry.node not in left)
+    }
     holders = [host for host in survey.hosts if host.name in taking and host.datastore not in ("", backups.REMOTE)]
     well = [host for host in holders if not (host.etcd and host.etcd.problem)]
     return [host.name for host in well or holders]

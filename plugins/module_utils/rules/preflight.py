@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
-from typing import Callable, Iterable, Iterator, Sequence, TypeVar
+from typing import Callable, Iterable, Iterator, Mapping, Sequence, TypeVar
 
 from . import (
     attachments,
@@ -16,6 +16,8 @@ from . import (
     etcd,
     host_checks,
     interruptions,
+    key_rotations,
+    known,
     labels,
     managers,
     matching,
@@ -24,6 +26,7 @@ from . import (
     plans,
     pods,
     reboots,
+    services,
     storage_drains,
     storage_health,
     version_checks,
@@ -36,6 +39,7 @@ from .moves import DrainFacts
 from .plans import Entry, Survey
 from .reboots import Round
 from .settings import Settings
+from .versions import Version
 
 Rule = Callable[[Survey, Sequence[Entry]], Iterable["Finding | None"]]
 T = TypeVar("T")
@@ -49,13 +53,8 @@ def _grouped(items: Iterable[T], key: str) -> dict[str, list[T]]:
 
 
 def _not_running(host: Host) -> Finding:
-    problem = f"On {host.name}, {host.not_up}."
-    remedy = f"read `journalctl -u {host.service}` there, mend it, then {RERUN}."
-    if host.old_processes:
-        problem += " It was started beside the pods of an older release, which can keep it from ever coming up."
-        command = f"ansible {host.name} -b -m evenkeel.cluster.swap_binary -a version={host.on_disk}"
-        remedy = f"drain it, restart it cleanly with `{command}` (air gap: add artifacts=FOLDER), then {RERUN}."
-    return Finding("service-not-running", host.node, problem, remedy)
+    remedy = f"read `journalctl -u {host.service}` there, fix the cause, then {RERUN}."
+    return Finding("service-not-running", host.node, f"On {host.name}, {host.not_up}.", remedy)
 
 
 def _health(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
@@ -67,8 +66,13 @@ def _health(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     for node in survey.nodes:
         expected = {"node-not-ready", "node-condition"} if node.name in {*unfinished, first} else set()
         yield from (each for each in nodes.health(node) if each.id not in expected)
+    restarting = {entry.node for entry in plan if entry.restarts}
     for host in survey.hosts:
-        if host.node in unfinished or host.node not in ready:
+        if host.self_revert and host.node in unfinished:
+            remedy = f"`journalctl -u {host.service}` on that host has the cause."
+            yield warning(services.REVERTED, host.node, host.self_revert, remedy)
+        # A clean restart is the cure for one that hangs.
+        if host.node in unfinished or host.node not in ready or (host.hangs and host.node in restarting):
             continue
         if host.not_up:
             yield _not_running(host)
@@ -192,7 +196,15 @@ def _hosts(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
 
 def _restarted_hosts(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     restarting = {entry.host for entry in plan if entry.restarts}
-    yield from host_checks.for_restart(survey.hosts, [host for host in survey.hosts if host.name in restarting])
+    hosts = [host for host in survey.hosts if host.name in restarting]
+    yield from host_checks.for_restart(survey.hosts, hosts)
+    yield from (each for host in hosts for each in known.too_old(host.node, Version.find(host.settled)))
+
+
+def _starts(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
+    yield from (each for entry in plan if entry.restarts for each in survey.starts.get(entry.host, ()))
+    if any(entry.restarts and entry.role == "server" for entry in plan):
+        yield from (key_rotations.key_rotation(node.name, node.encryption) for node in survey.nodes)
 
 
 def _selection(survey: Survey, _plan: Sequence[Entry]) -> Iterator[Finding | None]:
@@ -215,21 +227,32 @@ def _backup(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
             problem = "The datastore is external, so only you can back it up."
             remedy = "take a backup of it now, and confirm that with the waiver."
             yield Finding("backup-yours", "datastore", problem, remedy, waivable=True)
-    elif any(entry.due for entry in plan) and not plans.backed_up(servers, target):
+    elif any(entry.due and entry.staged for entry in plan) and not plans.backed_up(servers, target):
         problem = f"No backup from before {target} is on the servers, and it is too late for one: there is no way back."
         yield warning("backup-missing", "datastore", problem)
 
 
-def without_api(settings: Settings, hosts: Sequence[Host]) -> list[Finding]:
+def without_api(settings: Settings, hosts: Sequence[Host], starts: Mapping[str, Sequence[Finding]]) -> list[Finding]:
     """What the hosts alone say. It may be why the API does not answer."""
     found = list(host_checks.check(hosts, hosts, settings.target))
     found += [each for host in hosts if host.etcd for each in etcd.troubles(host.node, host.etcd)]
+    found += [each for findings in starts.values() for each in findings]
     found += [nodes.unfinished(host.node) for host in hosts if host.restart_unfinished]
     return blockers(waive(dict.fromkeys(found), settings.waivers))
 
 
 # What stands in the way of a node's turn today may be gone by the night of the upgrade.
-_TURNS: tuple[Rule, ...] = (_health, _quorum, _managers, _drains, _webhooks, _volumes, reboots.check_hosts, _selection)
+_TURNS: tuple[Rule, ...] = (
+    _health,
+    _starts,
+    _quorum,
+    _managers,
+    _drains,
+    _webhooks,
+    _volumes,
+    reboots.check_hosts,
+    _selection,
+)
 
 
 def _apply(survey: Survey, plan: Sequence[Entry], *rules: Rule) -> list[Finding]:

@@ -112,7 +112,7 @@ def _read_only_outcome(report: Report) -> str:
 
 def _turns_outcome(report: Report) -> str:
     nodes, took = report["nodes"], durations.show(report["seconds"] if report["status"] == COMPLETE else 0)
-    if report.get("playbook") == REBOOT:
+    if report["playbook"] == REBOOT:
         counts = ", ".join(f"{_count(report, each)} {each}" for each in TURNS if _count(report, each))
         tally = f"this run took {_count(report, *TURNS)} of {len(nodes)} nodes" + (f" ({counts})" if counts else "")
         whole = f"{tally} in {took}"
@@ -131,7 +131,7 @@ def _turns_outcome(report: Report) -> str:
 
 
 def outcome(report: Report) -> str:
-    playbook, status = report.get("playbook", UPGRADE), report["status"]
+    playbook, status = report["playbook"], report["status"]
     if playbook == STATUS:
         return "The status is incomplete." if status == FAILED else "Nothing was changed."
     if status in (PLANNED, RUNNING):
@@ -139,7 +139,7 @@ def outcome(report: Report) -> str:
         return running if status == RUNNING else "The plan has no blockers. Nothing was changed."
     if playbook == VERIFY or status == STAGED:
         return _read_only_outcome(report)
-    if status == FAILED and not report.get("changed", report["locked"]):
+    if status == FAILED and not report["changed"]:
         return "Failed before anything was changed."
     return _rollback_outcome(report) if playbook == ROLLBACK else _turns_outcome(report)
 

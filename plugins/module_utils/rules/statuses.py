@@ -31,6 +31,8 @@ def _unfinished(hosts: Sequence[Host], nodes: Sequence[Node], lock: Lock | None)
     for host in hosts:
         if host.rollback and host.rolls_back:
             yield f"{host.node}: the rollback to {host.rollback.release} is at '{host.rollback.state}'"
+        elif host.restart_unfinished and host.self_revert:
+            yield host.self_revert
         elif host.restart_unfinished:
             yield f"{host.node}: the restart into {host.restart_target} is at '{host.restart_state}'"
         elif host.running and host.running != host.on_disk:

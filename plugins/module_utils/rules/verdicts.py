@@ -54,6 +54,7 @@ def audit(survey: Survey, plan: Sequence[Entry]) -> list[Finding]:
     found = check(
         survey, plan, f"bring it level with the upgrade playbook, and -e evenkeel_version={survey.settings.target}."
     )
+    found += matching.check_exclusions(survey.hosts, survey.nodes, survey.settings.exclude_nodes, survey.excluded_hosts)
     found += filter(None, (host.rollback_in_the_way() for host in survey.hosts))
     found += [each for host in survey.hosts if host.etcd for each in etcd.troubles(host.node, host.etcd)]
     drift = [each for node in survey.nodes for each in nodes.health(node) if each.id == "node-cordoned"]

@@ -51,9 +51,12 @@ def check(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     for entry in plan:
         host = hosts.get(entry.node)
         shown = [entry.before, *([host.on_disk, host.running] if host else [])]
-        if host or entry.role == "server":
+        gives_up = host is not None and host.gives_up_for(target)
+        if host and gives_up:
+            yield host.cannot_revert()
+        elif (host or entry.role == "server") and entry.reason != plans.NEWER:
             yield check_step(entry.node, shown, target, server=entry.role == "server")
-        if host and entry.action == plans.UPGRADE:
+        if host and entry.action == plans.UPGRADE and not gives_up:
             yield from host.stale_pins(target)
             yield host.cannot_keep_pods(target) if survey.selected[host.name].keep_pods else None
         yield host.floating_address() if host else None

@@ -147,6 +147,9 @@ def prove(task: Task, timeout: float) -> Result:
     task.waiter.subject = "cluster"
     task.keep_lock(check_now=False)
     behind = task.waiter.until("reading the Nodes", lambda: servers_behind(nodes.every(task.api), run.settings.target))
+    if any(entry.reason == plans.NEWER for entry in run.plan):
+        run.note([warning("addons-unproven", "cluster", "The add-ons are not proven, as the upgrade was given up.")])
+        return {}
     if behind:
         problem = f"The add-ons cannot be proven while the server {behind[0].object} stays behind."
         run.note([warning("addons-unproven", "cluster", problem)])

@@ -16,7 +16,7 @@ from ...module_utils.rules import plans, quantities, reports
 from ...module_utils.rules.backups import Backup
 from ...module_utils.rules.findings import RERUN, Failure, Finding
 from ..actions import Result
-from ..remote import STAGING_SECONDS, refuse_debugging
+from ..remote import STAGING_SECONDS
 from ..run import Run
 from ..task import Task
 from ..waiting import say
@@ -27,7 +27,6 @@ VARIABLE = "evenkeel_backup_dir"
 
 def choose_folder(task: Task, given: str) -> None:
     if given and task.upgrade.playbook == reports.UPGRADE and not task.check_mode:
-        refuse_debugging("the backup and the token", f"leave {VARIABLE} unset")
         task.upgrade.save("backup dir", report_files.writable_folder(VARIABLE, given, 0o700))
 
 
@@ -58,9 +57,11 @@ def _take(task: Task) -> Backup:
 
 def _fetch_file(task: Task, backup: Backup, path: Path) -> None:
     draft, digest, ends = path.with_name(f".{path.name}"), hashlib.sha256(), False
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file, task.remote.unlogged():
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
         while not ends:
-            read = partial(task.remote.call, "read_backup", name=f"{backup.id}/{path.name}", offset=file.tell())
+            read = partial(
+                task.remote.call_unlogged, "read_backup", name=f"{backup.id}/{path.name}", offset=file.tell()
+            )
             answer = task.waiter.until(f"fetching {path.name}", read)
             piece, ends = base64.b64decode(answer["piece"]), answer["ends"]
             file.write(piece)

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from ...module_utils.cluster import evidence
 from ...module_utils.rules.findings import Finding, Trouble
 from ...module_utils.rules.hosts import Host
+from .. import host_secrets
 from ..actions import Result
 from ..run import Run
 from ..task import Task
@@ -37,8 +38,8 @@ def save_logs(task: Task) -> Result:
     run, name = task.upgrade, task.remote.name
     if run.load(f"logs {name}") is None:
         try:
-            with task.remote.unlogged():
-                run.save(f"logs {name}", task.remote.call("logs")["logs"])
+            logs = host_secrets.logs(task.remote)
+            run.save(f"logs {name}", {file: text for file, text in logs.items() if file != host_secrets.SERVICE})
         except Trouble as trouble:
             run.save(f"logs {name}", {"unread.txt": str(trouble)})
     return {}

@@ -3,59 +3,33 @@
 from __future__ import annotations
 
 import contextlib
-import uuid
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from ...module_utils.cluster import nodes, pods, released_pods
+from ...module_utils.cluster import pods
 from ...module_utils.rules import pods as pod_rules
-from ...module_utils.rules import proofs, reports
+from ...module_utils.rules import reports
 from ...module_utils.rules.findings import Failure, Finding, Trouble
 from ...module_utils.rules.plans import Entry
-from ...module_utils.rules.versions import Version
 from ..actions import Result, record_failure
-from ..remote import CALL_SECONDS
 from ..run import AT_WORK, CLAIMED, TOUCHED
 from ..task import Task
-from ..waiting import say
-from . import diagnostics, hooks, node, overlap, proof, workloads
-from .cordon import restore_vms, set_cordon
+from . import diagnostics, hooks, node, overlap, reverting, workloads
 from .overlap import STILL_OUT
-from .swap import await_restart
+from .reverting import BROKEN, UNDO_SECONDS
 
-UNDO_SECONDS, LONGEST_MESSAGE = 30, 1000
-BROKEN = ("not-started", proofs.NOT_WORKING)
-
-
-def _uncordon(task: Task, name: str) -> tuple[bool, list[str]]:
-    def lift() -> bool:
-        task.change_lock()
-        released_pods.restore(task.api, name)
-        return nodes.uncordon(task.api, name, task.upgrade.id)
-
-    return task.waiter.until("uncordoning", lift, UNDO_SECONDS), restore_vms(task, name, task.settings.workload_timeout)
+LONGEST_MESSAGE = 1000
 
 
 def _return_untouched(task: Task, entry: Entry) -> str:
     with contextlib.suppress(Trouble):
-        lifted, vms = _uncordon(task, entry.node)
+        lifted, vms = reverting.uncordon(task, entry.node)
         node.give_back(task, entry.node, UNDO_SECONDS)
         state = f"{entry.node} is unchanged on {entry.before}{' and has been uncordoned' if lifted else ''}."
         return f"{state} Check that its VMs have started again: {', '.join(vms)}." if vms else state
     left = "may have left it cordoned, or its VMs stopped"
     return f"This run did not restart {entry.node}, and {left}. The next run takes it first."
-
-
-def _close_broken(task: Task, name: str, trouble_id: str) -> None:
-    """Keep new pods off a node that does not work. It may have been uncordoned before that showed."""
-    if trouble_id not in BROKEN:
-        return
-    with contextlib.suppress(Trouble):
-        task.waiter.until("checking the lock", task.change_lock, UNDO_SECONDS)
-        set_cordon(task, name, cordoned=True)
-        if trouble_id == proofs.NOT_WORKING:
-            task.waiter.until("telling the host", partial(task.remote.call, "fail_proof"), UNDO_SECONDS)
 
 
 def _is_empty(task: Task, entry: Entry) -> bool:
@@ -67,36 +41,6 @@ def _is_empty(task: Task, entry: Entry) -> bool:
         going = pod_rules.sort(local, (), pod_rules.Wishes(task.settings.leave_pods)).going
         return all(pod.finished for pod in going)
     return False
-
-
-def _put_back(task: Task, entry: Entry | None) -> str:
-    """The host decides whether that is safe."""
-    run, name = task.upgrade, task.waiter.subject
-    diagnostics.save_logs(task)
-    try:
-        arguments = {"version": run.settings.version, "pulse": run.id, "run": run.id if run.locked else ""}
-        order = partial(task.remote.call, "put_back", CALL_SECONDS, attempt=uuid.uuid4().hex, **arguments)
-        release = Version.parse(task.waiter.until("putting it back", order, UNDO_SECONDS)["release"])
-        say(f"{name} does not work, and is being put back on {release}.")
-        task.changed = True
-        await_restart(task, run.host(task.remote.name), release, task.settings.start_timeout)
-    except Trouble as trouble:
-        why = trouble.findings[0]
-        said = why.problem if why.id == "not-put-back" else f"Putting it back failed: {why.problem}"
-        return f"{name} {STILL_OUT} {said}" + (f" Next: {why.remedy}" if why.id == "not-put-back" else "")
-    try:
-        if entry:
-            node.await_ready(task, entry, release)
-            proof.prove(task, name, task.settings.start_timeout, task.settings.waivers)
-            _uncordon(task, name)
-            workloads.await_in_a_run(task, entry, release)
-            node.await_storage(task, entry)
-            node.give_back(task, name, task.settings.gate_timeout)
-            return f"{name} was put back on {release}, and is in service again."
-    except Trouble as trouble:
-        _close_broken(task, name, trouble.findings[0].id)
-        return f"{name} was put back on {release}, but it {STILL_OUT} {trouble.findings[0].problem}"
-    return f"{name} was put back on {release}. It {STILL_OUT}"
 
 
 def _message(result: Mapping[str, Any], failed: Mapping[str, Any]) -> str:
@@ -149,10 +93,10 @@ def _undo(task: Task, entry: Entry | None, failure: Mapping[str, Any]) -> None:
         workloads.report_interruptions(task, entry.node)
     # Before the proof, the API may be down with the node.
     if entry and failure["step"] in ("proof", "workloads", "soak"):
-        _close_broken(task, entry.node, cause)
+        reverting.close_broken(task, entry.node, cause)
         did_not_start = did_not_start and _is_empty(task, entry)
     if did_not_start and is_upgrade:
-        run.save(key, _put_back(task, entry))
+        run.save(key, reverting.revert(task, entry))
     elif entry:
         touched = entry.node in run.marked(TOUCHED)
         run.save(key, f"{entry.node} {STILL_OUT}" if touched else _return_untouched(task, entry))
@@ -172,4 +116,5 @@ def undo(task: Task) -> Result:
         if entry:
             overlap.leave(task, entry.node)
     # Beside other turns, the report has to wait for them.
-    return {"changed": task.changed, "report": not (entry and run.overlaps(entry))}
+    reports_now = not (entry and run.overlaps(entry))
+    return {"changed": task.changed, "report": reports_now, "reverted": bool(run.load(reverting.REVERTED_WITHOUT_API))}

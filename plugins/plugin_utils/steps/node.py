@@ -6,7 +6,7 @@ import time
 from functools import partial
 
 from ...module_utils.cluster import nodes, replacements, stopped_vms, workloads
-from ...module_utils.rules import locks, plans, restarts, turns
+from ...module_utils.rules import key_rotations, locks, plans, restarts, turns
 from ...module_utils.rules import nodes as node_rules
 from ...module_utils.rules.findings import Failure, Finding, hold, refuse, waive
 from ...module_utils.rules.gates import AFTER, BEFORE
@@ -16,7 +16,7 @@ from ..actions import Result
 from ..run import CLAIMED, DRAINED, TOUCHED, Run
 from ..task import Task
 from ..waiting import say
-from . import gates, overlap, pacing, proof, rebooting, volumes
+from . import gates, overlap, pacing, proof, rebooting, starts, volumes
 from .workloads import await_in_a_run
 
 # How long a controller and the scheduler may take over a replacement. A StatefulSet may make none for now.
@@ -35,6 +35,9 @@ def look_at_gate(task: Task) -> None:
     entry, live = _entry(task), nodes.every(task.api)
     if entry.role == "agent" and not entry.release:
         refuse(node_rules.servers_behind(live, task.settings.target))
+    if entry.role == "server" and entry.restarts:
+        rotations = (key_rotations.key_rotation(each.name, each.encryption) for each in live)
+        hold(waive(filter(None, rotations), task.settings.waivers))
     limit = overlap.limit(task, entry)
     task.change_lock(lambda held: locks.claim(held, entry.node, live, task.settings.waivers, limit))
 
@@ -56,7 +59,7 @@ def _goal(run: Run, entry: Entry) -> str:
 
 
 def _pass_gates(task: Task, entry: Entry) -> None:
-    run = task.upgrade
+    run, settings = task.upgrade, task.settings
     if entry.role == "server" and entry.restarts:
         ask_etcd = partial(task.remote.call, "etcd_gate")
         task.waiter.until("waiting until etcd can spare it", ask_etcd, task.settings.gate_timeout)
@@ -71,6 +74,8 @@ def _pass_gates(task: Task, entry: Entry) -> None:
             volumes.await_spare(task, entry.node)
         gates.pass_gates(task, entry.node, BEFORE)
         _pass_gate(task)
+    if entry.restarts:
+        starts.require_startable(task, run.host(entry.host), run.release_of(entry), settings.waivers, settings.reboot)
 
 
 def _may_start(task: Task, entry: Entry) -> bool:
@@ -103,8 +108,8 @@ def claim(task: Task) -> Result:
     entry = _entry(task)
     place = _place(run, entry)
     run.append("begun", entry.node)
-    # In an upgrade, staging has told the host which run may restart it.
-    if entry.release and entry.restarts:
+    # Staging tells a host which run may restart it.
+    if not entry.staged:
         task.waiter.until("telling the host", partial(task.remote.call, "admit", run=run.id))
         task.keep_lock(check_now=True)
     task.tell(entry.node, "Started", f"{place}: {_goal(run, entry)}.")

@@ -36,7 +36,7 @@ from ..run import Run
 from ..sources import Source
 from ..task import Task
 from ..waiting import Timeout, say
-from . import gates, locking, overlap, pacing, rebooting, volumes
+from . import gates, locking, overlap, pacing, rebooting, starts, volumes
 
 ADDON_SETTLING_SECONDS = 30
 KUBELETS_AT_ONCE = 4
@@ -181,10 +181,10 @@ def _broken_addons(task: Task, seen: Survey) -> list[Finding]:
 
 
 def _read_cluster(task: Task) -> tuple[Survey, list[Entry], list[Finding]]:
-    playbook = task.upgrade.playbook
+    playbook, foreseen = task.upgrade.playbook, starts.foreseen(task.upgrade)
 
     def look() -> tuple[Survey, list[Entry], list[Finding]]:
-        seen = replace(survey(task), leaders=nodes.leaders(task.api), command=_command(task))
+        seen = replace(survey(task), leaders=nodes.leaders(task.api), command=_command(task), starts=foreseen)
         rounds = rebooting.choose(task) if playbook == reports.REBOOT else None
         entries = reboots.make(seen, rounds[1]) if rounds else plans.make(seen)
         storage = volumes.detect(task)
@@ -198,7 +198,7 @@ def _read_cluster(task: Task) -> tuple[Survey, list[Entry], list[Finding]]:
         return task.waiter.until("reading the cluster", look)
     except Trouble as trouble:
         if trouble.findings[0].id.startswith("api-"):
-            trouble.findings += preflight.without_api(task.upgrade.settings, task.upgrade.hosts())
+            trouble.findings += preflight.without_api(task.upgrade.settings, task.upgrade.hosts(), foreseen)
         raise
 
 
@@ -217,7 +217,7 @@ def _in_the_cluster(task: Task, seen: Survey, entries: Sequence[Entry]) -> list[
 def _needs_lock(run: Run, seen: Survey) -> bool:
     if run.playbook == reports.STAGE:
         return any(entry.staged for entry in run.plan)
-    untidy = run.playbook == reports.UPGRADE and any(host.untidy for host in seen.hosts)
+    untidy = run.playbook == reports.UPGRADE and any(host.is_untidy(run.settings.target) for host in seen.hosts)
     return seen.lock != locks.Lock() or untidy or any(entry.due or entry.staged for entry in run.plan)
 
 

@@ -30,8 +30,7 @@ def _keep_copy(task: Task, texts: Mapping[str, str]) -> str:
     run = task.upgrade
     name = f"{re.sub('[-:]', '', run.load('started')[:19])}Z-{run.id.rpartition('/')[2]}"
     try:
-        with task.remote.unlogged():
-            folder = task.remote.call("keep_report", name=name, files=texts)["folder"]
+        folder = task.remote.call_unlogged("keep_report", name=name, files=texts)["folder"]
     except Trouble as trouble:
         return f"No copy could be kept on {task.remote.name}: {trouble.findings[0].problem}"
     run.save("copy", f"{task.remote.name}:{folder}")

@@ -152,10 +152,15 @@ def write(run: Run, texts: Mapping[str, str]) -> None:
         _set_aside([path for path in present if run.load(f"wrote {path.name}") != path.stat().st_mtime_ns])
         for name, text in texts.items():
             path, draft = folder / name, folder / f".draft.{os.getpid()}"
+            top = name.partition("/")[0]
+            # A log may hold a secret of the user's own, which no mask knows.
+            is_private = top == DIAGNOSTICS
+            if is_private:
+                (folder / top).mkdir(mode=0o700, parents=True, exist_ok=True)
             path.parent.mkdir(parents=True, exist_ok=True)
+            draft.touch(0o600 if is_private else 0o666)
             draft.write_text(text, encoding="utf-8")
             draft.replace(path)
-            top = name.partition("/")[0]
             run.save(f"wrote {top}", (folder / top).stat().st_mtime_ns)
     except OSError as error:
         raise unwritable("evenkeel_report_dir", folder, error) from error

@@ -8,7 +8,7 @@ from ...module_utils.rules.versions import Version
 from ..actions import Result
 from ..task import Task
 from ..waiting import say
-from . import locking, report_files, staging, swap
+from . import locking, report_files, staging, starts, swap
 
 
 def _is_stranded(task: Task) -> bool:
@@ -33,7 +33,8 @@ def resume(task: Task) -> Result:
         return {}
     say(f"{host.node}: no server serves the API, so its unfinished restart is finished first.")
     report_files.write_running(run)
-    if not host.round:
+    starts.require_startable(task, host, target, settings.waivers, reboot)
+    if not (host.round or host.gives_up_for(target)):
         staging.stage_alone(task, host, target, settings.waivers, settings.artifacts, settings.artifacts_ca)
     timeout = settings.start_timeout
     if _is_stranded(task) and swap.order_restart(task, target, timeout, reboot, host.round, keep_pods=keep_pods):

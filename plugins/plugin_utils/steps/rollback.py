@@ -10,10 +10,11 @@ from ...module_utils.cluster import lock, nodes, rounds, stopped_vms, workloads
 from ...module_utils.cluster.api import now
 from ...module_utils.cluster.shutdown import Shutdown
 from ...module_utils.rules import backups, plans
-from ...module_utils.rules.findings import RERUN, Finding, Trouble, hold, refuse, waive, warning
+from ...module_utils.rules.findings import RERUN, Failure, Finding, Trouble, hold, refuse, waive, warning
 from ...module_utils.rules.hosts import Rollback
 from ...module_utils.rules.locks import Lock
 from ...module_utils.rules.versions import Version
+from .. import host_secrets
 from ..actions import Result
 from ..run import CLAIMED
 from ..task import Task
@@ -61,7 +62,12 @@ def _reach(task: Task, state: str, doing: str, timeout: float) -> Result:
     run = task.upgrade
     task.waiter.subject = run.host(task.remote.name).node
     call = partial(task.remote.call, "roll_back", name=state, attempt=uuid.uuid4().hex, run=run.id, pulse=run.id)
-    answer = task.waiter.until(doing, call, timeout)
+    try:
+        answer = task.waiter.until(doing, call, timeout)
+    except Failure as failure:
+        if failure.findings[0].id == "restore-failed":
+            host_secrets.quote_log(task.remote, failure, host_secrets.RESET)
+        raise
     run.remember(replace(run.host(task.remote.name), pause_image=answer["pause_image"]))
     task.warn([Finding(**each) for each in answer["notes"]])
     return {"changed": answer["changed"]}

@@ -5,22 +5,26 @@ from __future__ import annotations
 import contextlib
 import itertools
 import uuid
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from ...module_utils.rules.findings import Finding, Trouble, refuse
+from ...module_utils.rules import services
+from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, refuse
 from ...module_utils.rules.hosts import Host
 from ...module_utils.rules.versions import Version
+from .. import host_secrets
 from ..actions import Result
-from ..remote import CALL_SECONDS
 from ..run import TOUCHED
 from ..task import Task
-from ..waiting import Timeout
-from . import rebooting
+from ..waiting import Timeout, say
+from . import rebooting, starts
 from .node import look_at_gate
 from .rebooting import through_reboot
 from .staging import stage_alone
 
+REVERT_SECONDS = 30
 # With these the host says that it has done nothing.
 REFUSALS = (
     "drain-needed",
@@ -31,18 +35,28 @@ REFUSALS = (
     "skipped-minor",
     "component-pinned",
     "restart-changes-release",
+    "restart-not-begun",
 )
+
+
+def _pulse(task: Task) -> str:
+    """While the host hears it, the host leaves any revert to this controller."""
+    return task.run.id if task.run else "The module swap_binary"
+
+
+def _new_order(task: Task, target: Version) -> dict[str, Any]:
+    run = task.run.id if task.run and task.run.locked else ""
+    return {"version": str(target), "attempt": uuid.uuid4().hex, "run": run, "pulse": _pulse(task)}
 
 
 def order_restart(
     task: Task, target: Version, timeout: float, reboot: str = "", round_id: str = "", *, keep_pods: bool
 ) -> bool:
     run, tries = task.run if task.run and task.run.locked else None, itertools.count()
-    arguments = {"version": str(target), "attempt": uuid.uuid4().hex, "run": run.id if run else ""}
-    arguments.update(pulse=task.run.id if task.run else "", reboot=reboot, name=round_id)
+    arguments = {**_new_order(task, target), "reboot": reboot, "name": round_id, "timeout": timeout}
 
     def order() -> bool:
-        return bool(task.remote.call("order_restart", CALL_SECONDS, keep_pods=keep_pods, **arguments)["changed"])
+        return bool(task.remote.call("order_restart", keep_pods=keep_pods, **arguments)["changed"])
 
     def order_in_run() -> bool:
         # The gate was passed just now, but that does not hold for as long as this wait may last.
@@ -62,14 +76,32 @@ def order_restart(
     return task.waiter.until("waiting until the host can restart", order_in_run if run else order, timeout)
 
 
+def _with_last_words(task: Task, look: Callable[[], Result]) -> Callable[[], Result]:
+    """So that the progress line says why the service crashes."""
+
+    def look_and_explain() -> Result:
+        try:
+            return look()
+        except NotYet as trouble:
+            first = trouble.findings[0]
+            if services.tells_of_a_crash(first):
+                with contextlib.suppress(Trouble):
+                    if words := services.last_words(host_secrets.logs(task.remote)[host_secrets.SERVICE]):
+                        trouble.findings[0] = replace(first, problem=f"{first.problem} Its last words: {words}")
+            raise
+
+    return look_and_explain
+
+
 def await_restart(task: Task, host: Host, target: Version, timeout: float, reboot: str = "") -> None:
-    ask = partial(task.remote.call, "await_restart", version=str(target), pulse=task.run.id if task.run else "")
+    ask = partial(task.remote.call, "await_restart", version=str(target), pulse=_pulse(task))
     try:
-        done = task.waiter.until("restarting", through_reboot(ask, reboot), timeout)
-    except Timeout as late:
-        with contextlib.suppress(Trouble):
-            log = task.remote.call("give_up")["log"].replace("\n", "\n  ")
-            late.findings[0] = replace(late.findings[0], problem=f"{late.findings[0].problem} Its log ends:\n  {log}")
+        done = task.waiter.until("restarting", _with_last_words(task, through_reboot(ask, reboot)), timeout)
+    except Failure as failure:
+        if isinstance(failure, Timeout) or failure.findings[0].id == services.NOT_STARTED:
+            with contextlib.suppress(Trouble):
+                task.remote.call("give_up", pulse=_pulse(task))
+                host_secrets.quote_log(task.remote, failure, host_secrets.SERVICE)
         raise
     task.warn([Finding(**each) for each in done["notes"]])
     if task.run:
@@ -77,21 +109,63 @@ def await_restart(task: Task, host: Host, target: Version, timeout: float, reboo
         task.run.save(f"turn {host.node}", "rebooted" if done["rebooted"] else "restarted")
 
 
+def revert(task: Task, host: Host, target: Version, timeout: float) -> Version:
+    """Return the release that runs again. The host decides whether a revert is safe."""
+    order = partial(task.remote.call, "revert", **_new_order(task, target))
+    release = Version.parse(task.waiter.until("reverting", order, REVERT_SECONDS)["release"])
+    say(f"{host.node} does not work on {target}, and is being reverted to {release}.")
+    task.changed = True
+    await_restart(task, host, release, timeout)
+    return release
+
+
+def why_not_reverted(trouble: Trouble) -> str:
+    why = trouble.findings[0]
+    return (
+        f"{why.problem} Next: {why.remedy}" if why.id == services.NOT_REVERTED else f"The revert failed: {why.problem}"
+    )
+
+
+def _restart_alone(task: Task, host: Host, target: Version, timeout: float) -> None:
+    try:
+        await_restart(task, host, target, timeout)
+    except Failure as failure:
+        first = failure.findings[0]
+        if first.id in (services.NOT_STARTED, services.REVERTED):
+            try:
+                state = f"{host.node} was reverted to {revert(task, host, target, timeout)}."
+            except Trouble as trouble:
+                state = why_not_reverted(trouble)
+            failure.findings[0] = replace(first, problem=f"{first.problem}\n{state}")
+        raise
+
+
+def _prepare_alone(task: Task, host: Host, target: Version, waivers: list[str]) -> None:
+    refuse(host.obstacles(target, keep_pods=task.options["keep_pods"]))
+    starts.require_startable(task, host, target, waivers)
+    if not host.gives_up_for(target):
+        stage_alone(task, host, target, waivers, *(task.options[name] or "" for name in ("artifacts", "artifacts_ca")))
+
+
 def swap(task: Task) -> Result:
     values = task.read("version", "timeout", "waivers")
-    target, keep_pods = Version.parse(values["version"]), task.options["keep_pods"]
+    target, timeout, keep_pods = Version.parse(values["version"]), values["timeout"], task.options["keep_pods"]
     host = task.run.host(task.remote.name) if task.run else task.remote.facts()
     task.waiter.subject = host.node
     result = {"node": host.node, "role": host.role, "previous": host.running or host.on_disk, "version": str(target)}
     if not task.run and host.shortfalls(target):
-        refuse(host.obstacles(target, keep_pods=keep_pods))
-        source = (task.options[name] or "" for name in ("artifacts", "artifacts_ca"))
-        stage_alone(task, host, target, values["waivers"], *source)
+        _prepare_alone(task, host, target, values["waivers"])
     if task.check_mode:
         return {"changed": bool(host.shortfalls(target)), **result}
     task.keep_lock(check_now=True)
     reboot, current = (task.run.settings.reboot, rebooting.current(task.run)) if task.run else ("", None)
-    if order_restart(task, target, values["timeout"], reboot, current.id if current else "", keep_pods=keep_pods):
+    # The user's hooks may have changed the host since it was last asked.
+    if task.run and any(map(task.settings.hook, ("before_drain", "after_drain", "patch"))):
+        starts.require_startable(task, host, target, task.settings.waivers, reboot)
+    if order_restart(task, target, timeout, reboot, current.id if current else "", keep_pods=keep_pods):
         task.changed = True
-        await_restart(task, host, target, values["timeout"], reboot)
+        if task.run:
+            await_restart(task, host, target, timeout, reboot)
+        else:
+            _restart_alone(task, host, target, timeout)
     return {"changed": task.changed, **result}

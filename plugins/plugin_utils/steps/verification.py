@@ -25,11 +25,11 @@ def verify(task: Task) -> Result:
     run.save("verified", value=True)
     # A node that is left behind may yet be started again on its old release, which needs the old archives.
     done = {entry.host for entry in run.plan if entry.action != plans.LEAVE}
-    pending = any(entry.action == plans.LEAVE and entry.staged for entry in run.plan)
+    pending = any(entry.action == plans.LEAVE and (entry.staged or entry.reason == plans.NEWER) for entry in run.plan)
     untidy = [
         host.name
         for host in run.hosts()
-        if host.untidy and host.name in done and host.node not in run.settings.exclude_nodes
+        if host.is_untidy(run.settings.target) and host.name in done and host.node not in run.settings.exclude_nodes
     ]
     run.save("untidy", [] if pending or run.playbook != reports.UPGRADE else untidy)
     return {}

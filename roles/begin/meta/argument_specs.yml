@@ -120,8 +120,8 @@ argument_specs:
         default: 10m
       evenkeel_start_timeout:
         description: >-
-          How long to wait for the restart, then again for the Node to be Ready, and at most for its proof. After it,
-          the node is reverted if that is safe.
+          How long the restart may make no progress. It is also the longest wait for the Node to be Ready, and for its
+          proof. After it, the node is reverted if that is safe.
         type: str
         default: 15m
       evenkeel_workload_timeout:

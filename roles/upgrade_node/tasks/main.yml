@@ -10,7 +10,7 @@
       loop: "{{ evenkeel_internal_turn.parts }}"
       loop_control: {loop_var: evenkeel_internal_part}
   rescue:
-    - name: Stop the run, and put the node back if that is safe
+    - name: Stop the run, and revert the node if that is safe
       evenkeel.cluster.internal_step: {step: undo}
       register: evenkeel_internal_undone
     - name: Report, unless other turns may be under way

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from . import machine, processes, traps
+from . import disks, machine, processes, traps
 from .commands import Controller
 from .observer import Observer, window_of
 from .places import Node, nodes
@@ -41,6 +41,7 @@ def read(text: str) -> list[Cell]:
         dice = random.Random(text)
         return [Cell("kill", "server", dice.choice(STATES)), Cell("power-cut", "agent", dice.choice(STATES))]
     pattern = rf"(kill|power-cut|lost-ssh|api-outage):(server|agent):({'|'.join(STATES)}|replacing)|{RACE}|{STALL}"
+    pattern += rf"|full-disk:(server|agent):({'|'.join(traps.ON_NODE)})"
     for word in text.split(","):
         if not re.fullmatch(pattern, word):
             raise LabError(f"{word!r} is no cell. See docs/faults.md.")
@@ -75,7 +76,9 @@ class Trial:
     def _rerun(self) -> None:
         self._expect(self._may_fail, "A run ended before the next cell, and no fault had struck it.")
         self._may_fail, run = False, self._start()
-        name = self._hit.name if self._hit else ""
+        if self._hit is None:
+            return
+        name = self._hit.name
         turn = re.compile(rf"^Node (\d+) of \d+: {name},", re.MULTILINE)
         self._advance(run, lambda: turn.search(run.output))
         found = turn.search(run.output)
@@ -167,6 +170,17 @@ class Trial:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGCONT)
 
+    def _fill_disk(self, node: Node) -> None:
+        disks.fill(node)
+        traps.disarm()
+        self._advance(self.current, lambda: node.name not in traps.lock()["out"])
+        self._expect(node.name not in traps.traces(), "The node is not in service while its disk is full.")
+        self._expect(
+            machine.console(node, "systemctl list-units --state=active --no-legend 'rke2-*'"), "Its service is down."
+        )
+        disks.free(node)
+        self._hit = None
+
     def _strike(self, cell: Cell) -> None:
         if cell == RACE:
             self._race()
@@ -183,6 +197,7 @@ class Trial:
             "lost-ssh": self._lose_ssh,
             "api-outage": self._stop_api,
             "stall": self._stall,
+            "full-disk": self._fill_disk,
         }
         faults[cell.fault](node)
         traps.disarm()
@@ -200,6 +215,8 @@ class Trial:
 
     def run(self) -> Observer:
         traps.install()
+        for node in nodes() if any(cell.fault == "full-disk" for cell in self._cells) else ():
+            disks.attach(node)
         try:
             with Observer(self._window) as observer:
                 self._start()

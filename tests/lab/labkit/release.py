@@ -18,8 +18,9 @@ from .support import LabError, cached, fingerprint
 KUBERNETES_VERSIONS = ("1.31.4", "1.32.2", "1.32.3", "1.33.4", "1.34.3")
 RELEASES = tuple(f"v{version}+{end}" for end in ("rke2r1", "k3s1") for version in KUBERNETES_VERSIONS)
 FAULTS = {
-    "exits-at-start": "the service exits as soon as it starts",
-    "fails-in-migration": "the service writes to server/db, and then exits",
+    "exits-at-start": "the service rewrites its own files, and exits before its datastore starts",
+    "fails-in-migration": "the service writes to its datastore, and then exits",
+    "starts-slowly": "the start takes 80 s longer, and logs its progress",
     "never-ready": "the service runs but never signals READY",
     "fails-once": "the first start on each node fails and the second works",
     "old-control-plane": "the kubelet is new, but the static pods keep the previous release's image",

@@ -10,6 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import yaml
 
@@ -77,15 +78,23 @@ def _write_inventory(size: int) -> None:
     (FOLDER / "crowd.yml").write_text(yaml.safe_dump({"crowd": group}))
 
 
+def _ask(operation: str, **options: object) -> dict[str, Any]:
+    arguments = json.dumps({"operation": operation, **options})
+    said = _start("ansible", "agent-1", "-m", "evenkeel.cluster.internal_host", "-a", arguments).communicate()
+    return dict(json.loads(said[0].partition("=> ")[2]))
+
+
 def prepare() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     cluster.up(1, 1, OLD)
     crowd.make_room()
     _write_inventory(0)
-    said = _start("ansible", "agent-1", "-m", "evenkeel.cluster.internal_host", "-a", "operation=inspect").communicate()
+    sources = _ask("sources")
+    known = {"fingerprint": sources["sources"]["fingerprint"], "settings": {}, "questions": {}}
+    said = {**_ask("start_conditions", known=known), **_ask("inspect", known=known)}
     # One answer serves every call, those about a probe pod too.
     probed = {"answers": True, "outcomes": {check: {"state": "passed"} for check in CHECKS}}
-    (FOLDER / "answer.json").write_text(json.dumps({**json.loads(said[0].partition("=> ")[2]), **probed}))
+    (FOLDER / "answer.json").write_text(json.dumps({**said, **probed}))
     ping = {"hosts": "all", "gather_facts": False, "tasks": [{"ansible.builtin.ping": None}]}
     (FOLDER / "ping.yml").write_text(yaml.safe_dump([ping]))
 

@@ -10,7 +10,7 @@ from . import kube, machine
 from .places import LAB, Node, nodes
 
 SITE = "/usr/local/lib/python3.11/dist-packages"
-ON_NODE = ("ordering", "killed", "swapped", "started")
+ON_NODE = ("ordering", "ordered", "stopping", "killed", "swapped", "started")
 
 
 def _folder(node: Node) -> Path:

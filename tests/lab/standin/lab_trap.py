@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 import time
+import traceback
 from pathlib import Path
 
 TRAP, JOURNAL = Path("/var/lib/rancher/trap"), "/var/lib/evenkeel/restart.json"
@@ -21,13 +22,17 @@ def _reach(state: str) -> None:
             time.sleep(0.05)
 
 
+def _is_ordering() -> bool:
+    return any(frame.f_code.co_name == "_order_restart" for frame, _ in traceback.walk_stack(None))
+
+
 def _watch(event: str, arguments: tuple[object, ...]) -> None:
     if event == "os.rename" and str(arguments[1]) == JOURNAL:
         _written.append(True)
     elif event == "open" and _written:
         _written.clear()
         _reach(json.loads(Path(JOURNAL).read_text())["state"])
-    elif event == "open" and str(arguments[0]).endswith("/evenkeel/order.lock"):
+    elif event == "open" and str(arguments[0]).endswith("/evenkeel/order.lock") and _is_ordering():
         _reach("ordering")
 
 

@@ -6,6 +6,8 @@ import atexit
 import os
 import signal
 import socket
+import string
+import time
 from collections.abc import Sequence
 
 from . import agent, control_plane, datastore, helm, images, manifests, network, payload, pki, supervisor
@@ -15,7 +17,14 @@ from .config import Config
 from .support import fatal, log, until, write
 
 
+def _write_to_datastore(config: Config) -> None:
+    for path in (config.etcd / "member/snap/db", config.data / "server/db/state.db"):
+        if path.exists():
+            path.touch()
+
+
 def _misbehave_at_start(config: Config) -> None:
+    """As real releases do, these fail once the service has rewritten its own files."""
     marker = config.agent / f"etc/failed-once-{TAG}"
     if FAULT == "fails-once" and not marker.exists():
         write(marker, "")
@@ -23,8 +32,11 @@ def _misbehave_at_start(config: Config) -> None:
     if FAULT == "exits-at-start":
         fatal("this release cannot start")
     if FAULT == "fails-in-migration":
-        write(config.etcd / "migration", RELEASE)
+        _write_to_datastore(config)
         fatal("this release cannot migrate its data")
+    for letter in string.ascii_lowercase if FAULT == "starts-slowly" else "":
+        log(f"Unpacking the layer {letter}")
+        time.sleep(3)
 
 
 def _signal_ready() -> None:
@@ -42,7 +54,6 @@ def run(role: str, words: Sequence[str]) -> None:
     signal.signal(signal.SIGTERM, _end)
     config = configuration.load(role, words)
     log(f"Starting {PROGRAM} {role} {RELEASE}")
-    _misbehave_at_start(config)
     stuck = FAULT == "never-ready" or (FAULT == "stale-sandbox" and control_plane.runs("etcd"))
     resets = config.values.get("cluster-reset")
     if resets:
@@ -56,6 +67,9 @@ def run(role: str, words: Sequence[str]) -> None:
     else:
         credentials = supervisor.join(config)
     programs = payload.programs() if IS_K3S else images.stage_runtime(config)
+    if config.has_etcd:
+        write(config.etcd / "config", f"data-dir: {config.etcd}\n# {RELEASE}\n")
+    _misbehave_at_start(config)
     network.prepare(config)
     agent.start_containerd(config, programs)
     images.import_all(config, programs)
