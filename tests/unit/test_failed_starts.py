@@ -58,6 +58,11 @@ def test_naming_the_release_before_reverts_a_node_only_where_that_is_safe():
     assert found(written) == ["not-put-back:server-2"]
 
 
+def test_an_unfinished_restart_into_the_running_release_is_not_a_revert():
+    seen = with_host(survey(version=OLD), "agent-1", **{**UNFINISHED, "restart_target": OLD}, service_state="inactive")
+    assert [(x.reason, x.staged) for x in plans.make(seen) if x.due] == [(plans.UNFINISHED, True)]
+
+
 def test_nodes_that_are_done_keep_their_release_when_the_upgrade_is_given_up():
     seen = survey(running=NEW, version=OLD)
     assert "downgrade:server-1" in found(seen)

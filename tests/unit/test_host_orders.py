@@ -1,12 +1,23 @@
 """What a host decides from its journal and its kept releases, before it touches the service."""
 
+import contextlib
 import json
 from dataclasses import replace
 
 import pytest
 
 from helpers.clusters import NEW, OLD
-from plugins.module_utils.host import journal, previous, restart, reverts, rollback, staging
+from plugins.module_utils.host import (
+    journal,
+    previous,
+    restart,
+    restart_worker,
+    reverts,
+    rollback,
+    staging,
+    system,
+    watchdog,
+)
 from plugins.module_utils.host.installation import Installation
 from plugins.module_utils.rules.findings import Failure
 from plugins.module_utils.rules.hosts import Rollback
@@ -64,6 +75,52 @@ def test_a_journal_of_the_released_format_opens_whole_and_no_older_one_does():
     journal.RESTART.write_text(json.dumps({"format": 3, **stored}))
     with pytest.raises(Failure, match="record-unreadable"):
         journal.last_restart()
+
+
+def test_a_revert_takes_away_the_charts_that_only_the_newer_release_has(agent):
+    charts = {"v1.32.3-rke2r1-ab": ["cni"], "v1.33.4-rke2r1-cd": ["cni", "new"]}
+    paths = [f"data/{folder}/charts/{name}.yaml" for folder, names in charts.items() for name in names]
+    for path in [*paths, *(f"server/manifests/{name}.yaml" for name in ("cni", "new", "mine"))]:
+        (agent.data / path).parent.mkdir(parents=True, exist_ok=True)
+        (agent.data / path).touch()
+    previous.install(agent, Version.parse(OLD))
+    assert sorted(path.stem for path in (agent.data / "server/manifests").iterdir()) == ["cni", "mine"]
+
+
+class TestTheWatchdog:
+    @pytest.fixture
+    def look(self, agent, monkeypatch):
+        """Return the orders that one look gives, for a service in a plain crash loop."""
+        orders, unit = [], {"ActiveState": "activating", "SubState": "auto-restart", "NRestarts": "5", "Job": ""}
+        keep(agent, OLD)
+        monkeypatch.setattr(system, "unit", lambda _: {**unit, "ActiveEnterTimestampMonotonic": "0"})
+        monkeypatch.setattr(system, "start_unit", lambda _: orders.append("start"))
+        monkeypatch.setattr(restart_worker, "launch", lambda _, back: orders.append(back.target))
+        monkeypatch.setattr(journal, "PULSE", agent.data / "pulse")
+
+        def once(state=journal.STARTED, role="agent", **more):
+            journal.Restart(NEW, OLD, role, "a", "sum", **more).enter(state)
+            with contextlib.suppress(watchdog._Over):
+                watchdog._Watch(replace(agent, role=role), "a", 900).look()
+            return orders
+
+        return once
+
+    def test_it_reverts_a_crash_loop(self, look):
+        assert look() == [OLD]
+
+    def test_it_leaves_that_to_a_controller_that_is_alive(self, look):
+        journal.show_life("a run")
+        assert look() == []
+
+    def test_it_never_kills_the_pods_of_a_node_that_is_done(self, look):
+        assert look(journal.DONE) == []
+
+    def test_it_does_not_revert_a_server_whose_datastore_has_changed(self, look):
+        assert look(role="server", baseline="another") == ["start"]
+
+    def test_it_reverts_a_restart_that_died_before_its_reboot(self, look):
+        assert look(journal.KILLED, boot=system.boot_id()) == [OLD]
 
 
 def test_a_newer_release_stays_staged_when_an_upgrade_is_given_up(agent):

@@ -9,7 +9,17 @@ from plugins.module_utils.rules import documents, reports, timelines
 from plugins.module_utils.rules.findings import Finding
 from plugins.plugin_utils import pages
 
-EMPTY = {"nodes": [], "failures": [], "steps": [], "findings": [], "status": "failed", "locked": True, "target": "v"}
+EMPTY = {
+    "playbook": "upgrade",
+    "changed": True,
+    "nodes": [],
+    "failures": [],
+    "steps": [],
+    "findings": [],
+    "status": "failed",
+    "locked": True,
+    "target": "v",
+}
 START = "2026-12-26T02:00:00Z"
 HOSTILE = '"><script>x</script> | [a](b) ![c](d) `e` *f* &amp; {{ 6 * 7 }} https://g.example \\'
 

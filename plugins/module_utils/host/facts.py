@@ -113,6 +113,7 @@ def read(installed: Installation) -> Host:
         restart_target=restart.target if restart else "",
         restart_previous=restart.previous if restart else "",
         restart_state=restart.state if restart else "",
+        restart_reverts=bool(restart and restart.puts_back),
         pulse=system.text_of(journal.PULSE),
         datastore=installed.datastore,
         rollback=journal.rollback(),

@@ -90,6 +90,15 @@ def prepare(installed: Installation, release: Version) -> None:
             drafts.copy(kept, original, drafts.OLD)
 
 
+def _drop_newer_charts(installed: Installation, release: Version) -> None:
+    """RKE2 copies its charts into server/manifests before etcd starts, and the old release would deploy them all."""
+    own = {path.name for path in installed.data.glob(f"data/{release.tag}-*/charts/*.yaml")}
+    for path in installed.data.glob("data/*/charts/*.yaml"):
+        other = Version.find(path.parent.parent.name)
+        if own and path.name not in own and other and other > release:
+            (installed.data / "server/manifests" / path.name).unlink(missing_ok=True)
+
+
 def install(installed: Installation, release: Version) -> list[Finding]:
     # Again, as a newer release deletes the old runtime at each of its starts.
     prepare(installed, release)
@@ -98,6 +107,7 @@ def install(installed: Installation, release: Version) -> list[Finding]:
         shutil.move(str(files.pop(original)), original)
     drafts.install(files, drafts.OLD)
     drafts.discard(files)
+    _drop_newer_charts(installed, release)
     return packages.put_back(installed, release)
 
 
@@ -107,7 +117,7 @@ def discard_drafts(installed: Installation) -> None:
 
 
 def drop_newer(installed: Installation, release: Version) -> None:
-    """After a rollback: the archives that staging added, and the charts that only a newer release has."""
+    """After a rollback: the archives that staging added, and the manifests that a newer K3s has written."""
     for path in facts.archives(installed):
         named = Version.find(path.name)
         if named and named > release and f".{named.tag}." in path.name:
@@ -116,7 +126,3 @@ def drop_newer(installed: Installation, release: Version) -> None:
         shutil.rmtree(folder)
     if installed.distribution.is_one_program:
         charts.drop_packaged(installed)
-    own = {path.name for path in installed.data.glob(f"data/{release.tag}-*/charts/*.yaml")}
-    for path in installed.runtime.parent.glob("charts/*.yaml"):
-        if own and path.name not in own:
-            (installed.data / "server/manifests" / path.name).unlink(missing_ok=True)

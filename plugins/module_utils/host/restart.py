@@ -48,12 +48,15 @@ def _way_back(host: Host, last: Restart | None, target: str) -> tuple[str, str]:
 def _launch(installed: Installation, ordered: Restart, request: Request) -> None:
     """Whatever takes space is done first, while a failure still leaves the service running."""
     try:
-        journal.reserve_space()
+        if not ordered.puts_back:
+            journal.reserve_space()
         restart_worker.prepare(installed, ordered)
         if ordered.tarball and ordered.previous != ordered.target:
             watchdog.launch(installed, ordered.attempt, request.timeout)
     except (OSError, Failure) as error:
-        previous.discard_drafts(installed)
+        # Those of an unfinished restart are its way back.
+        if not journal.is_unfinished():
+            previous.discard_drafts(installed)
         problem = f"The restart of {installed.node_name} cannot be prepared: {errors.reason(error)}."
         raise Failure(Finding("restart-not-begun", installed.node_name, problem, f"fix that, then {RERUN}.")) from None
     # A run proves the new add-ons before its first agent. The module, used alone, knows nothing of them.

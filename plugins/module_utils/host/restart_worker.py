@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from dataclasses import asdict
 
+from ..rules import services
 from ..rules.findings import Failure, Finding
 from ..rules.versions import Version
 from . import errors, etcd, journal, killall, previous, reverts, system, worker
@@ -62,7 +63,8 @@ def _revert(installed: Installation, restart: Restart, cause: Finding) -> None:
 
 def _recover(installed: Installation, restart: Restart, cause: Finding, *, is_first_try: bool) -> None:
     """Start the old release if that is safe, and else whatever is installed. The target has not been started."""
-    restart.findings.append(asdict(cause))
+    # A revert that has failed must not be reported as made.
+    restart.findings = [*(each for each in restart.findings if each["id"] != services.REVERTED), asdict(cause)]
     try:
         is_kept = restart.previous in previous.releases(installed)
         if restart.tarball and is_kept and (is_first_try or not reverts.obstacle(installed, restart)):

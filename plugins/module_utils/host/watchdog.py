@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 import time
 
 from ..rules import durations, services
-from . import journal, restart_worker, reverts, start_progress, system, worker
+from ..rules.findings import Failure, refuse
+from . import errors, journal, restart_worker, reverts, start_progress, system, worker
 from .installation import Installation
 from .journal import Restart
 
@@ -14,6 +16,12 @@ LOOK_SECONDS, PROGRESS_SECONDS = 1, 10
 # A controller that waits for a start calls at least every ten seconds.
 SILENCE_SECONDS = 30
 STABLE_SECONDS = 60
+MOST_ERRORS = 100
+
+
+def _log(text: str) -> None:
+    """To the unit's journal."""
+    sys.stderr.write(f"{text}\n")
 
 
 class _Over(Exception):
@@ -53,10 +61,10 @@ class _Watch:
         if worker.is_busy():
             self._deadline = services.Deadline(self._timeout, time.monotonic())
             return ""
-        if restart.owes_reboot or restart.state == journal.ORDERED:
-            raise _Over
         if restart.state in (journal.STOPPING, journal.KILLED):
             return f"the restart broke off at the state '{restart.state}'."
+        if restart.state == journal.ORDERED or (restart.owes_reboot and restart.state == journal.SWAPPED):
+            raise _Over
         if restart.state == journal.SWAPPED:
             system.start_unit(self._installed.unit)
             restart.enter(journal.STARTED)
@@ -69,27 +77,31 @@ class _Watch:
         cause = self._cause(restart)
         if not cause:
             return
-        obstacle = reverts.obstacle(self._installed, restart)
-        if obstacle:
-            print(cause, obstacle.problem, flush=True)
-            system.start_unit(self._installed.unit)
-        else:
+        try:
+            refuse([reverts.obstacle(self._installed, restart)])
             back = reverts.record_by_itself(self._installed, restart, cause)
             restart_worker.prepare(self._installed, back)
             restart_worker.launch(self._installed, back)
+        except (Failure, OSError) as error:
+            _log(f"No revert, although {cause} {errors.reason(error)}.")
+            system.start_unit(self._installed.unit)
         raise _Over
 
 
 def main(installed: Installation, attempt: str, timeout: float) -> None:
-    watch = _Watch(installed, attempt, timeout)
-    while True:
+    watch, errors_in_a_row = _Watch(installed, attempt, timeout), 0
+    while errors_in_a_row < MOST_ERRORS:
         time.sleep(LOOK_SECONDS)
         try:
             # Every order of a controller takes this lock too.
             with journal.alone("order"):
                 watch.look()
+            errors_in_a_row = 0
         except _Over:
             return
+        except (Failure, OSError) as error:
+            errors_in_a_row += 1
+            _log(errors.reason(error))
 
 
 def launch(installed: Installation, attempt: str, timeout: float) -> None:

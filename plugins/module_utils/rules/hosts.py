@@ -63,6 +63,7 @@ class Host:
     restart_target: str = ""
     restart_previous: str = ""
     restart_state: str = ""
+    restart_reverts: bool = False
     pulse: str = ""
     datastore: str = ""
     rollback: Rollback | None = None
@@ -150,8 +151,8 @@ class Host:
 
     def gives_up_for(self, target: Version) -> bool:
         """Whether the target is the release from before an upgrade that is unfinished here."""
-        is_upgrade = self.restart_unfinished and not self.round
-        return is_upgrade and self.restart_previous == str(target)
+        changes_release = self.restart_reverts or self.restart_target != self.restart_previous
+        return self.restart_unfinished and changes_release and self.restart_previous == str(target)
 
     def is_through(self, round_id: str) -> bool:
         """Whether this round's restart needs no further order."""

@@ -92,7 +92,7 @@ def _undo(task: Task, entry: Entry | None, failure: Mapping[str, Any]) -> None:
     if entry:
         workloads.report_interruptions(task, entry.node)
     # Before the proof, the API may be down with the node.
-    if entry and failure["step"] in ("proof", "workloads", "soak"):
+    if entry and (failure["step"] in ("proof", "workloads", "soak") or not entry.restarts):
         reverting.close_broken(task, entry.node, cause)
         did_not_start = did_not_start and _is_empty(task, entry)
     if did_not_start and is_upgrade:

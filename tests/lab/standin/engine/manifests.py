@@ -7,6 +7,7 @@ from pathlib import Path
 
 import yaml
 
+from .build import IS_K3S
 from .config import Config
 from .kube import Kube, Object, keep_doing, path_of
 from .support import until, write
@@ -34,7 +35,7 @@ def _define_kinds(kube: Kube) -> bool:
     return True
 
 
-def _copy_files(config: Config, release: Path) -> None:
+def copy_files(config: Config, release: Path) -> None:
     for source in release.glob("charts/*.yaml"):
         chart = yaml.safe_load(source.read_bytes())
         if chart:
@@ -53,7 +54,9 @@ def _disabled(config: Config) -> set[str]:
 def start(config: Config, release: Path) -> None:
     kube, applied = Kube(config), dict[Path, bytes]()
     until("the add-ons' kinds", lambda: _define_kinds(kube))
-    _copy_files(config, release)
+    # RKE2 has copied its own before etcd started.
+    if IS_K3S:
+        copy_files(config, release)
 
     def deploy() -> None:
         for path in sorted((config.data / "server/manifests").rglob("*.yaml")):

@@ -67,6 +67,8 @@ def run(role: str, words: Sequence[str]) -> None:
     else:
         credentials = supervisor.join(config)
     programs = payload.programs() if IS_K3S else images.stage_runtime(config)
+    if config.has_apiserver and not IS_K3S:
+        manifests.copy_files(config, programs.parent)
     if config.has_etcd:
         write(config.etcd / "config", f"data-dir: {config.etcd}\n# {RELEASE}\n")
     _misbehave_at_start(config)
