@@ -38,7 +38,8 @@ def await_revert(name, unit, old):
 
 class TestThreeServersAndAnAgent:
     @pytest.fixture(scope="class", autouse=True)
-    def _lab(self):
+    @classmethod
+    def _lab(cls):
         with lab.booted(servers=3, agents=1):
             sample_app.deploy()
             traps.install()
@@ -82,7 +83,8 @@ class TestThreeServersAndAnAgent:
 
 class TestALoneK3sNode:
     @pytest.fixture(scope="class", autouse=True)
-    def _lab(self):
+    @classmethod
+    def _lab(cls):
         with lab.booted(servers=1, agents=0, version=K3S_OLD):
             sample_app.deploy()
             traps.install()
