@@ -61,14 +61,13 @@ def listed(api: Api, node: str, run: str) -> list[str]:
     return list(record["vms"]) if record and (record["run"] or not run) else []
 
 
-def _start_on_request(api: Api, name: str, item: Object, stopped_instance: str) -> None:
+def _require_stopped(api: Api, name: str, item: Object, stopped_instance: str) -> None:
+    """Until the stop is over, KubeVirt refuses a start as it would a needless one, and undoes a restored strategy."""
     instance = api.find(_path(name, plural="virtualmachineinstances"))
     is_old = instance is not None and instance["metadata"]["uid"] == stopped_instance
-    # KubeVirt refuses a start until the stop is over, in the same way as it refuses a needless one.
     asked = [each["action"] for each in item.get("status", {}).get("stateChangeRequests") or ()]
     if "Stop" in asked or (instance and is_old and "deletionTimestamp" in instance["metadata"]):
         raise NotYet(Finding("vm-not-moved", name, f"The VM {name} is still shutting down.", f"{RERUN}."))
-    _request(api, name, "start")
 
 
 def restore(api: Api, name: str, *, dry: bool) -> bool:
@@ -80,8 +79,10 @@ def restore(api: Api, name: str, *, dry: bool) -> bool:
     if dry:
         return True
     strategy = record["spec"].get("runStrategy")
+    if strategy in ON_REQUEST:
+        _require_stopped(api, name, item, record["instance"])
     if strategy in ON_REQUEST and _run_state(item) == record["spec"]:
-        _start_on_request(api, name, item, record["instance"])
+        _request(api, name, "start")
         item = api.request("GET", _path(name))
     # A start would turn Once into Always.
     spec = {"runStrategy": None, "running": None, **record["spec"]} if _is_halted(item) and strategy != "Manual" else {}
