@@ -61,7 +61,7 @@ def host(tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "COMMAND_FOLDERS", ())
     monkeypatch.setattr(system, "unit", fake.units.__getitem__)
     monkeypatch.setattr(system, "run", fake.show)
-    monkeypatch.setattr(system, "attempt", lambda command: "" if fake.units[command[-1]]["UnitFileState"] else None)
+    monkeypatch.setattr(system, "attempt", lambda command: fake.units[command[-1]]["UnitFileState"] or None)
     monkeypatch.setattr(system, "started_at", lambda _: time.time() - 60)
     return fake
 

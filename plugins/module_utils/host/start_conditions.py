@@ -150,6 +150,11 @@ def _replaced_file(installed: Installation) -> str:
     return str(installed.unit_file) if is_moved or is_shipped else ""
 
 
+def _is_enabled(name: str) -> bool:
+    """The property UnitFileState is as old as the last daemon-reload."""
+    return (system.attempt(["systemctl", "is-enabled", name]) or "").strip() == "enabled"
+
+
 def _unit(installed: Installation) -> Unit:
     name, program = installed.unit, installed.distribution.name
     state = system.unit(name)
@@ -163,7 +168,7 @@ def _unit(installed: Installation) -> Unit:
         refuses_cloud_setup=any(
             re.search(f"! .*is-enabled.*{CLOUD_SETUP}.*ignore_errors=no", each) for each in commands
         ),
-        other_enabled=[each for each in others if system.unit(each)["UnitFileState"] == "enabled"],
+        other_enabled=[each for each in others if _is_enabled(each)],
         not_reloaded=_not_reloaded(name, state),
         environment_files={path: "ignore_errors=no" in rest for path, __, rest in files if not set(path) & set("*?[")},
         replaced_file=_replaced_file(installed),

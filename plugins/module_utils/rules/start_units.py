@@ -21,7 +21,7 @@ def _environment(node: str, conditions: Conditions) -> Iterator[Finding]:
         kind, content = conditions.kind(path), conditions.content(path)
         if is_required and kind not in ("", FILE, DEVICE):
             cause = f"{path}, which `EnvironmentFile` in {name} requires, is {kind}"
-            yield will_not_start(node, path, cause, "put the file back")
+            yield will_not_start(node, path, cause, "restore the file")
         why = units.ignored_environment(content) if content else ""
         if why:
             cause = f"systemd ignores settings in {path}, an environment file of {name}: {why.rstrip('.')}"
