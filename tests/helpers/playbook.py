@@ -42,10 +42,10 @@ def write_inventory(folder, groups):
     return folder / "hosts.yml"
 
 
-def ad_hoc(host, module, **options):
+def ad_hoc(host, module, status=0, **options):
     command = ["ansible", f"--inventory={INVENTORY}", host, f"--module-name=evenkeel.cluster.{module}"]
     call = Command([*command, f"--args={json.dumps(options, default=str)}"], None, {})
-    assert call.wait() == 0, call.output
+    assert call.wait() == status, call.output
     return call.output
 
 

@@ -31,7 +31,8 @@ def test_a_node_whose_pods_cannot_start_elsewhere_is_not_restarted(tmp_path):
     namespace, before = lab.Namespace("bound"), processes.services()
     volumes = [{"name": "local", "hostPath": {"path": "/srv/only-here", "type": "Directory"}}]
     namespace.workload("Deployment", "app", "agent-1", volumes=volumes, mounts=["local"])
-    run = restart(tmp_path, "agent-1", workload_timeout=10).fails("/srv/only-here is not a directory", "uncordoned")
+    run = restart(tmp_path, "agent-1", workload_timeout=10, waivers="last-serving-pod:bound/app")
+    run.fails("/srv/only-here is not a directory", "uncordoned")
     assert (run.blockers(), processes.services(), lab.traces()) == ({"workload-not-ready:bound/app"}, before, [])
     kube.kubectl("delete", "namespace", "bound")
 

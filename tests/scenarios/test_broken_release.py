@@ -6,10 +6,11 @@ import pytest
 
 from helpers import lab
 from helpers.lab import NEW, OLD
-from helpers.playbook import Playbook
-from labkit import kube, release, sample_app
+from helpers.playbook import Playbook, ad_hoc
+from labkit import kube, release, sample_app, traps
 from labkit.observer import Observer
 from labkit.places import Node
+from labkit.support import until
 
 SERVERS, AGENTS = 3, 2
 DROP_INS = "/etc/rancher/rke2/config.yaml.d"
@@ -28,10 +29,10 @@ def test_servers_that_disagree_on_a_setting_are_refused(tmp_path):
 
 
 @pytest.mark.usefixtures("story")
-def test_a_server_that_wrote_nothing_is_put_back_and_the_run_fails(tmp_path):
+def test_a_server_that_wrote_nothing_is_reverted_and_the_run_fails(tmp_path):
     with Observer() as observer:
-        run = Playbook(tmp_path, artifacts=release.folder_of(NEW, "exits-at-start"), start_timeout=90)
-        run.fails("this release cannot start", f"was reverted to {OLD}, and is in service again")
+        run = Playbook(tmp_path, artifacts=release.folder_of(NEW, "exits-at-start"))
+        run.fails('Its last words: level=fatal msg="this release cannot start"', f"was reverted to {OLD}, and is in service again")
     assert observer.verdict.safe, observer.verdict
     assert observer.verdict.restarted == run.plan[:1]
     assert (set(lab.versions().values()), lab.traces()) == ({OLD}, [])
@@ -42,8 +43,8 @@ def test_a_server_that_wrote_nothing_is_put_back_and_the_run_fails(tmp_path):
 
 def test_a_server_that_wrote_to_its_datastore_stays_out_and_the_others_are_untouched(tmp_path, story):
     with Observer() as observer:
-        run = Playbook(tmp_path, artifacts=release.folder_of(NEW, "fails-in-migration"), start_timeout=20)
-        run.fails("restart timed out after 20s", "cannot migrate", "the new release has written to the datastore")
+        run = Playbook(tmp_path, artifacts=release.folder_of(NEW, "fails-in-migration"))
+        run.fails("has crashed 5 times", "cannot migrate", "the new release has written to the datastore")
     first = story["first"] = run.plan[0]
     assert first.startswith("server")
     assert observer.verdict.safe, observer.verdict
@@ -83,7 +84,7 @@ def test_a_good_release_finishes_the_servers_even_through_a_kubeconfig_whose_ser
     assert run.plan[0] == story["first"]
 
 
-def test_an_agent_whose_binary_was_swapped_by_hand_is_put_back_on_what_it_ran(tmp_path):
+def test_an_agent_whose_binary_was_swapped_by_hand_is_reverted_on_what_it_ran(tmp_path):
     broken = release.folder_of(NEW, "exits-at-start")
     shutil.copy(broken / release.TARBALL, Node("agent-1").folder / "rancher")
     kept = "/var/lib/rancher/rke2/evenkeel/v1.32.3-rke2r1"
@@ -97,6 +98,24 @@ def test_an_agent_whose_binary_was_swapped_by_hand_is_put_back_on_what_it_ran(tm
     assert observer.verdict.safe, observer.verdict
     assert (observer.verdict.restarted, lab.traces()) == (["agent-1"], [])
     assert release.IMAGES in lab.ssh("agent-1", "ls /var/lib/rancher/rke2/agent/images").split()
+
+
+def test_the_module_alone_reverts_a_release_that_crashes():
+    options = {"version": NEW, "artifacts": release.folder_of(NEW, "exits-at-start")}
+    assert f"agent-1 was reverted to {OLD}" in ad_hoc("agent-1", "swap_binary", status=2, **options)
+    assert OLD in lab.ssh("agent-1", "rke2 --version; systemctl is-active rke2-agent")
+
+
+def test_a_swap_that_fails_halfway_ends_with_the_old_release_in_service(tmp_path):
+    traps.install()
+    traps.arm("agent", "killed")
+    run = Playbook(tmp_path)
+    until("the killall", lambda: traps.victim("agent", "killed", together=1), 600)
+    # The units have been renamed by the time that the binary's rename fails.
+    lab.ssh("agent-1", "rm /usr/local/bin/.rke2.evenkeel-new")
+    traps.disarm()
+    run.fails("No such file or directory", f"agent-1 was reverted to {OLD}, and is in service again")
+    assert (lab.traces(), NEW in lab.ssh("agent-1", "rke2 --version; systemctl cat rke2-agent")) == ([], False)
 
 
 def test_the_good_release_finishes_the_job_on_an_agent_that_has_it_on_disk_already(tmp_path):

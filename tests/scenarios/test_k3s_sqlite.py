@@ -44,7 +44,7 @@ def test_a_release_of_rke2_and_a_minor_step_without_a_drain_are_refused(tmp_path
     assert run.blockers() == {"drain-needed:server-1", "drain-needed:agent-1"}
 
 
-def test_a_patch_release_that_does_not_start_is_put_back_under_its_pods(tmp_path):
+def test_a_patch_release_that_does_not_start_is_reverted_under_its_pods(tmp_path):
     sample_app.deploy()
     before, broken = web_servers(), release.folder_of(K3S_OLD, "exits-at-start")
     run = Playbook(tmp_path, version=K3S_OLD, artifacts=broken, keep_pods="yes", start_timeout="40s")
@@ -76,6 +76,8 @@ def test_a_minor_release_restarts_cleanly_and_leaves_the_units_alone(tmp_path_fa
     lab.ssh("agent-1", CILIUM)
     # As system-default-registry would have named it.
     lab.ssh("agent-1", f"{IMAGES} tag docker.io/rancher/mirrored-pause:3.6 site.invalid/rancher/mirrored-pause:3.6")
+    settings = "/var/lib/rancher/k3s/agent/etc/containerd/config.toml"
+    lab.ssh("agent-1", f"sed -i '/^sandbox_image/s|\".*rancher/|\"site.invalid/rancher/|' {settings}")
     lab.ssh("agent-1", "python3", f"import os; os.setxattr('/opt/bin/k3s', 'security.selinux', b'{LABEL}')")
     own = "cat /etc/systemd/system/k3s*; cat /etc/rancher/k3s/config.yaml.d/* || true"
     before = [lab.ssh(name, own) for name in ("server-1", "agent-1")]

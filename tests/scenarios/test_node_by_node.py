@@ -20,7 +20,7 @@ FILES = [release.IMAGES, release.TARBALL, release.CHECKSUMS]
 @pytest.fixture(scope="module")
 def shop():
     made = lab.Namespace("store")
-    made.workload("Deployment", "db", "agent-1")
+    made.workload("StatefulSet", "db", "agent-1")
     made.workload("DaemonSet", "daemon", "agent-1", ready=3)
     made.budget("db", "db", least=1)
     return made

@@ -2,7 +2,7 @@
 
 import pytest
 
-from helpers import hooks, lab, storage
+from helpers import applications, hooks, lab, storage
 from helpers.lab import K3S_NEW, K3S_OLD
 from helpers.playbook import Playbook
 from helpers.storage import Volume
@@ -109,9 +109,17 @@ def test_the_window_slides_past_a_slow_node_and_the_server_goes_alone(tmp_path, 
     assert (len(observer.verdict.most_out), run.report["status"], lab.traces()) == (3, "complete", [])
 
 
+def test_a_workload_whose_pods_are_all_on_the_nodes_of_one_window_keeps_one_ready(tmp_path, namespace):
+    pinned(namespace, "pair", agents(1, 2))
+    with applications.fewest_ready(namespace) as fewest:
+        assert restarted(restart(tmp_path, agents(1, 2)).succeeds()) == agents(1, 2)
+    assert (fewest, lab.traces()) == ({"pair": 1}, [])
+
+
 def test_a_finished_node_returns_without_waiting_for_pods_that_need_the_other(tmp_path, brake, namespace):
     pinned(namespace, "pair", agents(1, 2))
-    run = restart(tmp_path, agents(1, 2, 3), max_unavailable=2, hook_after_drain=brake.file, workload_timeout=60)
+    options = {"hook_after_drain": brake.file, "workload_timeout": 60, "waivers": "last-serving-pod:parallel/pair"}
+    run = restart(tmp_path, agents(1, 2, 3), max_unavailable=2, **options)
     until("both pods to be Pending", lambda: not any(x["spec"].get("nodeName") for x in namespace.pods().values()))
     brake.release("agent-1")
     out_are(run, agents(2, 3))
@@ -123,7 +131,8 @@ def test_a_finished_node_returns_without_waiting_for_pods_that_need_the_other(tm
 def test_of_two_drains_that_have_spent_each_others_budgets_the_later_gives_way(tmp_path, brake, namespace):
     for name in ("left", "right"):
         pinned(namespace, name, agents(1, 2))
-    run = restart(tmp_path, agents(1, 2), hook_before_drain=brake.file)
+    waivers = "pdb-never-allows:parallel/left,pdb-never-allows:parallel/right"
+    run = restart(tmp_path, agents(1, 2), hook_before_drain=brake.file, waivers=waivers)
     run.says("Node 2 of 2")
     for name in ("left", "right"):
         namespace.budget(name, name, 2)

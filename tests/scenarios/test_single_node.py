@@ -68,6 +68,8 @@ def test_a_killed_run_has_fetched_the_backup_and_leaves_no_secret(tmp_path, watc
     run = upgrade(tmp_path, "exits-at-start", "-vvvv", **watched)
     until("the killall", lambda: traps.victim("server", "killed", together=1), 600)
     run.kill()
+    # The next tests need the node to stay down.
+    lab.ssh("server-1", "systemctl stop evenkeel-watchdog")
     traps.disarm()
     (folder,) = (tmp_path / "backups").iterdir()
     modes = {path.name: path.stat().st_mode & 0o777 for path in folder.iterdir()}
@@ -80,14 +82,14 @@ def test_without_an_api_the_status_still_tells_of_the_restart(tmp_path):
     Playbook(tmp_path, name="status").fails("[api-unreachable]", f"server-1: the restart into {NEW} is at 'started'")
 
 
-def test_a_server_that_left_its_datastore_alone_is_put_back_without_the_api(tmp_path, watched):
+def test_a_server_that_left_its_datastore_alone_is_reverted_without_the_api(tmp_path, watched):
     lab.ssh("server-1", f"cat /root/leak >>{DATA}/agent/logs/kubelet.log")
     run = upgrade(tmp_path, "exits-at-start", "-vvvv", start_timeout=90, **watched)
     run.says("server-1: restarting")
     (tmp_path / "second").mkdir()
     upgrade(tmp_path / "second", "").fails("[lock-held]", "Failed before anything was changed")
-    run.fails("this release cannot start", f"server-1 was reverted to {OLD}")
-    assert (kube.get("/version")["gitVersion"], lab.cordoned()) == (OLD, ["server-1"])
+    run.fails("this release cannot start", f"server-1 was reverted to {OLD}, and is in service again")
+    assert (kube.get("/version")["gitVersion"], lab.cordoned()) == (OLD, [])
     saved = tmp_path / "evenkeel-report/diagnostics/server-1"
     assert "joining with ********" in (saved / "kubelet.log").read_text()
     assert "this release cannot start" in (saved / "rke2-server.log").read_text()
