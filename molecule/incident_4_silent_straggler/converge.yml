@@ -12,7 +12,9 @@
     - name: With a waiver, name the node, the step, the blocking object, the evidence and the next command
       ansible.builtin.import_tasks: ../shared/tasks/upgrade.yml
       vars:
-        options: -e evenkeel_drain_timeout=45s -e evenkeel_waivers=pdb-never-allows:default/ledger
+        options: >-
+          -e evenkeel_drain_timeout=45s
+          -e evenkeel_waivers=pdb-never-allows:default/ledger,workload-interrupted:default/ledger
         stops_with:
           - "Waived: [pdb-never-allows] PodDisruptionBudget default/ledger"
           - "agent-5: drain timed out after"
@@ -28,3 +30,5 @@
 
     - name: Finish
       ansible.builtin.import_tasks: ../shared/tasks/upgrade.yml
+      vars:
+        options: -e evenkeel_waivers=workload-interrupted:default/ledger

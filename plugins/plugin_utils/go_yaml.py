@@ -23,6 +23,7 @@ MOST_VALUES, MOST_CHARACTERS = 50_000, 2 * LARGEST_FILE
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # libyaml skips a byte order mark at the start of any line. To go-yaml it is text, as a word joiner is to both.
 _LATE_BOM, _AS_TEXT = "\n\ufeff".encode(), "\n\u2060".encode()
+_NO_BREAK_SPACE = "\u00a0".encode()
 _TAG = "tag:yaml.org,2002:"
 _TYPES = {f"{_TAG}bool": (bool,), f"{_TAG}int": (int,), f"{_TAG}float": (int, float), f"{_TAG}null": (type(None),)}
 # By words in PyYAML's message, which may quote the file: the cause, and whether it lies where the construct began.
@@ -182,6 +183,10 @@ def _bad_syntax(path: str, content: bytes, error: yaml.MarkedYAMLError) -> Failu
             return invalid(
                 path, bom_line, "it begins with a byte order mark (BOM), as only line 1 may", "remove the mark"
             )
+    # The parser stumbles at the line after it, as a rule.
+    for number, text in list(enumerate(content.split(b"\n")[:line], 1))[-2:]:
+        if _NO_BREAK_SPACE in text:
+            return invalid(path, number, "it has a no-break space, which YAML does not take for a blank")
     return invalid(path, line, cause)
 
 

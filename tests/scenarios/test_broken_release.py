@@ -32,7 +32,10 @@ def test_servers_that_disagree_on_a_setting_are_refused(tmp_path):
 def test_a_server_that_wrote_nothing_is_reverted_and_the_run_fails(tmp_path):
     with Observer() as observer:
         run = Playbook(tmp_path, artifacts=release.folder_of(NEW, "exits-at-start"))
-        run.fails('Its last words: level=fatal msg="this release cannot start"', f"was reverted to {OLD}, and is in service again")
+        run.fails(
+            'Its last words: level=fatal msg="this release cannot start"',
+            f"was reverted to {OLD}, and is in service again",
+        )
     assert observer.verdict.safe, observer.verdict
     assert observer.verdict.restarted == run.plan[:1]
     assert (set(lab.versions().values()), lab.traces()) == ({OLD}, [])

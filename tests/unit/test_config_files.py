@@ -172,6 +172,7 @@ def test_an_agent_does_not_mind_a_servers_switch():
         (b"a: b\n# caf\xe9 hunter2\n", 2, "neither UTF-8 nor UTF-16"),
         ("token: hunter2".encode("utf-16-le"), 1, "UTF-16 without a byte order mark"),
         ("token: hunter2".encode("utf-32"), 1, "UTF-32"),
+        ("token:\u00a0s3cret\nnode-name: one\n".encode(), 1, "no-break space"),
     ],
 )
 def test_a_file_that_the_service_cannot_read_is_refused_by_line_and_never_quoted(content, line, cause):
