@@ -5,9 +5,11 @@ import os
 import pytest
 
 from helpers.clusters import NEW, OLD, found, order, survey, with_host, with_node
-from plugins.module_utils.host import drafts, errors
+from plugins.module_utils.host import drafts, errors, etcd, loopback, mounts
+from plugins.module_utils.host.installation import Installation
 from plugins.module_utils.rules import host_settings, plans, services
 from plugins.module_utils.rules.configuration import Configuration, Value
+from plugins.module_utils.rules.etcd import Member, cannot_spare
 from plugins.module_utils.rules.inspections import Inspection
 from plugins.module_utils.rules.nodes import UPGRADE
 
@@ -102,6 +104,23 @@ def test_the_way_forward_and_the_way_back_are_both_renames(tmp_path, monkeypatch
     drafts.copy(kept, program, drafts.OLD)
     drafts.install([program], drafts.OLD)
     assert (program.read_text(), sorted(os.listdir(tmp_path))) == ("old", ["kept", "rke2"])
+
+
+def test_an_etcd_peer_is_in_reach_only_if_it_answers_itself(tmp_path, monkeypatch):
+    def ask(url, *_):
+        if "dead" in url:
+            raise ConnectionRefusedError
+
+    monkeypatch.setattr(etcd, "_view", lambda _: (False, {"1": "https://alive:2380", "2": "https://dead:2380"}))
+    monkeypatch.setattr(loopback, "client_tls", lambda *_: None)
+    monkeypatch.setattr(loopback, "request_at", ask)
+    member = etcd.with_peers(Installation("server", tmp_path, tmp_path, {}), Member(voters=3, voters_in_reach=2))
+    assert (member.voters_in_reach, cannot_spare("server-1", member).id) == (1, "etcd-quorum")
+
+
+def test_the_pods_mounts_are_those_under_a_moved_kubelet_folder(tmp_path):
+    installed = Installation("agent", tmp_path, tmp_path, {"kubelet-root-dir": "/srv/kubelet"})
+    assert "/srv/kubelet/pods/" in mounts.of_pods(installed.kubelet)
 
 
 def test_an_error_without_a_text_still_has_a_reason():

@@ -25,7 +25,7 @@ HOSTILE = '"><script>x</script> | [a](b) ![c](d) `e` *f* &amp; {{ 6 * 7 }} https
 
 
 def report(text="x", **changes):
-    """As the first release wrote them, with the text wherever the cluster has a say."""
+    """With the text wherever the cluster has a say."""
     finding = {"id": "id", "object": text, "problem": text, "remedy": text, "severity": "waived", "waivable": True}
     node = {"name": text, "host": "h", "role": "agent", "before": text, "after": text, "ready": True, "cordoned": False}
     return {
@@ -82,7 +82,7 @@ def test_the_page_needs_no_other_file():
     assert [each for each in tags if each[0] in ("script", "link") or {"src", "href"} & set(each[1])] == []
 
 
-def test_a_report_of_the_first_release_fits_the_schema():
+def test_a_report_with_only_the_required_keys_fits_the_schema():
     assert reports.outcome(checked(report(status="complete"))) == "Complete: 1 of 1 nodes run v; 1 upgraded in 1m40s."
 
 
