@@ -110,6 +110,8 @@ def test_the_module_alone_reverts_a_release_that_crashes():
 
 
 def test_a_swap_that_fails_halfway_ends_with_the_old_release_in_service(tmp_path):
+    installed = "rke2 --version; stat -c %i /usr/local/bin/* /usr/local/lib/systemd/system/*"
+    before = lab.ssh("agent-1", installed)
     traps.install()
     traps.arm("agent", "killed")
     run = Playbook(tmp_path)
@@ -118,7 +120,7 @@ def test_a_swap_that_fails_halfway_ends_with_the_old_release_in_service(tmp_path
     lab.ssh("agent-1", "rm /usr/local/bin/.rke2.evenkeel-new")
     traps.disarm()
     run.fails("No such file or directory", f"agent-1 was reverted to {OLD}, and is in service again")
-    assert (lab.traces(), NEW in lab.ssh("agent-1", "rke2 --version; systemctl cat rke2-agent")) == ([], False)
+    assert (lab.traces(), lab.ssh("agent-1", installed)) == ([], before)
 
 
 def test_the_good_release_finishes_the_job_on_an_agent_that_has_it_on_disk_already(tmp_path):
