@@ -1,7 +1,7 @@
 """Puts applications into a test's namespace, and watches how many of their pods are ready."""
 
 import contextlib
-import threading
+import multiprocessing
 from collections import Counter
 
 from labkit import fragile, kube
@@ -9,6 +9,7 @@ from labkit.support import until
 
 from . import lab
 
+FORKS = multiprocessing.get_context("fork")
 PINNED = {"kubernetes.io/hostname": "agent-1"}
 
 
@@ -26,36 +27,44 @@ def nodes_of(namespace, app):
 
 
 @contextlib.contextmanager
-def fewest_ready(namespace):
-    """Yields, by application, the fewest ready pods that were seen."""
-    fewest, done = dict(ready(namespace)), threading.Event()
-
-    def watch():
-        while not done.wait(0.1):
-            now = ready(namespace)
-            fewest.update({app: min(count, now[app]) for app, count in fewest.items()})
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        yield fewest
-        assert watcher.is_alive()
-    finally:
-        done.set()
-        watcher.join()
-
-
-@contextlib.contextmanager
-def meanwhile(condition, action):
-    """Act in the background once the condition holds."""
-    acted = []
-    helper = threading.Thread(target=lambda: acted.append((until("the moment to act", condition), action())))
+def _in_background(work):
+    """Not a thread: pytest-ansible forks, and a worker would hang for good on a lock that the thread held."""
+    helper = FORKS.Process(target=work)
     helper.start()
     try:
         yield
     finally:
         helper.join()
-    assert acted
+    assert helper.exitcode == 0
+
+
+@contextlib.contextmanager
+def fewest_ready(namespace):
+    """Yields a dict that has in the end, by application, the fewest ready pods that were seen."""
+    fewest, done, answers = dict(ready(namespace)), FORKS.Event(), FORKS.SimpleQueue()
+
+    def watch():
+        while not done.wait(0.1):
+            now = ready(namespace)
+            fewest.update({app: min(count, now[app]) for app, count in fewest.items()})
+        answers.put(fewest)
+
+    with _in_background(watch):
+        try:
+            yield fewest
+        finally:
+            done.set()
+    fewest.update(answers.get())
+
+
+def meanwhile(condition, action):
+    """Act in the background once the condition holds."""
+
+    def act():
+        until("the moment to act", condition)
+        action()
+
+    return _in_background(act)
 
 
 def deploy(namespace, name, replicas=1, ready=None, node="agent-1", **pod):
