@@ -6,38 +6,30 @@ import contextlib
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 
-from ..rules import formats
 from ..rules.baselines import NAME, Baseline
 from ..rules.findings import Failure
 from . import charts
-from .api import MANAGER, Api, Object
-from .rounds import MAPS
+from .api import Api, Object
+from .config_maps import ConfigMapRecord
 
-PATH, KEY = f"{MAPS}/{NAME}", "baseline.json"
+RECORD = ConfigMapRecord(NAME, "baseline.json")
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 
 def _parse(item: Object | None) -> Baseline:
-    if item is None:
-        return Baseline()
-    return Baseline(**formats.load((item.get("data") or {}).get(KEY, ""), f"The ConfigMap kube-system/{NAME}"))
+    return Baseline() if item is None else Baseline(**RECORD.parse(item))
 
 
 def read(api: Api) -> Baseline:
-    return _parse(api.find(PATH))
+    return _parse(api.find(RECORD.path))
 
 
 def update(api: Api, decide: Callable[[Baseline], Baseline]) -> None:
-    item = api.find(PATH)
+    item = api.find(RECORD.path)
     earlier = _parse(item)
     decided = decide(earlier)
-    data = {KEY: formats.dump(asdict(decided))}
-    if decided == earlier:
-        return
-    if item:
-        api.patch(PATH, item, {"data": data})
-    else:
-        api.request("POST", f"{MAPS}?fieldManager={MANAGER}", {"metadata": {"name": NAME}, "data": data})
+    if decided != earlier:
+        RECORD.write(api, item, asdict(decided))
 
 
 def crd_uids(api: Api, names: Iterable[str]) -> dict[str, str]:
