@@ -18,9 +18,13 @@
         - wait volumes.longhorn.io --all -A --for=jsonpath={.status.robustness}=degraded --timeout=1m
       changed_when: true
 
+    # Longhorn's status is late, so the first try may still see a rebuild that ended between the two drains.
     - name: See that the wait for healthy volumes does not end, although a rebuild takes six seconds
       ansible.builtin.command: >-
         {{ lab }} kubectl wait volumes.longhorn.io --all -A --for=jsonpath={.status.robustness}=healthy --timeout=30s
       register: naive
       changed_when: false
       failed_when: "'timed out' not in naive.stderr or 'condition met' in naive.stdout"
+      until: naive is not failed
+      retries: 2
+      delay: 0
