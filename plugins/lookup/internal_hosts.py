@@ -32,8 +32,8 @@ from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils.rules import plans
 from ..module_utils.rules.findings import Failure
+from ..module_utils.rules.plans import plans
 from ..plugin_utils.run import Run
 from ..plugin_utils.steps import abrupt_end, backup, cluster_proof, diagnostics, report, tags
 

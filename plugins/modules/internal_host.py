@@ -32,7 +32,7 @@ options:
     description: The id of the run that holds the lock.
     type: str
     default: ""
-  pulse:
+  heartbeat:
     description: The id of a run that shows life with this call.
     type: str
   attempt:
@@ -82,7 +82,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.host.operations import perform
 
-READ_ONLY = ("sources", "start_conditions", "facts", "inspect", "pulse", "check_restorer")
+READ_ONLY = ("sources", "start_conditions", "facts", "inspect", "heartbeat", "check_restorer")
 
 
 def main() -> None:
@@ -93,7 +93,7 @@ def main() -> None:
             "timeout": {"type": "float", "default": 0},
             "version": {"type": "str"},
             "run": {"type": "str", "default": ""},
-            "pulse": {"type": "str"},
+            "heartbeat": {"type": "str"},
             "attempt": {"type": "str"},
             "files": {"type": "dict"},
             "images": {"type": "list", "elements": "str"},

@@ -13,8 +13,10 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
 from ..doc_fragments.cluster import ModuleDocFragment
-from ..module_utils.rules import durations, inventories, reports
+from ..module_utils.rules import durations
 from ..module_utils.rules.findings import Finding, Trouble, refuse
+from ..module_utils.rules.inputs import inventories
+from ..module_utils.rules.reports import reports
 from .remote import plain
 from .task import Task
 from .waiting import Timeout

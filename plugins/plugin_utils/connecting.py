@@ -15,9 +15,9 @@ from ansible import constants
 from ..module_utils.cluster import access
 from ..module_utils.cluster.api import Api
 from ..module_utils.cluster.tunnel import Tunnel
-from ..module_utils.rules.distributions import BY_NAME
 from ..module_utils.rules.findings import Failure, Finding
-from ..module_utils.rules.hosts import Host
+from ..module_utils.rules.hosts.hosts import Host
+from ..module_utils.rules.releases.distributions import BY_NAME
 
 if TYPE_CHECKING:
     from .task import Task

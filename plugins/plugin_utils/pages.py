@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from ..module_utils.rules import documents, reports, timelines
+from ..module_utils.rules.reports import documents, reports, timelines
 from ..module_utils.rules.texts import printable
 
 TEMPLATE = Path(__file__).parents[2] / "roles/report/templates/report.html.j2"

@@ -12,9 +12,9 @@ from functools import cached_property
 
 from ..module_utils.cluster import pods, probes
 from ..module_utils.cluster.probes import Probe, Probes
-from ..module_utils.rules import proofs
 from ..module_utils.rules.findings import Finding, NotYet, Trouble
-from ..module_utils.rules.proofs import FAILED, PASSED, POD_STARTS, UNCHECKED, Order, Outcome, Proof
+from ..module_utils.rules.proofs import proofs
+from ..module_utils.rules.proofs.proofs import FAILED, PASSED, POD_STARTS, UNCHECKED, Order, Outcome, Proof
 from .remote import Remote
 from .task import Task
 from .waiting import API_PATIENCE, Timeout

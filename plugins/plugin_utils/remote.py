@@ -15,11 +15,12 @@ from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.rules import durations, matching
+from ..module_utils.rules import durations
+from ..module_utils.rules.config.sources import Sources
 from ..module_utils.rules.findings import RERUN, Failure, Finding, NotYet
-from ..module_utils.rules.hosts import Host
-from ..module_utils.rules.sources import Sources
-from . import known_settings
+from ..module_utils.rules.hosts import matching
+from ..module_utils.rules.hosts.hosts import Host
+from .config import known_settings
 
 CALL_SECONDS, STAGING_SECONDS = 120, 3600
 DEFAULT_SSH_ARGS = "-C -o ControlMaster=auto -o ControlPersist=60s"

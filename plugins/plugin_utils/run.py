@@ -21,14 +21,14 @@ from urllib.parse import quote, unquote
 
 from ansible import constants
 
-from ..module_utils.rules import reports
 from ..module_utils.rules.findings import Finding
-from ..module_utils.rules.hosts import Host
-from ..module_utils.rules.plans import Entry
-from ..module_utils.rules.proofs import Proof
-from ..module_utils.rules.settings import Settings
-from ..module_utils.rules.versions import Version
-from .web import without_password
+from ..module_utils.rules.hosts.hosts import Host
+from ..module_utils.rules.inputs.settings import Settings
+from ..module_utils.rules.plans.plans import Entry
+from ..module_utils.rules.proofs.proofs import Proof
+from ..module_utils.rules.releases.versions import Version
+from ..module_utils.rules.reports import reports
+from .releases.web import without_password
 
 # The marks of a turn: it has begun, it has a slot, the lock lists it, its node is cordoned, and may have changed.
 STARTED, AT_WORK, CLAIMED, AWAY, TOUCHED = "started", "at work", "claimed", "away", "touched"

@@ -16,10 +16,12 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils.cluster import events, lock
 from ..module_utils.cluster.api import Api, now
-from ..module_utils.rules import locks, reports, restarts, settings
 from ..module_utils.rules.findings import Failure, Finding, refuse
-from ..module_utils.rules.locks import Lock
-from ..module_utils.rules.settings import Settings
+from ..module_utils.rules.inputs import reboot_modes, settings
+from ..module_utils.rules.inputs.settings import Settings
+from ..module_utils.rules.plans import locks
+from ..module_utils.rules.plans.locks import Lock
+from ..module_utils.rules.reports import reports
 from . import connecting, other_hosts, task_files
 from .remote import Remote, plain
 from .run import CLAIMED, Run
@@ -104,7 +106,7 @@ class Task:
         playbook = self.upgrade.playbook
         may_name_it = playbook == reports.VERIFY and bool(str(given.get("version") or "").strip())
         read = settings.read(given, with_version=playbook in reports.NEED_VERSION or may_name_it)
-        reboot = read.reboot or (restarts.ALWAYS if playbook == reports.REBOOT else restarts.NEVER)
+        reboot = read.reboot or (reboot_modes.ALWAYS if playbook == reports.REBOOT else reboot_modes.NEVER)
         return replace(read, version=self.upgrade.load("release", read.version), reboot=reboot)
 
     def check_tasks(self, path: str) -> list[str]:

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from plugins.module_utils.rules import plans, preflight
-from plugins.module_utils.rules.etcd import Member
-from plugins.module_utils.rules.hosts import Host
-from plugins.module_utils.rules.inspections import Inspection
-from plugins.module_utils.rules.nodes import Node
-from plugins.module_utils.rules.pods import Wishes
-from plugins.module_utils.rules.settings import Settings
+from plugins.module_utils.rules.drains.pods import DrainOptions
+from plugins.module_utils.rules.hosts.etcd import Member
+from plugins.module_utils.rules.hosts.hosts import Host
+from plugins.module_utils.rules.hosts.inspections import Inspection
+from plugins.module_utils.rules.inputs.settings import Settings
+from plugins.module_utils.rules.plans import plans, preflight
+from plugins.module_utils.rules.plans.nodes import Node
 
 OLD, NEW = "v1.32.3+rke2r1", "v1.33.4+rke2r1"
 
@@ -25,8 +25,10 @@ def survey(servers=3, agents=2, running=OLD, **settings):
             host = replace(host, etcd=Member("", servers, servers - 1), control_plane=control_plane, datastore="etcd")
         hosts.append(host)
         nodes.append(Node(name, running, role == "server"))
-    wishes = Wishes(chosen.leave_pods, chosen.delete_pods, chosen.waivers, chosen.allow_downtime, chosen.stop_vms)
-    return plans.Survey(chosen, hosts, nodes, dict.fromkeys(names, wishes))
+    options = DrainOptions(
+        chosen.leave_pods, chosen.delete_pods, chosen.waivers, chosen.allow_downtime, chosen.stop_vms
+    )
+    return plans.Survey(chosen, hosts, nodes, dict.fromkeys(names, options))
 
 
 def with_node(seen, which, **changes):

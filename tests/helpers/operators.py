@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 from plugins.module_utils.cluster import lock
 from plugins.module_utils.rules import labels
-from plugins.module_utils.rules.locks import Lock
-from plugins.module_utils.rules.settings import Settings
+from plugins.module_utils.rules.inputs.settings import Settings
+from plugins.module_utils.rules.plans.locks import Lock
 from plugins.plugin_utils import waiting
 from plugins.plugin_utils.run import Run
 from plugins.plugin_utils.steps import overlap, volumes

@@ -1,6 +1,6 @@
 """Plain descriptions of workloads, for the tests of the rules."""
 
-from plugins.module_utils.rules.pods import Pod
+from plugins.module_utils.rules.drains.pods import Pod
 
 DEPLOYMENT = {"template": {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": []}}}
 

@@ -9,7 +9,7 @@ from helpers.lab import NEW, OLD
 from helpers.playbook import Playbook
 from labkit import kube
 from labkit.support import until
-from plugins.module_utils.rules.proofs import CHECKS
+from plugins.module_utils.rules.proofs.proofs import CHECKS
 
 LEVEL = "pod-security.kubernetes.io/enforce"
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from plugins.module_utils.rules.settings import PREFIX, RUN_WIDE
+from plugins.module_utils.rules.inputs.settings import PREFIX, RUN_WIDE
 
 ROOT = Path(__file__).parents[2]
 PAGE, SPECS = ROOT / "docs/variables.md", ROOT / "roles/begin/meta/argument_specs.yml"

@@ -1,4 +1,4 @@
-"""Writes rules/removed_flags_data.py by asking Kubernetes' real programs what they accept.
+"""Writes rules/releases/removed_flags_data.py by asking Kubernetes' real programs what they accept.
 
     PYTHONPATH=.:tests/lab .venv/bin/python tests/tools/removed_flags.py
 
@@ -16,7 +16,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from labkit import software
-from plugins.module_utils.rules import removed_flags_data as data
+from plugins.module_utils.rules.releases import removed_flags_data as data
 
 # The first is only what the second is compared with.
 RELEASES = {

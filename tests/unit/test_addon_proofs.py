@@ -9,7 +9,7 @@ import pytest
 
 from plugins.module_utils.cluster import addon_workloads, charts, manifests, nodes
 from plugins.module_utils.cluster.addons import ChartProof, breakage
-from plugins.module_utils.rules.addons import Chart, Manifest
+from plugins.module_utils.rules.addons.addons import Chart, Manifest
 from plugins.module_utils.rules.findings import NotYet
 from plugins.plugin_utils.steps import planning
 

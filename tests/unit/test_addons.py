@@ -9,10 +9,10 @@ import pytest
 from plugins.module_utils.cluster import charts as helm
 from plugins.module_utils.host import charts
 from plugins.module_utils.host.installation import Installation
-from plugins.module_utils.rules import addons, rollouts
-from plugins.module_utils.rules.addons import Bundled, Chart, Release
+from plugins.module_utils.rules.addons import addons, rollouts
+from plugins.module_utils.rules.addons.addons import Bundled, Chart, Release
 from plugins.module_utils.rules.findings import Failure
-from plugins.module_utils.rules.nodes import Node
+from plugins.module_utils.rules.plans.nodes import Node
 
 CHART = Chart("kube-system", "rke2-coredns", content="new", version="1.47.003", kube_version=">= v1.33.4")
 RELEASE = Release("deployed", "1.47.003", ">= v1.33.4")

@@ -12,14 +12,14 @@ import zstandard
 from labkit import oci, release
 from plugins.module_utils.host import facts, unzstd
 from plugins.module_utils.host.installation import Installation
-from plugins.module_utils.rules import artifacts
-from plugins.module_utils.rules.distributions import K3S, RKE2
 from plugins.module_utils.rules.findings import Failure
-from plugins.module_utils.rules.hosts import Host
-from plugins.module_utils.rules.versions import Version
-from plugins.plugin_utils import folders, sources
-from plugins.plugin_utils.sources import Source
-from plugins.plugin_utils.web import without_password
+from plugins.module_utils.rules.hosts.hosts import Host
+from plugins.module_utils.rules.releases import artifacts
+from plugins.module_utils.rules.releases.distributions import K3S, RKE2
+from plugins.module_utils.rules.releases.versions import Version
+from plugins.plugin_utils.releases import folders, sources
+from plugins.plugin_utils.releases.sources import Source
+from plugins.plugin_utils.releases.web import without_password
 
 TARGET = Version.parse("v1.33.4+rke2r1")
 SUM = "ab" * 32

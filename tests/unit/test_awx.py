@@ -3,8 +3,9 @@ import pytest
 from helpers import awx
 from helpers.clusters import NEW
 from plugins.module_utils.cluster import own_pod
-from plugins.module_utils.rules import inventories, pods, settings
+from plugins.module_utils.rules.drains import pods
 from plugins.module_utils.rules.findings import Finding
+from plugins.module_utils.rules.inputs import inventories, settings
 
 UID = "0b1f6a52-7c0e-4f0b-9d55-3c1d2f9a7e41"
 
@@ -51,7 +52,7 @@ def test_only_a_process_in_a_pod_finds_its_uid(source, point, uid):
     assert own_pod.uid_in(f"1 0 8:1 / / rw - ext4 /dev/a rw\n2 1 8:1 {source} {point} rw - ext4 /dev/a rw\n") == uid
 
 
-@pytest.mark.parametrize("wishes", [{}, {"delete_pods": ["*/*"]}, {"leave_pods": ["*/*"]}, {"allow_downtime": True}])
-def test_no_wish_lets_a_drain_end_its_own_job(wishes):
-    sorting = pods.sort([pods.Pod("awx", "job", node="a", runs_this=True)], [], pods.Wishes(**wishes))
+@pytest.mark.parametrize("options", [{}, {"delete_pods": ["*/*"]}, {"leave_pods": ["*/*"]}, {"allow_downtime": True}])
+def test_no_wish_lets_a_drain_end_its_own_job(options):
+    sorting = pods.sort([pods.Pod("awx", "job", node="a", runs_this=True)], [], pods.DrainOptions(**options))
     assert ([each.key for each in sorting.findings], sorting.going) == (["own-pod:a"], [])

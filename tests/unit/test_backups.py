@@ -9,12 +9,12 @@ import pytest
 from helpers.clusters import NEW, OLD, found, inspected, limited, survey, with_host, with_node
 from plugins.module_utils.host import backup, journal, previous, reverts, rollback_worker
 from plugins.module_utils.host.installation import Installation
-from plugins.module_utils.rules import plans
-from plugins.module_utils.rules.backups import Backup
-from plugins.module_utils.rules.etcd import Member
 from plugins.module_utils.rules.findings import Failure
-from plugins.module_utils.rules.hosts import Rollback
-from plugins.module_utils.rules.versions import Version
+from plugins.module_utils.rules.hosts.backups import Backup
+from plugins.module_utils.rules.hosts.etcd import Member
+from plugins.module_utils.rules.hosts.hosts import Rollback
+from plugins.module_utils.rules.plans import plans
+from plugins.module_utils.rules.releases.versions import Version
 
 SERVERS = ["server-1", "server-2", "server-3"]
 DOWN = {

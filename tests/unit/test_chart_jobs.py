@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from plugins.module_utils.cluster import drain_order
-from plugins.module_utils.rules.pods import Pod, Sorting, Wishes
+from plugins.module_utils.rules.drains.pods import DrainOptions, Pod, Sorting
 
 RUNNING = Pod(
     "kube-system",
@@ -24,7 +24,7 @@ EMPTY_API = SimpleNamespace(items=lambda *_, **__: [])
 @pytest.fixture
 def held(monkeypatch):
     """Whether one and the same drain waits for the pod at that time."""
-    order, clock = drain_order.Order(EMPTY_API, "a", Wishes()), SimpleNamespace()
+    order, clock = drain_order.Order(EMPTY_API, "a", DrainOptions()), SimpleNamespace()
     monkeypatch.setattr(drain_order, "time", clock)
 
     def look(pod, at=0, fate="evict"):
@@ -66,5 +66,5 @@ def test_no_other_pod_is_held(held, change):
 
 @pytest.mark.parametrize(("option", "fate"), [("delete_pods", "delete"), ("leave_pods", "leave")])
 def test_a_pod_that_the_user_has_named_is_not_waited_for(option, fate):
-    order = drain_order.Order(EMPTY_API, "a", Wishes(**{option: ["kube-system/helm-install-*"]}))
+    order = drain_order.Order(EMPTY_API, "a", DrainOptions(**{option: ["kube-system/helm-install-*"]}))
     assert order.look(Sorting(**{fate: [RUNNING]})).reasons == []

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from helpers.clusters import found, survey, with_node
-from plugins.module_utils.rules import managers
-from plugins.module_utils.rules.pods import Pod
+from plugins.module_utils.rules.drains.pods import Pod
+from plugins.module_utils.rules.plans import managers
 
 DB = Pod("shop", "db-0", node="agent-1", owner_kind="StatefulSet", owner_name="db", labels={"app": "db"})
 LABEL = "plan.upgrade.cattle.io/os"

@@ -9,10 +9,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils.rules.configuration import Value
+from plugins.module_utils.rules.config.configuration import Value
+from plugins.module_utils.rules.config.sources import Sources
 from plugins.module_utils.rules.findings import Failure
-from plugins.module_utils.rules.sources import Sources
-from plugins.plugin_utils import config_files
+from plugins.plugin_utils.config import config_files
 
 
 def read(*files, flags="", flavor="k3s", role="server", **environment):

@@ -11,10 +11,12 @@ import base64, resource, sys
 resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
 if sys.platform == "linux":
     resource.setrlimit(resource.RLIMIT_AS, (300 * 2**20, 300 * 2**20))
-from plugins.module_utils.rules import redaction, secrets, units
+from plugins.module_utils.rules import redaction
+from plugins.module_utils.rules.config import secrets
+from plugins.module_utils.rules.hosts import units
 from plugins.module_utils.rules.findings import Failure
-from plugins.module_utils.rules.sources import LARGEST_FILE, Sources
-from plugins.plugin_utils import config_files
+from plugins.module_utils.rules.config.sources import LARGEST_FILE, Sources
+from plugins.plugin_utils.config import config_files
 
 def read(text):
     config_files.load("/f.yaml", text.encode())

@@ -6,13 +6,14 @@ import pytest
 
 from helpers.clusters import found, inspected, survey, with_node
 from helpers.workloads import DEPLOYMENT, pod_of, stateful
-from plugins.module_utils.rules import drains, interruptions, plans, preflight
-from plugins.module_utils.rules.budgets import Budget
-from plugins.module_utils.rules.job_pods import Job
-from plugins.module_utils.rules.moves import DrainFacts, Volume
-from plugins.module_utils.rules.pods import EmptyDir, Key, Mount, Pod
-from plugins.module_utils.rules.webhooks import Webhook
-from plugins.module_utils.rules.workloads import Workload, needs, replicas_of
+from plugins.module_utils.rules.drains import drains, interruptions
+from plugins.module_utils.rules.drains.budgets import Budget
+from plugins.module_utils.rules.drains.job_pods import Job
+from plugins.module_utils.rules.drains.moves import DrainFacts, Volume
+from plugins.module_utils.rules.drains.pods import EmptyDir, Key, Mount, Pod
+from plugins.module_utils.rules.drains.webhooks import Webhook
+from plugins.module_utils.rules.drains.workloads import Workload, needs, replicas_of
+from plugins.module_utils.rules.plans import plans, preflight
 
 WEB, DB = pod_of("web-1"), stateful("db-0")
 HERE = [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["agent-1"]}]}]

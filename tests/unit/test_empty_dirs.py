@@ -13,7 +13,7 @@ from plugins.module_utils.cluster.api import Api
 from plugins.module_utils.host import empty_dirs as looking
 from plugins.module_utils.host import operations
 from plugins.module_utils.host.installation import Installation
-from plugins.module_utils.rules.empty_dirs import at_risk, check, scratch, unwaived
+from plugins.module_utils.rules.drains.empty_dirs import at_risk, check, scratch, unwaived
 from plugins.module_utils.rules.findings import NotYet
 
 CLAIM = {"name": "disk", "persistentVolumeClaim": {"claimName": "disk"}}

@@ -3,10 +3,11 @@ from dataclasses import replace
 import pytest
 
 from helpers.clusters import NEW, OLD, found, inspected, survey
-from plugins.module_utils.rules import matching, rollbacks
-from plugins.module_utils.rules.backups import Backup
-from plugins.module_utils.rules.hosts import Rollback
-from plugins.module_utils.rules.nodes import Node
+from plugins.module_utils.rules.hosts import matching
+from plugins.module_utils.rules.hosts.backups import Backup
+from plugins.module_utils.rules.hosts.hosts import Rollback
+from plugins.module_utils.rules.plans import rollbacks
+from plugins.module_utils.rules.plans.nodes import Node
 
 
 @pytest.mark.parametrize("typed", ["Agent-2", "agent2", "agnet-2", "agent-02", "agent-2.example.com"])

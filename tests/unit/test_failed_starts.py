@@ -7,11 +7,13 @@ import pytest
 from helpers.clusters import NEW, OLD, found, order, survey, with_host, with_node
 from plugins.module_utils.host import drafts, errors, etcd, loopback, mounts
 from plugins.module_utils.host.installation import Installation
-from plugins.module_utils.rules import host_settings, plans, services
-from plugins.module_utils.rules.configuration import Configuration, Value
-from plugins.module_utils.rules.etcd import Member, cannot_spare
-from plugins.module_utils.rules.inspections import Inspection
-from plugins.module_utils.rules.nodes import UPGRADE
+from plugins.module_utils.rules.config import host_settings
+from plugins.module_utils.rules.config.configuration import Configuration, Value
+from plugins.module_utils.rules.hosts import services
+from plugins.module_utils.rules.hosts.etcd import Member, cannot_spare
+from plugins.module_utils.rules.hosts.inspections import Inspection
+from plugins.module_utils.rules.plans import plans
+from plugins.module_utils.rules.plans.nodes import UPGRADE
 
 CRASHING = {"on_disk": NEW, "running": "", "service_state": "activating", "crashes": 3}
 UNFINISHED = {"restart_unfinished": True, "restart_target": NEW, "restart_previous": OLD}

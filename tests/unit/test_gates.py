@@ -1,9 +1,9 @@
 import pytest
 
 from plugins.module_utils.cluster import gates as queries
-from plugins.module_utils.rules import gates
 from plugins.module_utils.rules.findings import Failure
-from plugins.module_utils.rules.gates import Gate
+from plugins.module_utils.rules.inputs import gates
+from plugins.module_utils.rules.inputs.gates import Gate
 
 GATE = {"kind": "Node", "condition": "a"}
 

@@ -8,10 +8,11 @@ from cryptography import x509
 from helpers.clusters import NEW, found, inspected, survey, with_host
 from labkit import authority
 from plugins.module_utils.host.inspection import deprecated_apis
-from plugins.module_utils.rules import certificates, disks, plans, preflight
-from plugins.module_utils.rules.etcd import Member
-from plugins.module_utils.rules.inspections import Disk
-from plugins.module_utils.rules.versions import Version
+from plugins.module_utils.rules.hosts import certificates, disks
+from plugins.module_utils.rules.hosts.etcd import Member
+from plugins.module_utils.rules.hosts.inspections import Disk
+from plugins.module_utils.rules.plans import plans, preflight
+from plugins.module_utils.rules.releases.versions import Version
 
 GIB = 1 << 30
 SIZES = {"rke2.linux-amd64.tar.gz": 0, "rke2-images.linux-amd64.tar.zst": GIB, "rke2-images-cilium.linux.tar.zst": GIB}

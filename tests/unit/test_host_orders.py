@@ -20,8 +20,8 @@ from plugins.module_utils.host import (
 )
 from plugins.module_utils.host.installation import Installation
 from plugins.module_utils.rules.findings import Failure
-from plugins.module_utils.rules.hosts import Rollback
-from plugins.module_utils.rules.versions import Version
+from plugins.module_utils.rules.hosts.hosts import Rollback
+from plugins.module_utils.rules.releases.versions import Version
 
 
 @pytest.fixture
@@ -96,7 +96,7 @@ class TestTheWatchdog:
         monkeypatch.setattr(system, "unit", lambda _: {**unit, "ActiveEnterTimestampMonotonic": "0"})
         monkeypatch.setattr(system, "start_unit", lambda _: orders.append("start"))
         monkeypatch.setattr(restart_worker, "launch", lambda _, back: orders.append(back.target))
-        monkeypatch.setattr(journal, "PULSE", agent.data / "pulse")
+        monkeypatch.setattr(journal, "HEARTBEAT", agent.data / "heartbeat")
 
         def once(state=journal.STARTED, role="agent", **more):
             journal.Restart(NEW, OLD, role, "a", "sum", **more).enter(state)

@@ -1,7 +1,7 @@
 import pytest
 
-from plugins.module_utils.rules import inventories, settings
-from plugins.module_utils.rules.hosts import Host
+from plugins.module_utils.rules.hosts.hosts import Host
+from plugins.module_utils.rules.inputs import inventories, settings
 from plugins.plugin_utils.steps import beginning
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from plugins.module_utils.cluster.api import Api
 from plugins.module_utils.cluster.job_pods import INDEX_FAILURES, OUTCOMES, TRACKING, every, owners
-from plugins.module_utils.rules.job_pods import unfinished, why_no_retry
-from plugins.module_utils.rules.pods import Pod
+from plugins.module_utils.rules.drains.job_pods import unfinished, why_no_retry
+from plugins.module_utils.rules.drains.pods import Pod
 
 POD = Pod(
     "shop", "migrate-1", uid="1", owner_kind="Job", owner_name="migrate", owner_api="batch/v1", runs_to_completion=True

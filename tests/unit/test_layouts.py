@@ -9,12 +9,12 @@ import pytest
 from helpers.clusters import NEW, order, survey, with_host
 from plugins.module_utils.host import addresses, charts, system
 from plugins.module_utils.host.installation import Installation
-from plugins.module_utils.rules import plans
-from plugins.module_utils.rules.distributions import K3S
-from plugins.module_utils.rules.etcd import Member
 from plugins.module_utils.rules.findings import NotYet
-from plugins.module_utils.rules.hosts import Host
-from plugins.module_utils.rules.versions import Version
+from plugins.module_utils.rules.hosts.etcd import Member
+from plugins.module_utils.rules.hosts.hosts import Host
+from plugins.module_utils.rules.plans import plans
+from plugins.module_utils.rules.releases.distributions import K3S
+from plugins.module_utils.rules.releases.versions import Version
 
 
 def k3s(folder, *files, **settings):

@@ -15,12 +15,13 @@ MEBIBYTE, MEMORY, CPU_SECONDS = 1 << 20, 256 << 20, 10
 SUM = "ab" * 32
 START = """
 import contextlib, hashlib, pathlib, sys
-from plugins.module_utils.rules import artifacts, settings
-from plugins.module_utils.rules.distributions import RKE2
+from plugins.module_utils.rules.inputs import settings
+from plugins.module_utils.rules.releases import artifacts
+from plugins.module_utils.rules.releases.distributions import RKE2
 from plugins.module_utils.rules.findings import Failure
-from plugins.module_utils.rules.hosts import Host
-from plugins.module_utils.rules.versions import Version
-from plugins.plugin_utils import folders, sources, web
+from plugins.module_utils.rules.hosts.hosts import Host
+from plugins.module_utils.rules.releases.versions import Version
+from plugins.plugin_utils.releases import folders, sources, web
 folder = sys.argv[1]
 source = sources.Source(folder, Version.parse("v1.33.4+rke2r1"), pathlib.Path(folder), lambda *_: None)
 """

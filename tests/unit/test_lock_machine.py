@@ -11,11 +11,11 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from plugins.module_utils.rules import locks
 from plugins.module_utils.rules.findings import Trouble
-from plugins.module_utils.rules.locks import Lock
-from plugins.module_utils.rules.nodes import UPGRADE, Node
-from plugins.module_utils.rules.overlaps import Limit
+from plugins.module_utils.rules.plans import locks
+from plugins.module_utils.rules.plans.locks import Lock
+from plugins.module_utils.rules.plans.nodes import UPGRADE, Node
+from plugins.module_utils.rules.plans.overlaps import Limit
 
 NAMES = "abc"
 AGENTS, SERVERS = "abcde", "st"
@@ -78,7 +78,7 @@ class Cluster(RuleBasedStateMachine):
         self._change_lock(me, lambda held: locks.give_back(held, name))
 
     def _run(self, me, order):
-        silent = self.lock.pulse
+        silent = self.lock.heartbeat
         yield
         self.lock = taken = locks.take(self.lock, me, "v", str(next(self.ticks)), silent)
         yield

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.module_utils.rules import locks
 from plugins.module_utils.rules.findings import Failure, NotYet
-from plugins.module_utils.rules.locks import Lock
-from plugins.module_utils.rules.nodes import Node
+from plugins.module_utils.rules.plans import locks
+from plugins.module_utils.rules.plans.locks import Lock
+from plugins.module_utils.rules.plans.nodes import Node
 
 HELD = Lock("first", "v", "noon", "12:01", ["a"])
 A, B = Node("a"), Node("b")
@@ -13,8 +13,8 @@ A, B = Node("a"), Node("b")
 
 def test_a_lock_is_taken_over_only_if_its_pulse_stood_still():
     with pytest.raises(Failure, match="first has been upgrading"):
-        locks.take(locks.renew(HELD, "first", "12:02"), "second", "v", "12:03", HELD.pulse)
-    taken = locks.take(HELD, "second", "v", "12:03", HELD.pulse)
+        locks.take(locks.renew(HELD, "first", "12:02"), "second", "v", "12:03", HELD.heartbeat)
+    taken = locks.take(HELD, "second", "v", "12:03", HELD.heartbeat)
     assert (taken.holder, taken.out) == ("second", ["a"])
 
 

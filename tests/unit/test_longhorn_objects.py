@@ -3,9 +3,9 @@
 import pytest
 
 from plugins.module_utils.cluster import longhorn
-from plugins.module_utils.rules.nodes import Node
-from plugins.module_utils.rules.pods import Pod
-from plugins.module_utils.rules.storage import Disk
+from plugins.module_utils.rules.drains.pods import Pod
+from plugins.module_utils.rules.plans.nodes import Node
+from plugins.module_utils.rules.storage.storage import Disk
 
 DEFAULTS = longhorn.read_settings([])
 TRUE = [{"type": kind, "status": "True"} for kind in ("Ready", "Schedulable")]

@@ -1,7 +1,8 @@
 import pytest
 
 from labkit import authority
-from plugins.module_utils.rules import certificates, node_config
+from plugins.module_utils.rules.config import command_lines
+from plugins.module_utils.rules.hosts import certificates
 
 
 def test_the_node_name_can_be_read_from_the_kubelets_certificate(tmp_path):
@@ -24,4 +25,4 @@ def test_the_node_name_can_be_read_from_the_kubelets_certificate(tmp_path):
     ],
 )
 def test_each_use_of_a_flag_is_read_under_its_long_name(line, flags):
-    assert node_config.read_flags(line.split()) == flags
+    assert command_lines.read_flags(line.split()) == flags

@@ -7,8 +7,10 @@ import pytest
 from helpers.clusters import NEW, found, survey, with_host, with_node
 from plugins.module_utils.cluster import nodes as node_objects
 from plugins.module_utils.cluster import pods as pod_objects
-from plugins.module_utils.rules import nodes, plans, pods, replacements, services, verdicts
-from plugins.module_utils.rules.pods import Pod, Wishes
+from plugins.module_utils.rules.drains import pods, replacements
+from plugins.module_utils.rules.drains.pods import DrainOptions, Pod
+from plugins.module_utils.rules.hosts import services
+from plugins.module_utils.rules.plans import final_check, nodes, plans
 
 
 def node_with(kind, status):
@@ -34,7 +36,7 @@ def test_a_bad_condition_blocks_the_preflight_unless_that_node_goes_first():
 def test_verify_names_a_bad_condition_and_a_service_that_keeps_crashing():
     seen = with_node(survey(running=NEW), "agent-1", conditions=["NetworkUnavailable"])
     seen = with_host(seen, "agent-2", crashes=4, up_seconds=3)
-    keys = [each.key for each in verdicts.audit(seen, verdicts.as_plan(seen))]
+    keys = [each.key for each in final_check.audit(seen, final_check.as_plan(seen))]
     assert keys == ["node-condition:agent-1", "not-upgraded:agent-2"]
 
 
@@ -57,7 +59,7 @@ def test_a_node_that_failed_its_proof_is_restarted_again():
 
 
 def test_a_drain_ignores_a_probe_pod():
-    sorting = pods.sort([Pod("kube-system", "probe", labels={pods.PROBE_LABEL: "x"})], [], Wishes())
+    sorting = pods.sort([Pod("kube-system", "probe", labels={pods.PROBE_LABEL: "x"})], [], DrainOptions())
     assert sorting == pods.Sorting()
 
 

@@ -6,13 +6,14 @@ import pytest
 
 from helpers.clusters import NEW, OLD, found, order, survey, with_node
 from plugins.module_utils.cluster import lock
-from plugins.module_utils.rules import locks, overlaps, plans, settings
 from plugins.module_utils.rules.findings import Failure, NotYet
-from plugins.module_utils.rules.locks import Lock
-from plugins.module_utils.rules.nodes import UPGRADE, Node
-from plugins.module_utils.rules.overlaps import Limit
-from plugins.module_utils.rules.plans import Entry
-from plugins.module_utils.rules.storage import Replica, Storage, StorageNode, Volume
+from plugins.module_utils.rules.inputs import settings
+from plugins.module_utils.rules.plans import locks, overlaps, plans
+from plugins.module_utils.rules.plans.locks import Lock
+from plugins.module_utils.rules.plans.nodes import UPGRADE, Node
+from plugins.module_utils.rules.plans.overlaps import Limit
+from plugins.module_utils.rules.plans.plans import Entry
+from plugins.module_utils.rules.storage.storage import Replica, Storage, StorageNode, Volume
 
 ZONE = "topology.kubernetes.io/zone"
 ZONES = {"a": "east", "b": "east", "c": "west"}
@@ -159,7 +160,7 @@ def test_the_first_failure_bars_newcomers_but_not_the_nodes_that_are_out():
 
 def test_a_takeover_keeps_who_is_out_and_forgets_the_claims_and_the_failure():
     dead = out("ab", failed="a: drain failed")
-    taken = locks.take(dead, "next", "v", "noon", dead.pulse)
+    taken = locks.take(dead, "next", "v", "noon", dead.heartbeat)
     assert (taken.out, taken.active, taken.failed) == (["a", "b"], [], "")
 
 

@@ -6,11 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers.clusters import NEW, found, order, survey, with_host, with_node
-from plugins.module_utils.rules import labels, locks, plans, preflight, settings, turns, windows
+from plugins.module_utils.rules import labels, turns
 from plugins.module_utils.rules.findings import Failure
-from plugins.module_utils.rules.locks import Lock
-from plugins.module_utils.rules.nodes import FOREIGN, UPGRADE
-from plugins.module_utils.rules.settings import Settings
+from plugins.module_utils.rules.inputs import settings, windows
+from plugins.module_utils.rules.inputs.settings import Settings
+from plugins.module_utils.rules.plans import locks, plans, preflight
+from plugins.module_utils.rules.plans.locks import Lock
+from plugins.module_utils.rules.plans.nodes import FOREIGN, UPGRADE
 
 
 def is_open(text, moment):

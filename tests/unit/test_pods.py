@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils.rules import pods
-from plugins.module_utils.rules.nodes import Node
-from plugins.module_utils.rules.pods import Pod, Wishes
+from plugins.module_utils.rules.drains import pods
+from plugins.module_utils.rules.drains.pods import DrainOptions, Pod
+from plugins.module_utils.rules.plans.nodes import Node
 
 WEB = Pod("shop", "web-1", node="a", owner_kind="ReplicaSet", owner_name="web")
 NODES = [Node("a"), Node("b")]
@@ -21,8 +21,8 @@ any_pod = st.builds(
 )
 
 
-def judged(pod, **wishes):
-    sorting = pods.sort([pod], NODES, Wishes(**wishes))
+def judged(pod, **options):
+    sorting = pods.sort([pod], NODES, DrainOptions(**options))
     fate = next(name for name in ("evict", "delete", "leave") if getattr(sorting, name))
     return fate, [f"{each.severity} {each.id}" for each in sorting.findings]
 
@@ -49,13 +49,13 @@ def test_leaving_wins_over_deleting_and_patterns_stay_in_their_namespace():
 
 @given(st.lists(any_pod), st.booleans())
 def test_no_budget_is_bypassed_while_there_is_a_spare_node(found, consent):
-    sorting = pods.sort(found, NODES, Wishes(allow_downtime=consent))
+    sorting = pods.sort(found, NODES, DrainOptions(allow_downtime=consent))
     assert (sorting.delete, len(sorting.evict) + len(sorting.leave)) == ([], len(found))
 
 
 @given(st.lists(any_pod))
 def test_no_budget_is_bypassed_without_consent(found):
-    assert pods.sort(found, NODES[:1], Wishes()).delete == []
+    assert pods.sort(found, NODES[:1], DrainOptions()).delete == []
 
 
 @pytest.mark.parametrize(
@@ -76,4 +76,4 @@ def test_a_tainted_node_is_a_refuge_only_for_pods_that_tolerate_it(toleration, w
 def test_the_clusters_own_services_alone_need_no_consent_to_downtime():
     dns = Pod("kube-system", "coredns", node="a", owner_kind="ReplicaSet")
     nodes = [Node("a")]
-    assert pods.downtime("a", pods.sort([dns], nodes, Wishes()), nodes, Wishes()) is None
+    assert pods.downtime("a", pods.sort([dns], nodes, DrainOptions()), nodes, DrainOptions()) is None

@@ -4,7 +4,7 @@ import pytest
 
 from helpers.operators import STALL, Cluster
 from plugins.module_utils.rules.findings import Failure
-from plugins.module_utils.rules.postgres import HEALTHY
+from plugins.module_utils.rules.storage.postgres import HEALTHY
 from plugins.plugin_utils import waiting
 from plugins.plugin_utils.steps import volumes
 

@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers.clusters import NEW, OLD, found, limited, order, survey, with_host, with_node
-from plugins.module_utils.rules import etcd, plans, preflight, verdicts
-from plugins.module_utils.rules.etcd import Member
-from plugins.module_utils.rules.locks import Lock
-from plugins.module_utils.rules.nodes import Node, lasting
-from plugins.module_utils.rules.pods import Pod, has_refuge
+from plugins.module_utils.rules.drains.pods import Pod, has_refuge
+from plugins.module_utils.rules.hosts import etcd
+from plugins.module_utils.rules.hosts.etcd import Member
+from plugins.module_utils.rules.plans import final_check, plans, preflight
+from plugins.module_utils.rules.plans.locks import Lock
+from plugins.module_utils.rules.plans.nodes import Node, lasting
 
 WEB = Pod("shop", "web-1", node="server-1", owner_kind="ReplicaSet", owner_name="web")
 
@@ -71,15 +72,15 @@ def test_an_unfinished_node_on_the_target_is_finished_without_a_restart():
 def test_a_new_kubelet_alone_is_not_done(flaw):
     done = survey(running=NEW)
     seen = with_host(done, "server-2", **flaw)
-    assert order(done) == verdicts.check(done, plans.make(done)) == []
+    assert order(done) == final_check.check(done, plans.make(done)) == []
     assert order(seen) == ["server-2"]
-    assert [each.key for each in verdicts.check(seen, plans.make(done))] == ["not-upgraded:server-2"]
+    assert [each.key for each in final_check.check(seen, plans.make(done))] == ["not-upgraded:server-2"]
 
 
 def test_a_node_that_joined_during_the_run_fails_the_final_check():
     plan = plans.make(survey(3, 1))
     seen = replace(survey(3, 1, running=NEW), nodes=with_node(survey(3, 2, running=NEW), "agent-2", version=OLD).nodes)
-    assert {each.key for each in verdicts.check(seen, plan)} == {
+    assert {each.key for each in final_check.check(seen, plan)} == {
         "node-not-in-inventory:agent-2",
         "not-upgraded:agent-2",
     }

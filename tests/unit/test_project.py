@@ -7,18 +7,18 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.rules import services
+from plugins.module_utils.rules.hosts import services
 
 ROOT = Path(__file__).parents[2]
 UTILS = ROOT / "plugins/module_utils"
 
 
 def _imports(package):
-    for path in (UTILS / package).glob("*.py"):
+    for path in (UTILS / package).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import):
                 yield from (alias.name.partition(".")[0] for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.level != 1:
+            elif isinstance(node, ast.ImportFrom) and node.level in (0, len(path.relative_to(UTILS).parts)):
                 yield (node.module or node.names[0].name).partition(".")[0]
 
 

@@ -4,10 +4,10 @@ from dataclasses import asdict, replace
 import pytest
 
 from plugins.module_utils.cluster import baselines as stored
-from plugins.module_utils.rules import baselines, proofs
-from plugins.module_utils.rules.baselines import Baseline
-from plugins.module_utils.rules.plans import Entry
-from plugins.module_utils.rules.proofs import CHECKS, FAILED, PASSED, UNCHECKED, Outcome, Proof
+from plugins.module_utils.rules.plans.plans import Entry
+from plugins.module_utils.rules.proofs import baselines, proofs
+from plugins.module_utils.rules.proofs.baselines import Baseline
+from plugins.module_utils.rules.proofs.proofs import CHECKS, FAILED, PASSED, UNCHECKED, Outcome, Proof
 
 STARTS, REACHES, REACHED, API, DNS = CHECKS
 

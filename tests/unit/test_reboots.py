@@ -4,18 +4,19 @@ import pytest
 
 from helpers.clusters import NEW, OLD, inspected, limited, survey, with_host, with_node
 from plugins.module_utils.host import journal, system
-from plugins.module_utils.rules import plans, preflight, reboots, restarts, verdicts
-from plugins.module_utils.rules.locks import Lock
-from plugins.module_utils.rules.nodes import UPGRADE
-from plugins.module_utils.rules.reboots import Round
-from plugins.module_utils.rules.versions import Version
+from plugins.module_utils.rules.inputs import reboot_modes
+from plugins.module_utils.rules.plans import final_check, plans, preflight, reboots
+from plugins.module_utils.rules.plans.locks import Lock
+from plugins.module_utils.rules.plans.nodes import UPGRADE
+from plugins.module_utils.rules.plans.reboots import RollingReboot
+from plugins.module_utils.rules.releases.versions import Version
 
 TODAY = "2026-12-26T02:00:00Z"
-ROUND = Round("now", restarts.ALWAYS, TODAY, TODAY)
+ROUND = RollingReboot("now", reboot_modes.ALWAYS, TODAY, TODAY)
 OPEN = replace(ROUND, pending=["server-1", "agent-1"])
 
 
-def cluster(mode=restarts.ALWAYS, **settings):
+def cluster(mode=reboot_modes.ALWAYS, **settings):
     return survey(1, 1, version=OLD, reboot=mode, **settings)
 
 
@@ -26,7 +27,7 @@ def actions(seen, current=ROUND):
 def blockers(seen, earlier=None):
     current = earlier or replace(ROUND, mode=seen.settings.reboot)
     return [
-        each.key for each in preflight.check_round(seen, reboots.make(seen, current), earlier, current) if each.blocks
+        each.key for each in preflight.check_reboot(seen, reboots.make(seen, current), earlier, current) if each.blocks
     ]
 
 
@@ -59,7 +60,7 @@ def test_the_hosts_journal_tells_whether_an_interrupted_turn_has_had_its_reboot(
         ({}, True),
         ({"active": "2026-12-12T01:00:00Z", "since": "2026-10-01T00:00:00Z"}, True),
         ({"active": "2026-11-28T02:00:00Z"}, False),
-        ({"mode": restarts.RESTART_ONLY}, False),
+        ({"mode": reboot_modes.RESTART_ONLY}, False),
         ({"selectors": ["pool=a"]}, False),
         ({"selectors": ["pool=b"]}, True),
     ],
@@ -81,16 +82,16 @@ def test_a_round_stays_open_for_nodes_that_a_planned_stop_left_and_not_for_a_dea
 
 
 def test_a_half_done_round_is_not_lost_to_one_of_another_mode():
-    seen, earlier = cluster(restarts.RESTART_ONLY), OPEN.finish("server-1", TODAY)
-    current = replace(ROUND, id="fresh", mode=restarts.RESTART_ONLY)
-    found = preflight.check_round(seen, reboots.make(seen, current), earlier, current)
+    seen, earlier = cluster(reboot_modes.RESTART_ONLY), OPEN.finish("server-1", TODAY)
+    current = replace(ROUND, id="fresh", mode=reboot_modes.RESTART_ONLY)
+    found = preflight.check_reboot(seen, reboots.make(seen, current), earlier, current)
     assert [each.id for each in found if each.blocks] == ["round-open"]
 
 
 def test_the_final_check_judges_only_the_nodes_that_the_round_takes():
-    seen = with_host(cluster(restarts.IF_REQUIRED), "agent-1", old_processes=["containerd-shim (7)"])
-    assert verdicts.check(seen, reboots.make(seen, replace(ROUND, mode=restarts.IF_REQUIRED))) == []
-    assert [each.key for each in verdicts.check(seen, reboots.make(seen, ROUND))] == ["not-upgraded:agent-1"]
+    seen = with_host(cluster(reboot_modes.IF_REQUIRED), "agent-1", old_processes=["containerd-shim (7)"])
+    assert final_check.check(seen, reboots.make(seen, replace(ROUND, mode=reboot_modes.IF_REQUIRED))) == []
+    assert [each.key for each in final_check.check(seen, reboots.make(seen, ROUND))] == ["not-upgraded:agent-1"]
 
 
 def test_a_pinned_image_is_no_obstacle_to_the_same_release():
@@ -107,25 +108,28 @@ def test_a_limit_keeps_the_others_pending_only_if_they_were():
 
 
 def test_only_nodes_that_ask_or_are_patched_take_a_turn_and_one_that_cannot_tell_is_refused():
-    seen = with_host(cluster(restarts.IF_REQUIRED), "server-1", asks_reboot=restarts.ASKS)
+    seen = with_host(cluster(reboot_modes.IF_REQUIRED), "server-1", asks_reboot=reboot_modes.ASKS)
     assert actions(seen) == {"server-1": "reboot", "agent-1": "done"}
     patching = replace(seen, selected={name: replace(each, patches=True) for name, each in seen.selected.items()})
     assert actions(patching)["agent-1"] == plans.PATCH
-    assert blockers(with_host(seen, "agent-1", asks_reboot=restarts.UNKNOWN)) == ["reboot-need-unknown:agent-1"]
+    assert blockers(with_host(seen, "agent-1", asks_reboot=reboot_modes.UNKNOWN)) == ["reboot-need-unknown:agent-1"]
 
 
 @pytest.mark.parametrize(
     ("said", "verdict"),
     [
-        ("Core libraries or services have been updated\n  * kernel\nReboot is required to use them.", restarts.ASKS),
-        ("Reboot should not be necessary.", restarts.CONTENT),
-        ("Reboot is probably not necessary.", restarts.CONTENT),
-        ("No such command: needs-restarting.", restarts.UNKNOWN),
-        ("", restarts.UNKNOWN),
+        (
+            "Core libraries or services have been updated\n  * kernel\nReboot is required to use them.",
+            reboot_modes.ASKS,
+        ),
+        ("Reboot should not be necessary.", reboot_modes.CONTENT),
+        ("Reboot is probably not necessary.", reboot_modes.CONTENT),
+        ("No such command: needs-restarting.", reboot_modes.UNKNOWN),
+        ("", reboot_modes.UNKNOWN),
     ],
 )
 def test_an_error_of_needs_restarting_is_no_answer(said, verdict):
-    assert restarts.verdict_of(said) == verdict
+    assert reboot_modes.verdict_of(said) == verdict
 
 
 def test_a_mixed_or_managed_cluster_can_be_rebooted_each_node_on_its_own_release():

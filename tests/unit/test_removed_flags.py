@@ -2,10 +2,10 @@
 
 import pytest
 
-from plugins.module_utils.rules import removed_flags, removed_flags_data
-from plugins.module_utils.rules.configuration import Configuration, Value
-from plugins.module_utils.rules.distributions import K3S, RKE2
-from plugins.module_utils.rules.versions import Version
+from plugins.module_utils.rules.config.configuration import Configuration, Value
+from plugins.module_utils.rules.releases import removed_flags, removed_flags_data
+from plugins.module_utils.rules.releases.distributions import K3S, RKE2
+from plugins.module_utils.rules.releases.versions import Version
 
 FILE, UNIT = "/etc/rancher/rke2/config.yaml, line 3", "the flags of k3s.service"
 UNKNOWN = removed_flags_data.NEWEST + 1

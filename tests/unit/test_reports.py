@@ -5,8 +5,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from helpers.reports import checked
-from plugins.module_utils.rules import documents, reports, timelines
 from plugins.module_utils.rules.findings import Finding
+from plugins.module_utils.rules.reports import documents, reports, timelines
 from plugins.plugin_utils import pages
 
 EMPTY = {

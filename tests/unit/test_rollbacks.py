@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from helpers.clusters import NEW, OLD, inspected, survey, with_host
-from plugins.module_utils.rules import rollbacks
-from plugins.module_utils.rules.backups import Backup
 from plugins.module_utils.rules.findings import Failure
-from plugins.module_utils.rules.hosts import Rollback
+from plugins.module_utils.rules.hosts.backups import Backup
+from plugins.module_utils.rules.hosts.hosts import Rollback
+from plugins.module_utils.rules.plans import rollbacks
 
 BACKUP = Backup(
     "b1", "noon", NEW, dict.fromkeys(["server-1", "server-2", "server-3", "agent-1"], OLD), {"server-1": ["10.0.0.1"]}

@@ -4,9 +4,9 @@ import pytest
 
 from plugins.module_utils.host import packages
 from plugins.module_utils.host.installation import Installation
-from plugins.module_utils.rules import rpms
 from plugins.module_utils.rules.findings import Failure
-from plugins.module_utils.rules.versions import Version
+from plugins.module_utils.rules.releases import rpms
+from plugins.module_utils.rules.releases.versions import Version
 
 TARGET = Version.parse("v1.33.4+rke2r1")
 INSTALLED = ["rke2-common-1.32.3~rke2r1-0.el9.x86_64.rpm", "rke2-agent-1.32.3~rke2r1-0.el9.x86_64.rpm"]

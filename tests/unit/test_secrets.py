@@ -4,8 +4,8 @@ import base64
 
 import pytest
 
-from plugins.module_utils.rules import secrets
-from plugins.module_utils.rules.configuration import Configuration, Value
+from plugins.module_utils.rules.config import secrets
+from plugins.module_utils.rules.config.configuration import Configuration, Value
 from plugins.module_utils.rules.redaction import MASK, redact
 
 

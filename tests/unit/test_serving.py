@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers.workloads import DEPLOYMENT, pod_of, stateful
-from plugins.module_utils.rules import pods, serving
-from plugins.module_utils.rules.moves import DrainFacts
-from plugins.module_utils.rules.nodes import Node
-from plugins.module_utils.rules.pods import Pod, Wishes
-from plugins.module_utils.rules.serving import Decision, Situation
-from plugins.module_utils.rules.workloads import Workload
+from plugins.module_utils.rules.drains import pods, serving
+from plugins.module_utils.rules.drains.moves import DrainFacts
+from plugins.module_utils.rules.drains.pods import DrainOptions, Pod
+from plugins.module_utils.rules.drains.serving import Decision, Situation
+from plugins.module_utils.rules.drains.workloads import Workload
+from plugins.module_utils.rules.plans.nodes import Node
 
 NODES = [Node("agent-1"), Node("agent-2")]
 WEB, DB = pod_of("web-1"), stateful("db-0")
@@ -21,14 +21,14 @@ STARTING = {"node": "agent-2", "ready": False, "status": "ContainerCreating"}
 PENDING = {"node": "", "ready": False, "is_unschedulable": True, "status": "Pending: 0/2 nodes are available"}
 
 
-def decide(*members, replicas=None, wishes=(), failure="", **more):
+def decide(*members, replicas=None, options=(), failure="", **more):
     key = members[0].workload
     spec = DEPLOYMENT if key.kind == "Deployment" else {}
     count = sum(not pod.is_released for pod in members) if replicas is None else replicas
     workload = Workload(key, members, count, spec, failure)
     local = [pod for pod in members if pod.ready and pod.node == "agent-1"]
     facts = DrainFacts(NODES, {key: workload})
-    return serving.decide(Situation(workload, local, **more), facts, Wishes(**dict(wishes)))
+    return serving.decide(Situation(workload, local, **more), facts, DrainOptions(**dict(options)))
 
 
 def test_every_pod_goes_while_one_serves_on_another_node():
@@ -62,7 +62,7 @@ def test_a_deployments_only_pod_is_released_once_and_stays_until_its_replacement
 
 def test_a_replacement_that_cannot_be_created_is_explained_and_no_consent_to_downtime_covers_it():
     failure = 'failed calling webhook "policy.example"'
-    waiting = decide(RELEASED, replicas=1, failure=failure, wishes={"allow_downtime": True}, waited_seconds=999)
+    waiting = decide(RELEASED, replicas=1, failure=failure, options={"allow_downtime": True}, waited_seconds=999)
     assert waiting.stay == RELEASED
     assert f"ReplicaFailure: {failure}" in waiting.reason.problem
 
@@ -73,12 +73,12 @@ def test_a_replacement_that_no_node_takes_stops_the_drain_unless_downtime_is_acc
     stopped = decide(*members, unschedulable_seconds=31)
     assert stopped.must_stop
     assert "0/2 nodes are available" in stopped.reason.problem
-    assert decide(*members, unschedulable_seconds=31, wishes={"allow_downtime": True}) == Decision()
+    assert decide(*members, unschedulable_seconds=31, options={"allow_downtime": True}) == Decision()
 
 
 def test_consent_to_downtime_does_not_take_the_last_pod_while_another_node_has_the_other():
     pinned = replace(DB, node_selector={"no": "other"})
-    waiting = decide(pinned, stateful("db-1", **PENDING), ready_before=2, wishes={"allow_downtime": True})
+    waiting = decide(pinned, stateful("db-1", **PENDING), ready_before=2, options={"allow_downtime": True})
     assert (waiting.stay, waiting.reason.id) == (pinned, "last-serving-pod")
 
 
@@ -121,7 +121,7 @@ def test_an_operators_last_replica_stays_while_another_drain_has_taken_its_peer(
 
 @pytest.mark.parametrize("waiver", serving.WAITS)
 def test_the_waiver_that_a_message_names_lets_the_last_pod_go(waiver):
-    assert decide(WEB, wishes={"waivers": [f"{waiver}:shop/web"]}) == Decision()
+    assert decide(WEB, options={"waivers": [f"{waiver}:shop/web"]}) == Decision()
 
 
 @given(
@@ -141,5 +141,5 @@ def test_a_deployment_that_can_move_never_loses_its_last_ready_pod(others, befor
 
 def test_the_helper_pod_of_local_path_is_waited_for_and_not_refused():
     helper = Pod("kube-system", "helper-pod-delete-pvc-1", node="agent-1")
-    sorting = pods.sort([helper, replace(helper, finished=True)], NODES, Wishes())
+    sorting = pods.sort([helper, replace(helper, finished=True)], NODES, DrainOptions())
     assert (sorting.wait_for, sorting.going, sorting.findings) == ([helper], [], [])

@@ -6,8 +6,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils.rules import durations, formats, settings
+from plugins.module_utils.rules import durations, formats
 from plugins.module_utils.rules.findings import Failure
+from plugins.module_utils.rules.inputs import settings
 from tools import reference
 
 ROOT = Path(__file__).parents[2]

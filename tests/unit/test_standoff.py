@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from plugins.module_utils.rules.findings import Finding, NotYet
-from plugins.module_utils.rules.plans import Entry
+from plugins.module_utils.rules.plans.plans import Entry
 from plugins.plugin_utils import waiting
 from plugins.plugin_utils.run import AT_WORK, AWAY, DRAINED, Run
 from plugins.plugin_utils.steps import standoff

@@ -6,16 +6,17 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from plugins.module_utils.rules import known, starts
-from plugins.module_utils.rules import start_conditions as kinds
-from plugins.module_utils.rules.configuration import Configuration, Value
-from plugins.module_utils.rules.hosts import Host
-from plugins.module_utils.rules.key_rotations import key_rotation
-from plugins.module_utils.rules.start_conditions import Conditions, File, Unit
-from plugins.module_utils.rules.start_kernel import SYSCTLS
-from plugins.module_utils.rules.versions import Version
-from plugins.plugin_utils import go_yaml
-from plugins.plugin_utils.config_files import load
+from plugins.module_utils.rules.config.configuration import Configuration, Value
+from plugins.module_utils.rules.hosts.hosts import Host
+from plugins.module_utils.rules.hosts.key_rotations import key_rotation
+from plugins.module_utils.rules.releases import known_problems
+from plugins.module_utils.rules.releases.versions import Version
+from plugins.module_utils.rules.starts import start_conditions as kinds
+from plugins.module_utils.rules.starts import starts
+from plugins.module_utils.rules.starts.start_conditions import Conditions, File, Unit
+from plugins.module_utils.rules.starts.start_kernel import SYSCTLS
+from plugins.plugin_utils.config import go_yaml
+from plugins.plugin_utils.config.config_files import load
 
 OLD, NEW, V35 = "v1.33.7+rke2r3", "v1.34.3+rke2r1", "v1.35.0+rke2r1"
 K3S = "v1.34.3+k3s1"
@@ -468,7 +469,7 @@ def test_a_key_rotation_blocks_only_while_it_rewrites_secrets(stage, severity):
     ],
 )
 def test_a_release_before_the_oldest_supported_is_refused(now, first):
-    found = list(known.check(Host("n", "server", running=now), Version.parse(now)))
+    found = list(known_problems.check(Host("n", "server", running=now), Version.parse(now)))
     assert [(each.id, f"to {first} or later" in each.remedy) for each in found] == (
         [("release-too-old", True)] if first else []
     )

@@ -14,9 +14,9 @@ import pytest
 from plugins.module_utils.host import start_conditions as reader
 from plugins.module_utils.host import system
 from plugins.module_utils.host.installation import Installation
-from plugins.module_utils.rules import start_conditions as kinds
-from plugins.module_utils.rules.distributions import K3S, RKE2
-from plugins.module_utils.rules.start_conditions import Conditions, Questions
+from plugins.module_utils.rules.releases.distributions import K3S, RKE2
+from plugins.module_utils.rules.starts import start_conditions as kinds
+from plugins.module_utils.rules.starts.start_conditions import Conditions, Questions
 
 UNIT = "rke2-server.service"
 REFUSAL = (

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers.clusters import found, survey, with_node
-from plugins.module_utils.rules import storage_drains, storage_health
-from plugins.module_utils.rules.attachments import Attachment
+from plugins.module_utils.rules.drains.pods import Pod
 from plugins.module_utils.rules.findings import hold
-from plugins.module_utils.rules.nodes import UPGRADE
-from plugins.module_utils.rules.pods import Pod
-from plugins.module_utils.rules.storage import Disk, Replica, Storage, StorageNode, Volume
+from plugins.module_utils.rules.plans.nodes import UPGRADE
+from plugins.module_utils.rules.storage import storage_drains, storage_health
+from plugins.module_utils.rules.storage.attachments import Attachment
+from plugins.module_utils.rules.storage.storage import Disk, Replica, Storage, StorageNode, Volume
 from plugins.plugin_utils import waiting
 
 FAILED = {"failed": True, "running": False, "mode": ""}

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.module_utils.rules.storage import Replica, Storage, StorageNode, Volume
+from plugins.module_utils.rules.storage.storage import Replica, Storage, StorageNode, Volume
 
 NAMES = "abcde"
 FLAG, MOSTLY = st.booleans(), st.sampled_from([True, True, False])

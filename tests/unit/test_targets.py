@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers.clusters import NEW, OLD, found, inspected, survey, with_host, with_node
-from plugins.module_utils.rules import known, settings, targets
-from plugins.module_utils.rules.distributions import K3S, RKE2
 from plugins.module_utils.rules.findings import Failure
-from plugins.module_utils.rules.hosts import Host
-from plugins.module_utils.rules.versions import Version, check_step
+from plugins.module_utils.rules.hosts.hosts import Host
+from plugins.module_utils.rules.inputs import settings
+from plugins.module_utils.rules.releases import known_problems, targets
+from plugins.module_utils.rules.releases.distributions import K3S, RKE2
+from plugins.module_utils.rules.releases.versions import Version, check_step
 
 OFFERED = {Version.parse(each) for each in (OLD, NEW, "v1.33.4+rke2r2", "v1.33.5-rc1+rke2r1", "v1.9.9+rke2r1")}
 releases = st.builds(Version, st.just(1), st.integers(29, 38), st.integers(0, 14), st.integers(1, 3))
@@ -65,16 +66,19 @@ def test_a_channel_keeps_what_was_staged_for_it_until_the_cluster_is_past_that()
     ],
 )
 def test_the_hops_include_the_required_stops(running, target, datastore, hops):
-    assert known.hops([Version.parse(x) for x in running], Version.parse(target), [datastore]) == [*hops, target]
+    assert known_problems.hops([Version.parse(x) for x in running], Version.parse(target), [datastore]) == [
+        *hops,
+        target,
+    ]
 
 
 @given(releases, releases)
 def test_the_preflight_lets_every_hop_pass(one, other):
     now, target = sorted([one, other])
-    for hop in known.hops([now], target, ["etcd"]):
+    for hop in known_problems.hops([now], target, ["etcd"]):
         step = Version.find(hop) or Version.parse(f"{hop}.99+rke2r1")
         assert check_step("n", [str(now)], step, server=True) is None
-        assert list(known.check(Host("n", "server", running=str(now), datastore="etcd"), step)) == []
+        assert list(known_problems.check(Host("n", "server", running=str(now), datastore="etcd"), step)) == []
         now = step
     assert now == target
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from plugins.module_utils.rules import node_config, units
+from plugins.module_utils.rules.config import command_lines
+from plugins.module_utils.rules.hosts import units
 
 INSTALLERS = """[Service]
 ExecStartPre=-/sbin/modprobe overlay
@@ -62,7 +63,7 @@ def test_a_command_that_cannot_be_read_is_empty(value):
 def test_flags_may_come_from_one_quoted_variable(value):
     text = 'Environment="FLAGS=--datastore-endpoint=mysql://db --node-name=one" A=1\nExecStart=/k3s server $FLAGS'
     words = units.command(shown("/k3s server $FLAGS"), [text], units.environment(value, [], [text]))
-    assert node_config.read_flags(words) == {"datastore-endpoint": ["mysql://db"], "node-name": ["one"]}
+    assert command_lines.read_flags(words) == {"datastore-endpoint": ["mysql://db"], "node-name": ["one"]}
 
 
 def test_the_escapes_of_systemctl_are_undone():

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils.rules.versions import Version, check_step
+from plugins.module_utils.rules.releases.versions import Version, check_step
 
 versions = st.builds(Version, st.just(1), st.integers(25, 40), st.integers(0, 20), st.integers(1, 12))
 

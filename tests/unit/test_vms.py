@@ -5,10 +5,10 @@ import pytest
 
 from helpers.clusters import found, survey, with_node
 from plugins.module_utils.cluster.vms import behind
-from plugins.module_utils.rules import vms
-from plugins.module_utils.rules.nodes import Node
-from plugins.module_utils.rules.pods import Pod
-from plugins.module_utils.rules.vms import HOSTS_VMS, Vm
+from plugins.module_utils.rules.drains import vms
+from plugins.module_utils.rules.drains.pods import Pod
+from plugins.module_utils.rules.drains.vms import HOSTS_VMS, Vm
+from plugins.module_utils.rules.plans.nodes import Node
 
 VM = Vm("shop", "erp", "a", labels={"example.com/tier": "test"})
 OTHER = Node("b", labels={HOSTS_VMS: "false", "zone": "1"})

@@ -10,7 +10,7 @@ import pytest
 
 from labkit import authority
 from plugins.module_utils.rules.findings import Failure
-from plugins.plugin_utils import web
+from plugins.plugin_utils.releases import web
 
 
 @contextlib.contextmanager

@@ -8,10 +8,10 @@ import pytest
 from plugins.module_utils.cluster.api import Api, Refused
 from plugins.module_utils.cluster.webhooks import FLANNEL, fail_closed, uses_flannel
 from plugins.module_utils.rules import labels
+from plugins.module_utils.rules.drains.pods import Pod
+from plugins.module_utils.rules.drains.webhooks import Webhook, for_drain, for_restart, serving
 from plugins.module_utils.rules.findings import waive
-from plugins.module_utils.rules.nodes import Node
-from plugins.module_utils.rules.pods import Pod
-from plugins.module_utils.rules.webhooks import Webhook, for_drain, for_restart, serving
+from plugins.module_utils.rules.plans.nodes import Node
 
 VALIDATING = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
 MUTATING = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"

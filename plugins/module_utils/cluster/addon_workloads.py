@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from typing import Tuple
 
-from ..rules import addons, calico, rollouts
-from ..rules.addons import Release
+from ..rules.addons import addons, calico, rollouts
+from ..rules.addons.addons import Release
+from ..rules.addons.rollouts import Unfinished
 from ..rules.findings import Finding
-from ..rules.rollouts import Unfinished
 from . import nodes, owners, pods
 from .api import Api, Object
 

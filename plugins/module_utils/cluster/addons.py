@@ -7,9 +7,10 @@ import json
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from ..rules import addons, formats
-from ..rules import rollouts as rollout_rules
-from ..rules.addons import Chart, Release
+from ..rules import formats
+from ..rules.addons import addons
+from ..rules.addons import rollouts as rollout_rules
+from ..rules.addons.addons import Chart, Release
 from ..rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse, waive
 from . import addon_workloads, charts, jobs
 from .api import MANAGER, Api, Object, annotations_of

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ..rules.attachments import Attachment
+from ..rules.storage.attachments import Attachment
 from .api import Api
 
 PATH, VOLUMES = "/apis/storage.k8s.io/v1/volumeattachments", "/api/v1/persistentvolumes"

@@ -6,8 +6,8 @@ import contextlib
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 
-from ..rules.baselines import NAME, Baseline
 from ..rules.findings import Failure
+from ..rules.proofs.baselines import NAME, Baseline
 from . import charts
 from .api import Api, Object
 from .config_maps import ConfigMapRecord

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..rules.budgets import Budget
+from ..rules.drains.budgets import Budget
 from .api import Object
 
 

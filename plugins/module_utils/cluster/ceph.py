@@ -5,9 +5,9 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Sequence
 
-from ..rules.ceph import MON, OSD, Ceph, Daemon
-from ..rules.nodes import Node
-from ..rules.pods import Pod
+from ..rules.drains.pods import Pod
+from ..rules.plans.nodes import Node
+from ..rules.storage.ceph import MON, OSD, Ceph, Daemon
 from . import nodes, pods
 from .api import Api, Object
 

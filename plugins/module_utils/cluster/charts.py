@@ -15,8 +15,8 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
-from ..rules import calico
-from ..rules.addons import Chart, Release, not_deployed
+from ..rules.addons import calico
+from ..rules.addons.addons import Chart, Release, not_deployed
 from ..rules.findings import Failure
 from .api import Api, Object, annotations_of
 

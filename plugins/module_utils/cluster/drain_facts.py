@@ -9,12 +9,12 @@ from dataclasses import replace
 from http import HTTPStatus
 from typing import TypeVar
 
-from ..rules.attachments import claims_of
-from ..rules.moves import DrainFacts, Volume
-from ..rules.nodes import Node
-from ..rules.pods import HASH_LABEL, Pod
+from ..rules.drains.moves import DrainFacts, Volume
+from ..rules.drains.pods import HASH_LABEL, Pod
+from ..rules.drains.workloads import CONFIG_MAP, SECRET, needs
+from ..rules.plans.nodes import Node
 from ..rules.quantities import quantity
-from ..rules.workloads import CONFIG_MAP, SECRET, needs
+from ..rules.storage.attachments import claims_of
 from . import budgets, job_pods, owners, pods, webhooks
 from .api import METADATA, WHOLE, Api, Object, Refused
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass, field, replace
 
-from ..rules import attachments as attachment_rules
-from ..rules import chart_jobs, storage_drains, storage_health
+from ..rules.drains import chart_jobs
+from ..rules.drains.pods import DrainOptions, Key, Pod, Sorting, is_named, needing_care
 from ..rules.findings import RERUN, Finding, blockers, refuse
-from ..rules.pods import Key, Pod, Sorting, Wishes, is_named, needing_care
-from ..rules.storage import Storage
+from ..rules.storage import attachments as attachment_rules
+from ..rules.storage import storage_drains, storage_health
+from ..rules.storage.storage import Storage
 from . import attachments, longhorn
 from .api import Api
 
@@ -31,8 +32,8 @@ class Holds:
 
 
 class Order:
-    def __init__(self, api: Api, node: str, wishes: Wishes) -> None:
-        self._api, self._node, self._wishes = api, node, wishes
+    def __init__(self, api: Api, node: str, options: DrainOptions) -> None:
+        self._api, self._node, self._options = api, node, options
         self._claims: set[str] = set()
         self._idle_since: dict[tuple[str, ...], float] = {}
 
@@ -41,20 +42,20 @@ class Order:
         return longhorn.read(self._api, base, self._node) if base else Storage()
 
     def _replicas(self, storage: Storage) -> list[Finding]:
-        wishes = self._wishes
-        return storage_drains.replicas(storage, self._node, wishes.waivers, allow_downtime=wishes.allow_downtime)
+        options = self._options
+        return storage_drains.replicas(storage, self._node, options.waivers, allow_downtime=options.allow_downtime)
 
     def foresee(self, sorting: Sorting) -> None:
         """Refuse a drain that Longhorn would never let end."""
-        if any(pod.is_instance_manager for pod in needing_care(sorting.going, self._wishes)):
+        if any(pod.is_instance_manager for pod in needing_care(sorting.going, self._options)):
             storage, staying = self._storage(), attachment_rules.claims_of(sorting.leave)
-            fixed = storage_drains.fixed_engines(storage, self._node, staying, self._wishes.waivers)
+            fixed = storage_drains.fixed_engines(storage, self._node, staying, self._options.waivers)
             refuse(self._replicas(storage) + fixed)
 
     def _charts(self, holds: Holds, sorting: Sorting) -> None:
         # A Job's pod that tolerates the cordon comes back and is left, but the node's restart would kill it.
-        returned = [pod for pod in sorting.leave if not is_named(pod, self._wishes.leave_pods)]
-        for pod in needing_care(sorting.going + returned, self._wishes):
+        returned = [pod for pod in sorting.leave if not is_named(pod, self._options.leave_pods)]
+        for pod in needing_care(sorting.going + returned, self._options):
             if pod.chart and pod.owner_kind == "Job":
                 reason = chart_jobs.in_the_way(pod, self._idle_seconds(pod))
                 if reason:
@@ -71,13 +72,13 @@ class Order:
         """With no other node, the CSI driver's own pods are among these, and nothing detaches without them."""
         found = [] if users_remain or not pods else attachments.on_nodes(self._api, [self._node])
         due = [each for each in found if each.detaching or each.claim in self._claims]
-        reasons = blockers(attachment_rules.unreleased(each, self._wishes.waivers) for each in due)
+        reasons = blockers(attachment_rules.unreleased(each, self._options.waivers) for each in due)
         if users_remain or reasons:
             holds.add(pods, reasons)
 
     def _instance_managers(self, holds: Holds, pods: list[Pod]) -> None:
         storage = self._storage()
-        found = self._replicas(storage) + storage_drains.engines(storage, self._node, self._wishes.waivers)
+        found = self._replicas(storage) + storage_drains.engines(storage, self._node, self._options.waivers)
         remedy = f"see the volume's replicas in Longhorn, then {RERUN}."
         moving = [replace(each, severity="blocker", remedy=remedy) for each in found if each.id == "volume-moving"]
         if moving or blockers(found):
@@ -88,7 +89,7 @@ class Order:
             holds.despite_budget.update(pod.uid for pod in pods)
 
     def look(self, sorting: Sorting) -> Holds:
-        holds, pods = Holds(), needing_care(sorting.going, self._wishes)
+        holds, pods = Holds(), needing_care(sorting.going, self._options)
         self._claims = (self._claims | attachment_rules.claims_of(sorting.going)) - attachment_rules.claims_of(
             sorting.leave
         )
@@ -96,7 +97,7 @@ class Order:
         self._charts(holds, sorting)
         self._stranded(
             holds,
-            [pod for pod in needing_care(sorting.delete, self._wishes) if not pod.claims],
+            [pod for pod in needing_care(sorting.delete, self._options) if not pod.claims],
             users_remain=users_remain,
         )
         managers = [pod for pod in pods if pod.is_instance_manager]

@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 from typing import Iterable
 
-from ..rules.empty_dirs import Contents, at_risk, key
+from ..rules.drains.empty_dirs import Contents, at_risk, key
+from ..rules.drains.pods import Pod
 from ..rules.findings import Finding, NotYet, Trouble
-from ..rules.pods import Pod
 from . import nodes
 from .api import Api, Object
 

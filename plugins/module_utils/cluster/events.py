@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import time
 
+from ..rules.drains.pods import Pod
 from ..rules.findings import Trouble
-from ..rules.pods import Pod
 from .api import MANAGER, Api, now
 
 LONGEST = 1000

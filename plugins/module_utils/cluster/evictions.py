@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from http import HTTPStatus
 
-from ..rules.budgets import Budget
+from ..rules.drains.budgets import Budget
+from ..rules.drains.pods import Pod
 from ..rules.findings import RERUN, Failure, Finding
-from ..rules.pods import Pod
 from . import budgets, pods
 from .api import Api, Busy, Refused
 

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ..rules.findings import RERUN, Failure, Finding, refuse
-from ..rules.gates import Gate
+from ..rules.inputs.gates import Gate
 from .api import Api, Object
 
 try:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from ..rules.job_pods import EXIT_CODES, FailureRule, Job
-from ..rules.pods import Key, Pod
+from ..rules.drains.job_pods import EXIT_CODES, FailureRule, Job
+from ..rules.drains.pods import Key, Pod
 from . import pods
 from .api import Api, Object, annotations_of, condition
 from .jobs import path_of

@@ -7,8 +7,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from ..rules.drains.pods import Pod
 from ..rules.findings import RERUN, Finding, NotYet, Trouble
-from ..rules.pods import Pod
 from . import pods
 from .api import Api, Object, condition
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from http import HTTPStatus
 
-from ..rules import formats, locks
-from ..rules.locks import Lock
+from ..rules import formats
+from ..rules.plans import locks
+from ..rules.plans.locks import Lock
 from .api import MANAGER, Api, Busy, Object, annotations_of
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"

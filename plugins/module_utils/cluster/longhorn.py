@@ -6,9 +6,9 @@ import json
 from collections import defaultdict
 from typing import Collection, Iterable, Iterator, Mapping
 
-from ..rules.nodes import Node
-from ..rules.pods import Pod
-from ..rules.storage import DEFAULT_POLICY, Disk, Replica, Storage, StorageNode, Volume
+from ..rules.drains.pods import Pod
+from ..rules.plans.nodes import Node
+from ..rules.storage.storage import DEFAULT_POLICY, Disk, Replica, Storage, StorageNode, Volume
 from . import attachments, nodes, pods
 from .api import Api, Object
 

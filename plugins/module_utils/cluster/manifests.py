@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from ..rules.addons import Manifest, may_set_image
+from ..rules.addons.addons import Manifest, may_set_image
 from ..rules.findings import Failure, Finding
 from . import charts, owners
 from .api import Api, Object

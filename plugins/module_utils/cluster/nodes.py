@@ -6,9 +6,9 @@ from collections.abc import Callable
 from urllib.parse import quote
 
 from ..rules import formats
-from ..rules.disks import DEFAULT_THRESHOLDS
 from ..rules.findings import Failure, Finding, Trouble
-from ..rules.nodes import BAD_CONDITIONS, FOREIGN, MODULE, UPGRADE, Node
+from ..rules.hosts.disks import DEFAULT_THRESHOLDS
+from ..rules.plans.nodes import BAD_CONDITIONS, FOREIGN, MODULE, UPGRADE, Node
 from ..rules.quantities import quantity
 from .api import MANAGER, Api, Object, annotations_of, condition, now
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from http import HTTPStatus
 
-from ..rules.pods import Key, Pod
-from ..rules.workloads import Workload, replicas_of
+from ..rules.drains.pods import Key, Pod
+from ..rules.drains.workloads import Workload, replicas_of
 from . import events, pods
 from .api import Api, Object, Refused, condition
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from ..rules import formats
-from ..rules.pods import EmptyDir, Mount, Pod
+from ..rules.drains.pods import EmptyDir, Mount, Pod
 from ..rules.quantities import quantity
 from . import own_pod
 from .api import Api, Object, annotations_of, condition

@@ -7,8 +7,8 @@ import json
 from collections import defaultdict
 from typing import Sequence
 
-from ..rules.pods import Pod
-from ..rules.postgres import Postgres
+from ..rules.drains.pods import Pod
+from ..rules.storage.postgres import Postgres
 from . import pods
 from .api import Api, Object, annotations_of
 

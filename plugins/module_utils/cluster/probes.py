@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+from ..rules.drains.pods import PROBE_LABEL
 from ..rules.findings import Trouble
-from ..rules.pods import PROBE_LABEL
-from ..rules.proofs import FAILED, PASSED, UNCHECKED, Outcome
+from ..rules.proofs.proofs import FAILED, PASSED, UNCHECKED, Outcome
 from . import events, jobs, pods
 from .api import MANAGER, Api, Busy, Object, Refused
 

@@ -7,7 +7,7 @@ No spec changes, so GitOps tools and autoscalers see nothing.
 from __future__ import annotations
 
 from ..rules import formats
-from ..rules.pods import HASH_LABEL, Pod
+from ..rules.drains.pods import HASH_LABEL, Pod
 from . import evictions, owners, pods
 from .api import Api, Object
 

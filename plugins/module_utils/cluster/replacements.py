@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ..rules import replacements
+from ..rules.drains import replacements
 from ..rules.findings import RERUN, Finding
 from . import events, workloads
 from .api import Api

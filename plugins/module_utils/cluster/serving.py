@@ -6,19 +6,19 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
-from ..rules import interruptions, moves, serving
+from ..rules.drains import interruptions, moves, serving
+from ..rules.drains.moves import DrainFacts
+from ..rules.drains.pods import DrainOptions, Key, Pod, Sorting, needing_care
+from ..rules.drains.workloads import Workload
 from ..rules.findings import RERUN, Failure, Finding
-from ..rules.moves import DrainFacts
-from ..rules.pods import Key, Pod, Sorting, Wishes, needing_care
-from ..rules.workloads import Workload
 from . import owners, released_pods, workloads
 from .api import Api, Refused, now
 from .drain_order import Holds
 
 
 class LastPodGuard:
-    def __init__(self, api: Api, wishes: Wishes, are_others_out: Callable[[], bool]) -> None:
-        self._api, self._wishes, self._are_others_out = api, wishes, are_others_out
+    def __init__(self, api: Api, options: DrainOptions, are_others_out: Callable[[], bool]) -> None:
+        self._api, self._options, self._are_others_out = api, options, are_others_out
         self._first_seen: dict[Key, float] = {}
         self._unschedulable_since: dict[Key, float] = {}
         self._ready: dict[Key, set[str]] = {}
@@ -59,7 +59,7 @@ class LastPodGuard:
         """`before` has the ready counts from before the drain, and `refused` the UIDs that a budget has refused."""
         current = self._read(sorting)
         self._ready = {key: {pod.uid for pod in workload.ready} for key, workload in current.items()}
-        for key, local in interruptions.by_workload(needing_care(sorting.going, self._wishes)).items():
+        for key, local in interruptions.by_workload(needing_care(sorting.going, self._options)).items():
             if key not in current:
                 continue
             situation = serving.Situation(
@@ -71,7 +71,7 @@ class LastPodGuard:
                 unschedulable_seconds=self._unschedulable_seconds(current[key]),
                 peers=self._peers(local[0], facts),
             )
-            decision = serving.decide(situation, replace(facts, workloads=current), self._wishes)
+            decision = serving.decide(situation, replace(facts, workloads=current), self._options)
             if decision.reason and decision.must_stop:
                 raise Failure(decision.reason)
             if decision.stay and decision.reason:

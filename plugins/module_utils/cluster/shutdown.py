@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Collection
 
-from ..rules import attachments as attachment_rules
+from ..rules.drains.pods import Pod, is_named
 from ..rules.findings import Finding, hold
-from ..rules.pods import Pod, is_named
+from ..rules.storage import attachments as attachment_rules
 from . import attachments, nodes, pods
 from .api import Api, Refused
 

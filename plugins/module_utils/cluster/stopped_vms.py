@@ -8,8 +8,8 @@ from __future__ import annotations
 from http import HTTPStatus
 
 from ..rules import formats
+from ..rules.drains.vms import Vm
 from ..rules.findings import RERUN, Finding, NotYet
-from ..rules.vms import Vm
 from . import nodes
 from .api import Api, Busy, Object, annotations_of
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterable, Sequence
 
-from ..rules import vms as vm_rules
+from ..rules.drains import vms as vm_rules
+from ..rules.drains.pods import DrainOptions, Pod, Sorting
+from ..rules.drains.vms import Vm, launchers
 from ..rules.findings import RERUN, Failure, Finding, NotYet, Trouble, refuse
-from ..rules.nodes import lasting
-from ..rules.pods import Pod, Sorting, Wishes
-from ..rules.vms import Vm, launchers
+from ..rules.plans.nodes import lasting
 from . import nodes, pods, stopped_vms
 from .api import Api, Object, Refused, condition
 from .stopped_vms import ROOT
@@ -71,23 +71,23 @@ def _waiting(vm: Vm, state: str) -> Finding:
 class Mover:
     """Migrates each VM itself: an eviction would shut down those whose eviction strategy is the default."""
 
-    def __init__(self, api: Api, node: str, wishes: Wishes, run: str) -> None:
-        self._api, self._node, self._wishes, self._run = api, node, wishes, run
+    def __init__(self, api: Api, node: str, options: DrainOptions, run: str) -> None:
+        self._api, self._node, self._options, self._run = api, node, options, run
         self._followed: dict[str, str] = {}
         self._ordered: list[str] = []
         self.migrated: set[str] = set()
         self.stopped: set[str] = set()
 
     def _stops(self, vm: Vm) -> bool:
-        return vm.defined and vm_rules.is_selected(vm, self._wishes.stop_vms)
+        return vm.defined and vm_rules.is_selected(vm, self._options.stop_vms)
 
     def _refuse(self, vms: Sequence[Vm]) -> None:
-        others = [lasting(node, self._wishes.waivers) for node in nodes.every(self._api)] if vms else []
-        refuse(vm_rules.judge(vm, others, self._wishes.stop_vms) for vm in vms)
+        others = [lasting(node, self._options.waivers) for node in nodes.every(self._api)] if vms else []
+        refuse(vm_rules.judge(vm, others, self._options.stop_vms) for vm in vms)
 
     def foresee(self, sorting: Sorting) -> tuple[list[str], list[str]]:
         """The VMs that would be migrated, and those that would be stopped. Refuses if any can be neither."""
-        vms = [vm for vm in behind(self._api, launchers(sorting, self._wishes)) if vm.node == self._node]
+        vms = [vm for vm in behind(self._api, launchers(sorting, self._options)) if vm.node == self._node]
         self._refuse(vms)
         return [str(vm) for vm in vms if not self._stops(vm)], [str(vm) for vm in vms if self._stops(vm)]
 
@@ -138,7 +138,7 @@ class Mover:
         return self._order(vm)
 
     def look(self, sorting: Sorting) -> None:
-        found = launchers(sorting, self._wishes)
+        found = launchers(sorting, self._options)
         # Read first: a VM that has left is never judged by a migration that ended after it was read.
         migrations = [
             each for name in {pod.namespace for pod in found} for each in self._api.items(f"{ROOT}/{name}/{MIGRATIONS}")

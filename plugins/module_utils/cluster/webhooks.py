@@ -9,8 +9,8 @@ from functools import lru_cache
 from http import HTTPStatus
 
 from ..rules import labels
-from ..rules.pods import Pod
-from ..rules.webhooks import Webhook
+from ..rules.drains.pods import Pod
+from ..rules.drains.webhooks import Webhook
 from . import pods
 from .api import Api, Object, Refused, annotations_of
 

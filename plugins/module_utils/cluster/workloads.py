@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 
 from ..rules import formats
-from ..rules.attachments import claims_of
+from ..rules.drains.pods import Key, Sorting
+from ..rules.drains.workloads import Workload
 from ..rules.findings import RERUN, Finding, warning
-from ..rules.pods import Key, Sorting
-from ..rules.workloads import Workload
+from ..rules.storage.attachments import claims_of
 from . import attachments, nodes, owners
 from .api import Api, Object, annotations_of, now
 

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import Iterable
 
-from ..rules import node_config
+from ..rules.config import command_lines
 from ..rules.findings import Finding, warning
 from . import processes, system
 
@@ -32,7 +32,7 @@ def _variables(pid: int) -> dict[str, str]:
 
 def _of_kube_vip(pid: int) -> set[str]:
     """The control plane's. It may be given as a name."""
-    flags = {key: values[-1] for key, values in node_config.read_flags(_words(pid, "cmdline")).items()}
+    flags = {key: values[-1] for key, values in command_lines.read_flags(_words(pid, "cmdline")).items()}
     given, found = {**_variables(pid), **flags}, set()
     for name in ",".join(given.get(key, "") for key in ("address", "vip_address", "vip")).split(","):
         with contextlib.suppress(OSError, UnicodeError):

@@ -8,10 +8,11 @@ import shutil
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from ..rules import backups, formats
-from ..rules import etcd as etcd_rules
-from ..rules.backups import Backup
+from ..rules import formats
 from ..rules.findings import RERUN, Failure, Finding, hold
+from ..rules.hosts import backups
+from ..rules.hosts import etcd as etcd_rules
+from ..rules.hosts.backups import Backup
 from . import etcd, system
 from .installation import Installation
 

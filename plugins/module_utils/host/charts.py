@@ -7,7 +7,7 @@ import re
 import time
 from pathlib import Path
 
-from ..rules.addons import Bundled, Manifest
+from ..rules.addons.addons import Bundled, Manifest
 from ..rules.findings import Failure, Finding, NotYet
 from . import system
 from .installation import Installation

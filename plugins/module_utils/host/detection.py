@@ -10,10 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Mapping
 
-from ..rules import matching, node_config, units
-from ..rules.distributions import K3S, RKE2, Distribution
+from ..rules.config import command_lines
+from ..rules.config.sources import LARGEST_FILE, Sources
 from ..rules.findings import Failure, Finding
-from ..rules.sources import LARGEST_FILE, Sources
+from ..rules.hosts import matching, units
+from ..rules.releases.distributions import K3S, RKE2, Distribution
 from . import journal, system
 from .installation import Installation
 
@@ -73,7 +74,7 @@ class Service:
     @cached_property
     def config_files(self) -> list[Path]:
         named = self.environment.get(f"{self.distribution.name.upper()}_CONFIG_FILE")
-        flags = node_config.read_flags(self.arguments).get("config", ())
+        flags = command_lines.read_flags(self.arguments).get("config", ())
         main = Path(named or next(iter(flags), f"{self.distribution.config}/config.yaml"))
         drop_ins = sorted(path for path in Path(f"{main}.d").glob("*") if path.suffix.lower() in (".yaml", ".yml"))
         return list(filter(Path.is_file, [main, *drop_ins]))

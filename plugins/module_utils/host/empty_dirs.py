@@ -8,7 +8,7 @@ from collections import deque
 from pathlib import Path
 from typing import Collection
 
-from ..rules.empty_dirs import key
+from ..rules.drains.empty_dirs import key
 from ..rules.texts import printable
 from . import mounts
 from .installation import Installation

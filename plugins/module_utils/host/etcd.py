@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, Mapping
 
-from ..rules.etcd import Member
+from ..rules.hosts.etcd import Member
 from . import journal, loopback, processes, system
 from .installation import Installation
 

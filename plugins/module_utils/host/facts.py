@@ -12,9 +12,10 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from ..rules import artifacts, certificates
-from ..rules.host_settings import PINS
-from ..rules.hosts import Host
+from ..rules.config.host_settings import PINS
+from ..rules.hosts import certificates
+from ..rules.hosts.hosts import Host
+from ..rules.releases import artifacts
 from . import addresses, etcd, journal, loopback, packages, probe, processes, system, worker
 from .installation import Installation, version_of
 
@@ -114,7 +115,7 @@ def read(installed: Installation) -> Host:
         restart_previous=restart.previous if restart else "",
         restart_state=restart.state if restart else "",
         restart_reverts=bool(restart and restart.puts_back),
-        pulse=system.text_of(journal.PULSE),
+        heartbeat=system.text_of(journal.HEARTBEAT),
         datastore=installed.datastore,
         rollback=journal.rollback(),
         flavor=installed.distribution.name,

@@ -11,9 +11,9 @@ import threading
 import zlib
 from pathlib import Path
 
-from ..rules import artifacts
 from ..rules.findings import Failure, Finding
-from ..rules.versions import Version
+from ..rules.releases import artifacts
+from ..rules.releases.versions import Version
 from . import probe, system, unzstd
 from .installation import Installation
 

@@ -9,11 +9,11 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from ..rules import backups, certificates, disks, inspections
+from ..rules.config.host_settings import HAS_TOKEN
 from ..rules.findings import Trouble
-from ..rules.host_settings import HAS_TOKEN
-from ..rules.hosts import Host
-from ..rules.inspections import Disk, Inspection
+from ..rules.hosts import backups, certificates, disks, inspections
+from ..rules.hosts.hosts import Host
+from ..rules.hosts.inspections import Disk, Inspection
 from . import backup, charts, empty_dirs, etcd, facts, journal, previous, reverts, staging, system
 from .installation import Installation
 

@@ -8,10 +8,10 @@ import socket
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..rules import backups, certificates
-from ..rules.distributions import RKE2, Distribution
-from ..rules.host_settings import CLOUD_NAMING, KUBELET_ROOT
-from ..rules.versions import Version
+from ..rules.config.host_settings import CLOUD_NAMING, KUBELET_ROOT
+from ..rules.hosts import backups, certificates
+from ..rules.releases.distributions import RKE2, Distribution
+from ..rules.releases.versions import Version
 from . import system
 
 API_PORT, LOOPBACK = 6443, "127.0.0.1"
@@ -20,7 +20,7 @@ KUBELET = "/var/lib/kubelet"
 
 @dataclass(frozen=True)
 class Installation:
-    """`settings` are those of rules/host_settings.py."""
+    """`settings` are those of rules/config/host_settings.py."""
 
     role: str
     program: Path

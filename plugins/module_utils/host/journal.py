@@ -12,16 +12,18 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Iterator
 
-from ..rules import formats, proofs, services
+from ..rules import formats
 from ..rules.findings import Failure, Finding
-from ..rules.hosts import Rollback
+from ..rules.hosts import services
+from ..rules.hosts.hosts import Rollback
+from ..rules.proofs import proofs
 from . import system
 
 FOLDER = Path("/var/lib/evenkeel")
 RESTART = FOLDER / "restart.json"
 ROLLBACK = FOLDER / "rollback.json"
 RUN = FOLDER / "run.json"
-PULSE = Path("/run/evenkeel.pulse")
+HEARTBEAT = Path("/run/evenkeel.pulse")
 # Freed when the disk is full, so that the journal can still be written.
 RESERVE, RESERVE_BYTES = FOLDER / "reserve", 1 << 18
 RESTART_FORMAT = 4
@@ -135,11 +137,11 @@ def require_admitted(run: str) -> None:
 
 def show_life(run: str) -> None:
     """While the API is down, this stands in for the lock's renewals."""
-    system.replace(PULSE, f"{run} {time.monotonic()}".encode())
+    system.replace(HEARTBEAT, f"{run} {time.monotonic()}".encode())
 
 
-def seconds_since_pulse() -> float:
-    moment = system.text_of(PULSE).rpartition(" ")[2]
+def seconds_since_heartbeat() -> float:
+    moment = system.text_of(HEARTBEAT).rpartition(" ")[2]
     return time.monotonic() - float(moment) if moment else math.inf
 
 

@@ -10,14 +10,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Callable, Dict, Mapping
 
-from ..rules import etcd as etcd_rules
-from ..rules import restarts, services
-from ..rules.backups import Backup
 from ..rules.findings import Failure, Finding, NotYet, hold
-from ..rules.hosts import Rollback
-from ..rules.proofs import Order
-from ..rules.starts import Questions
-from ..rules.versions import Version
+from ..rules.hosts import etcd as etcd_rules
+from ..rules.hosts import services
+from ..rules.hosts.backups import Backup
+from ..rules.hosts.hosts import Rollback
+from ..rules.inputs import reboot_modes
+from ..rules.proofs.proofs import Order
+from ..rules.releases.versions import Version
+from ..rules.starts.starts import Questions
 from . import (
     backup,
     charts,
@@ -57,7 +58,7 @@ def _facts(installed: Installation, _arguments: Arguments) -> Answer:
 
 
 def _inspect(installed: Installation, arguments: Arguments) -> Answer:
-    asks = reboots.asked() if arguments["reboot"] == restarts.IF_REQUIRED else ""
+    asks = reboots.asked() if arguments["reboot"] == reboot_modes.IF_REQUIRED else ""
     return {"host": {**asdict(inspection.read(installed)), "asks_reboot": asks}}
 
 
@@ -170,8 +171,8 @@ def _begin_rollback(installed: Installation, arguments: Arguments) -> Answer:
     return {"changed": rollback.begin(installed, Rollback(**arguments["record"]), arguments["name"], arguments["run"])}
 
 
-def _pulse(*_: object) -> Answer:
-    return {"pulse": system.text_of(journal.PULSE)}
+def _heartbeat(*_: object) -> Answer:
+    return {"heartbeat": system.text_of(journal.HEARTBEAT)}
 
 
 def _roll_back(installed: Installation, arguments: Arguments) -> Answer:
@@ -234,7 +235,7 @@ OPERATIONS: dict[str, Callable[[Installation, Arguments], Answer]] = {
     "fail_proof": _fail_proof,
     "give_up": _give_up,
     "revert": _revert,
-    "pulse": _pulse,
+    "heartbeat": _heartbeat,
     "charts": _charts,
     "tidy": _tidy,
     "check_restorer": _check_restorer,
@@ -267,8 +268,8 @@ def _perform(arguments: Arguments) -> Answer:
         return {"sources": asdict(service.sources)}
     if arguments["known"]["fingerprint"] != service.sources.fingerprint:
         return {"stale": True}
-    if arguments["pulse"]:
-        journal.show_life(arguments["pulse"])
+    if arguments["heartbeat"]:
+        journal.show_life(arguments["heartbeat"])
     return _patiently(service.installation(arguments["known"]["settings"]), arguments)
 
 

@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Collection, Sequence
 
-from ..rules import rpms
 from ..rules.findings import RERUN, Failure, Finding, warning
-from ..rules.rpms import Package
-from ..rules.versions import Version
+from ..rules.releases import rpms
+from ..rules.releases.rpms import Package
+from ..rules.releases.versions import Version
 from . import detection, system
 from .installation import Installation, version_of
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Iterable
 
 from ..rules.findings import Finding
-from ..rules.versions import Version
+from ..rules.releases.versions import Version
 from . import charts, drafts, facts, journal, packages, system
 from .installation import Installation, version_of
 

@@ -15,8 +15,8 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
-from ..rules import proofs
-from ..rules.proofs import Order, Outcome
+from ..rules.proofs import proofs
+from ..rules.proofs.proofs import Order, Outcome
 from . import system
 from .installation import Installation
 

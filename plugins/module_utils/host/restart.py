@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass, replace
 
-from ..rules import etcd as etcd_rules
-from ..rules import proofs, restarts, services
 from ..rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse
-from ..rules.hosts import Host
-from ..rules.versions import Version
+from ..rules.hosts import etcd as etcd_rules
+from ..rules.hosts import services
+from ..rules.hosts.hosts import Host
+from ..rules.inputs import reboot_modes
+from ..rules.proofs import proofs
+from ..rules.releases.versions import Version
 from . import errors, etcd, facts, journal, previous, reboots, restart_worker, reverts, system, watchdog, worker
 from .installation import Installation
 from .journal import Restart
@@ -111,25 +113,27 @@ def order(installed: Installation, request: Request) -> bool:
         return True
 
 
-def order_same(installed: Installation, request: Request, round_id: str) -> bool:
+def order_same(installed: Installation, request: Request, reboot_id: str) -> bool:
     """Like `order`, for the release that is installed. Each round gets one restart that works."""
     with journal.alone("order"):
         if _is_ordered(request):
             return True
         worker.require_idle()
         last, host, same = journal.last_restart(), facts.read(installed), str(request.target)
-        if host.is_through(round_id):
+        if host.is_through(reboot_id):
             if not host.shortfalls(request.target):
                 _close(installed)
             return True
         # A patch may have brought another release along.
         refuse([host.changes_release(same)])
         reboot = reboots.is_due(request.reboot)
-        if request.reboot == restarts.IF_REQUIRED and not reboot and not host.shortfalls(request.target):
+        if request.reboot == reboot_modes.IF_REQUIRED and not reboot and not host.shortfalls(request.target):
             # Its turn is recorded all the same. The attempt stays, as no container has been replaced.
-            replace(last or Restart(same, same, installed.role, "", ""), round=round_id, boot="").enter(journal.DONE)
+            replace(last or Restart(same, same, installed.role, "", ""), round=reboot_id, boot="").enter(journal.DONE)
             return False
-        ordered = Restart(same, same, installed.role, request.attempt, "", keeps_pods=request.keep_pods, round=round_id)
+        ordered = Restart(
+            same, same, installed.role, request.attempt, "", keeps_pods=request.keep_pods, round=reboot_id
+        )
         _check_and_launch(installed, host, ordered, request, reboot=reboot)
         return True
 

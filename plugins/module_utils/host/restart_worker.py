@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 from dataclasses import asdict
 
-from ..rules import services
 from ..rules.findings import Failure, Finding
-from ..rules.versions import Version
+from ..rules.hosts import services
+from ..rules.releases.versions import Version
 from . import errors, etcd, journal, killall, previous, reverts, system, worker
 from .installation import Installation
 from .journal import Restart

@@ -5,8 +5,8 @@ from __future__ import annotations
 import hashlib
 from dataclasses import asdict, replace
 
-from ..rules import backups, services
 from ..rules.findings import RERUN, Finding
+from ..rules.hosts import backups, services
 from . import previous
 from .installation import Installation, version_of
 from .journal import Restart

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from ..rules import backups
 from ..rules.findings import RERUN, Failure, Finding, NotYet
-from ..rules.hosts import Rollback
-from ..rules.versions import Version
+from ..rules.hosts import backups
+from ..rules.hosts.hosts import Rollback
+from ..rules.releases.versions import Version
 from . import backup, journal, restart, rollback_worker, system, worker
 from .installation import Installation
 

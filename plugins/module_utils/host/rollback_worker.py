@@ -7,10 +7,10 @@ import subprocess
 from dataclasses import asdict
 from pathlib import Path
 
-from ..rules import backups
 from ..rules.findings import RERUN, Failure, Finding
-from ..rules.hosts import Rollback
-from ..rules.versions import Version
+from ..rules.hosts import backups
+from ..rules.hosts.hosts import Rollback
+from ..rules.releases.versions import Version
 from . import backup, errors, journal, killall, logs, previous, system
 from .installation import Installation
 

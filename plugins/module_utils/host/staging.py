@@ -12,11 +12,13 @@ import tarfile
 from pathlib import Path
 from typing import Mapping
 
-from ..rules import artifacts, formats, host_checks
-from ..rules.artifacts import REFETCH
-from ..rules.distributions import RKE2
+from ..rules import formats
 from ..rules.findings import Failure, Finding, refuse
-from ..rules.versions import Version
+from ..rules.hosts import host_checks
+from ..rules.releases import artifacts
+from ..rules.releases.artifacts import REFETCH
+from ..rules.releases.distributions import RKE2
+from ..rules.releases.versions import Version
 from . import backup, facts, images, packages, previous, system
 from .installation import Installation
 

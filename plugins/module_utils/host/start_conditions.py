@@ -16,7 +16,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Callable, Iterator
 
-from ..rules.start_conditions import (
+from ..rules.starts.start_conditions import (
     DANGLING,
     DEVICE,
     FILE,

@@ -7,7 +7,7 @@ import os
 import re
 from pathlib import Path
 
-from ..rules import services
+from ..rules.hosts import services
 from . import system
 from .installation import Installation
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from pathlib import Path
 
-from ..rules.versions import Version
+from ..rules.releases.versions import Version
 from . import drafts, packages, previous, system
 from .installation import Installation
 from .staging import Staging

@@ -5,8 +5,9 @@ from __future__ import annotations
 import sys
 import time
 
-from ..rules import durations, services
+from ..rules import durations
 from ..rules.findings import Failure, refuse
+from ..rules.hosts import services
 from . import errors, journal, restart_worker, reverts, start_progress, system, worker
 from .installation import Installation
 from .journal import Restart
@@ -70,7 +71,7 @@ class _Watch:
             restart.enter(journal.STARTED)
             return ""
         cause = self._why_start_failed()
-        return cause if journal.seconds_since_pulse() > SILENCE_SECONDS else ""
+        return cause if journal.seconds_since_heartbeat() > SILENCE_SECONDS else ""
 
     def look(self) -> None:
         restart = self._restart()

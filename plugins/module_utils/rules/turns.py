@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from . import restarts
-from .plans import Entry
-from .settings import Settings
+from .inputs import reboot_modes
+from .inputs.settings import Settings
+from .plans.plans import Entry
 
 PAUSE, STAND_ASIDE, WHOLE = ["pause"], ["aside"], ["whole"]
 _PLAIN = ["drain", "restart", "start", "uncordon", "release"]
@@ -26,7 +26,7 @@ def parts(entry: Entry, settings: Settings, *, soaks: bool) -> list[str]:
 
 def restart_title(entry: Entry, mode: str) -> str:
     work = "Killall" if entry.release else "Killall, swap"
-    ends = {restarts.ALWAYS: "and reboot", restarts.IF_REQUIRED: "and reboot if the OS asks for it"}
-    if entry.release and mode == restarts.IF_REQUIRED:
+    ends = {reboot_modes.ALWAYS: "and reboot", reboot_modes.IF_REQUIRED: "and reboot if the OS asks for it"}
+    if entry.release and mode == reboot_modes.IF_REQUIRED:
         return "Killall and reboot, if the OS asks for it"
     return f"{work} {ends.get(mode, 'and start')}"

@@ -11,8 +11,9 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from ...module_utils.rules import locks, reports
 from ...module_utils.rules.findings import RERUN, Failure, Finding, warning
+from ...module_utils.rules.plans import locks
+from ...module_utils.rules.reports import reports
 from ..run import CLAIMED, Run
 from ..waiting import say
 from . import hooks, report_files

@@ -10,11 +10,13 @@ from typing import Any, TypeVar
 
 from ...module_utils.cluster import baselines, charts, manifests, nodes
 from ...module_utils.cluster.addons import ChartProof, OwnJob, Replacer, WouldChange, rollouts
-from ...module_utils.rules import addons, plans, reports
-from ...module_utils.rules.addons import Bundled, Manifest
-from ...module_utils.rules.baselines import recreated_crds
+from ...module_utils.rules.addons import addons
+from ...module_utils.rules.addons.addons import Bundled, Manifest
 from ...module_utils.rules.findings import Failure, Finding, Trouble, blockers, hold, refuse, waive, warning
-from ...module_utils.rules.nodes import servers_behind
+from ...module_utils.rules.plans import plans
+from ...module_utils.rules.plans.nodes import servers_behind
+from ...module_utils.rules.proofs.baselines import recreated_crds
+from ...module_utils.rules.reports import reports
 from ..actions import Result
 from ..task import Task, structure_of
 from ..waiting import Timeout, say

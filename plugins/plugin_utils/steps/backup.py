@@ -12,9 +12,11 @@ from pathlib import Path
 
 from ...module_utils.cluster import nodes
 from ...module_utils.cluster.api import now
-from ...module_utils.rules import plans, quantities, reports
-from ...module_utils.rules.backups import Backup
+from ...module_utils.rules import quantities
 from ...module_utils.rules.findings import RERUN, Failure, Finding
+from ...module_utils.rules.hosts.backups import Backup
+from ...module_utils.rules.plans import plans
+from ...module_utils.rules.reports import reports
 from ..actions import Result
 from ..remote import STAGING_SECONDS
 from ..run import Run

@@ -13,12 +13,14 @@ from typing import Any
 
 from ...module_utils.cluster import gates
 from ...module_utils.cluster.api import now
-from ...module_utils.rules import inventories, reports, restarts, settings
 from ...module_utils.rules.findings import Failure, Finding, Trouble, refuse, waive
-from ...module_utils.rules.gates import Gate
-from ...module_utils.rules.settings import Settings
-from .. import command_line, connecting, web
+from ...module_utils.rules.inputs import inventories, reboot_modes, settings
+from ...module_utils.rules.inputs.gates import Gate
+from ...module_utils.rules.inputs.settings import Settings
+from ...module_utils.rules.reports import reports
+from .. import command_line, connecting
 from ..actions import Result, record_failure
+from ..releases import web
 from ..run import Run, storable
 from ..task import Task
 from . import backup, hooks, report_files, tags
@@ -139,7 +141,7 @@ def _prepare(task: Task, run: Run) -> None:
     web.authority_file(chosen.artifacts_ca)
     gates.validate(Gate(**each) for each in chosen.gates)
     backup.choose_folder(task, chosen.backup_dir)
-    if run.playbook == reports.REBOOT and chosen.reboot == restarts.NEVER:
+    if run.playbook == reports.REBOOT and chosen.reboot == reboot_modes.NEVER:
         problem = "evenkeel_reboot is never, which leaves evenkeel.cluster.reboot nothing to do."
         remedy = "set it to always, if-required or restart-only."
         raise Failure(Finding("bad-input", "evenkeel_reboot", problem, remedy))

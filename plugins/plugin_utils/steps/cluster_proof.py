@@ -14,10 +14,12 @@ from ...module_utils.cluster import baselines as stored
 from ...module_utils.cluster import nodes, probes
 from ...module_utils.cluster.api import now
 from ...module_utils.cluster.probes import Probes
-from ...module_utils.rules import baselines, plans, proofs, reports
-from ...module_utils.rules.baselines import Baseline
 from ...module_utils.rules.findings import Finding, Trouble, refuse, warning
-from ...module_utils.rules.proofs import Proof
+from ...module_utils.rules.plans import plans
+from ...module_utils.rules.proofs import baselines, proofs
+from ...module_utils.rules.proofs.baselines import Baseline
+from ...module_utils.rules.proofs.proofs import Proof
+from ...module_utils.rules.reports import reports
 from ..actions import Result
 from ..prober import Prober, Site
 from ..run import Run

@@ -6,8 +6,8 @@ from functools import partial
 
 from ...module_utils.cluster import nodes, released_pods, stopped_vms, workloads
 from ...module_utils.rules.findings import warning
-from ...module_utils.rules.nodes import FOREIGN
-from ...module_utils.rules.settings import Settings
+from ...module_utils.rules.inputs.settings import Settings
+from ...module_utils.rules.plans.nodes import FOREIGN
 from ..actions import Result
 from ..run import AWAY
 from ..task import Task

@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 from ...module_utils.cluster import evidence
 from ...module_utils.rules.findings import Finding, Trouble
-from ...module_utils.rules.hosts import Host
-from .. import host_secrets
+from ...module_utils.rules.hosts.hosts import Host
 from ..actions import Result
+from ..config import host_secrets
 from ..run import Run
 from ..task import Task
 from .report_files import DIAGNOSTICS

@@ -6,10 +6,12 @@ import contextlib
 import itertools
 from dataclasses import asdict, replace
 
-from ...module_utils.rules import etcd, inventories, reports, restarts, settings
+from ...module_utils.rules.drains.pods import DrainOptions
 from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, hold, refuse, waive, warning
-from ...module_utils.rules.hosts import Host
-from ...module_utils.rules.pods import Wishes
+from ...module_utils.rules.hosts import etcd
+from ...module_utils.rules.hosts.hosts import Host
+from ...module_utils.rules.inputs import inventories, reboot_modes, settings
+from ...module_utils.rules.reports import reports
 from .. import connecting
 from ..actions import Result
 from ..run import storable
@@ -37,7 +39,7 @@ def _read_host(task: Task) -> None:
         try:
             return read()
         except Failure as failure:
-            may_reboot = run.settings.reboot in restarts.REBOOTING and task.remote.name not in run.load("uncertain")
+            may_reboot = run.settings.reboot in reboot_modes.REBOOTING and task.remote.name not in run.load("uncertain")
             raise (
                 NotYet(*failure.findings) if may_reboot and failure.findings[0].id == "host-unreachable" else failure
             ) from None
@@ -72,8 +74,10 @@ def _read_variables(task: Task) -> None:
     except Failure as failure:
         run.append("bad variables", failure.as_data())
     else:
-        wishes = Wishes(own.leave_pods, own.delete_pods, own.waivers, own.allow_downtime, own.stop_vms, own.keep_pods)
-        run.save(f"wishes {name}", asdict(replace(wishes, patches=bool(own.hook_patch))))
+        options = DrainOptions(
+            own.leave_pods, own.delete_pods, own.waivers, own.allow_downtime, own.stop_vms, own.keep_pods
+        )
+        run.save(f"options {name}", asdict(replace(options, patches=bool(own.hook_patch))))
 
 
 def _may_be_ignored(task: Task, why: Finding) -> bool:

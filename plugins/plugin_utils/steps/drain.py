@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from ...module_utils.cluster.drain import Drain, Forecast
 from ...module_utils.cluster.empty_dirs import PATIENCE_SECONDS, Measurer
-from ...module_utils.rules.empty_dirs import Contents
+from ...module_utils.rules.drains.empty_dirs import Contents
+from ...module_utils.rules.drains.pods import DrainOptions, Pod, Sorting
 from ...module_utils.rules.findings import NotYet, Trouble
-from ...module_utils.rules.pods import Pod, Sorting, Wishes
 from ..actions import Result
 from ..run import one_drain_at_a_time
 from ..task import Task
@@ -145,12 +145,12 @@ def _prediction(forecast: Forecast) -> Result:
 def drain(task: Task) -> Result:
     name = task.waiter.subject = task.options["name"]
     timeouts = Timeouts(*task.read("timeout", "migration_timeout").values())
-    wishes = Wishes(**task.read("leave_pods", "delete_pods", "waivers", "allow_downtime", "stop_vms"))
+    options = DrainOptions(**task.read("leave_pods", "delete_pods", "waivers", "allow_downtime", "stop_vms"))
     task.keep_lock(check_now=True)
     run = task.owner_of(name)
     # A run is on the node's own host. Alone, the module may have nothing but a kubeconfig.
     contents = partial(_contents_from_host, task) if run else Measurer(task.api, name).look
-    work = Drain(task.api, name, wishes, run, partial(overlap.companions, task, name), contents)
+    work = Drain(task.api, name, options, run, partial(overlap.companions, task, name), contents)
     forecast = _foresee(task, work)
     task.warn(forecast.warnings)
     task.changed = set_cordon(task, name, cordoned=True)

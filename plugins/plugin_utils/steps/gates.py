@@ -8,8 +8,8 @@ from functools import partial
 
 from ...module_utils.cluster import gates
 from ...module_utils.rules.findings import Finding, hold
-from ...module_utils.rules.gates import AFTER, BOTH, Gate
-from ...module_utils.rules.plans import Entry
+from ...module_utils.rules.inputs.gates import AFTER, BOTH, Gate
+from ...module_utils.rules.plans.plans import Entry
 from ..task import Task
 from ..waiting import steadily
 

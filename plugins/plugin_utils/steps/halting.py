@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 from ...module_utils.cluster import pods
-from ...module_utils.rules import pods as pod_rules
-from ...module_utils.rules import reports
+from ...module_utils.rules.drains import pods as pod_rules
 from ...module_utils.rules.findings import Failure, Finding, Trouble
-from ...module_utils.rules.plans import Entry
+from ...module_utils.rules.plans.plans import Entry
+from ...module_utils.rules.reports import reports
 from ..actions import Result, record_failure
 from ..run import AT_WORK, CLAIMED, TOUCHED
 from ..task import Task
@@ -38,7 +38,7 @@ def _is_empty(task: Task, entry: Entry) -> bool:
         return True
     with contextlib.suppress(Trouble):
         local = task.waiter.until("listing pods", partial(pods.on_node, task.api, entry.node), UNDO_SECONDS)
-        going = pod_rules.sort(local, (), pod_rules.Wishes(task.settings.leave_pods)).going
+        going = pod_rules.sort(local, (), pod_rules.DrainOptions(task.settings.leave_pods)).going
         return all(pod.finished for pod in going)
     return False
 

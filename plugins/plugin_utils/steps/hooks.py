@@ -14,9 +14,9 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from ...module_utils.cluster.api import now
-from ...module_utils.rules import settings
 from ...module_utils.rules.findings import RERUN, Failure, Finding, refuse
-from ...module_utils.rules.settings import Settings
+from ...module_utils.rules.inputs import settings
+from ...module_utils.rules.inputs.settings import Settings
 from .. import renewer
 from ..actions import Result
 from ..run import CLAIMED, TOUCHED, Run

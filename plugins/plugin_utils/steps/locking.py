@@ -8,8 +8,9 @@ from functools import partial
 
 from ...module_utils.cluster import lock, nodes
 from ...module_utils.cluster.api import now
-from ...module_utils.rules import locks, reports
 from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, warning
+from ...module_utils.rules.plans import locks
+from ...module_utils.rules.reports import reports
 from ..actions import Result
 from ..task import Task
 from ..waiting import API_PATIENCE, say
@@ -19,10 +20,10 @@ UNLOCK_SECONDS = 15
 
 
 def watch(task: Task) -> None:
-    """Refuse if the holder shows life within one lease period. Otherwise remember the pulse that stood still."""
+    """Refuse if the holder shows life within one lease period. Otherwise remember the heartbeat that stood still."""
     first = task.waiter.until("reading the lock", lambda: lock.read(task.api))
     task.upgrade.save("old stop", first.stop)
-    if not first.pulse:
+    if not first.heartbeat:
         return
     since = time.monotonic()
 
@@ -34,13 +35,13 @@ def watch(task: Task) -> None:
             # The holder cannot renew either while the API is away.
             since = time.monotonic()
             raise
-        if held.pulse not in ("", first.pulse):
+        if held.heartbeat not in ("", first.heartbeat):
             raise Failure(locks.held(held))
-        if held.pulse and time.monotonic() < since + locks.LEASE_SECONDS:
+        if held.heartbeat and time.monotonic() < since + locks.LEASE_SECONDS:
             raise NotYet(locks.held(held))
 
     task.waiter.until("watching whether the lock's holder is alive", look, locks.LEASE_SECONDS + API_PATIENCE)
-    task.upgrade.save("silent pulse", first.pulse)
+    task.upgrade.save("silent heartbeat", first.heartbeat)
 
 
 def watch_host(task: Task) -> Result:
@@ -55,10 +56,10 @@ def watch_host(task: Task) -> Result:
 
     def look() -> None:
         is_over = time.monotonic() > run.load("watched since") + locks.LEASE_SECONDS
-        pulse = task.remote.call("pulse")["pulse"]
-        problem = f"{pulse.rpartition(' ')[0] or 'A run'} has been restarting {host.node}."
+        heartbeat = task.remote.call("heartbeat")["heartbeat"]
+        problem = f"{heartbeat.rpartition(' ')[0] or 'A run'} has been restarting {host.node}."
         finding = Finding("lock-held", locks.NAME, problem, "wait for that run to end, or stop it.")
-        if pulse not in ("", host.pulse):
+        if heartbeat not in ("", host.heartbeat):
             raise Failure(finding)
         if not is_over:
             raise NotYet(finding)
@@ -69,10 +70,10 @@ def watch_host(task: Task) -> Result:
 
 def lock_cluster(task: Task) -> None:
     run = task.upgrade
-    silent = run.load("silent pulse", "")
+    silent = run.load("silent heartbeat", "")
 
     def take(held: locks.Lock) -> locks.Lock:
-        if held.holder and held.pulse == silent:
+        if held.holder and held.heartbeat == silent:
             say(f"Taking over from {held.holder}, which last showed life {locks.age(held, now())} ago.")
         target = "" if run.playbook == reports.REBOOT else run.settings.version
         # Without the list, as when its record was removed, agents that are out together would wait for each other.

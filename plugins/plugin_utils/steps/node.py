@@ -6,12 +6,15 @@ import time
 from functools import partial
 
 from ...module_utils.cluster import nodes, replacements, stopped_vms, workloads
-from ...module_utils.rules import key_rotations, locks, plans, restarts, turns
-from ...module_utils.rules import nodes as node_rules
+from ...module_utils.rules import turns
 from ...module_utils.rules.findings import Failure, Finding, hold, refuse, waive
-from ...module_utils.rules.gates import AFTER, BEFORE
-from ...module_utils.rules.plans import Entry
-from ...module_utils.rules.versions import Version
+from ...module_utils.rules.hosts import key_rotations
+from ...module_utils.rules.inputs import reboot_modes
+from ...module_utils.rules.inputs.gates import AFTER, BEFORE
+from ...module_utils.rules.plans import locks, plans
+from ...module_utils.rules.plans import nodes as node_rules
+from ...module_utils.rules.plans.plans import Entry
+from ...module_utils.rules.releases.versions import Version
 from ..actions import Result
 from ..run import CLAIMED, DRAINED, TOUCHED, Run
 from ..task import Task
@@ -166,7 +169,7 @@ def ready(task: Task) -> Result:
             "checking the host", rebooting.through_reboot(settle, settings.reboot), settings.start_timeout
         )
         current = rebooting.current(run)
-        was_only_patched = current and current.mode == restarts.IF_REQUIRED and not answer["rebooted"]
+        was_only_patched = current and current.mode == reboot_modes.IF_REQUIRED and not answer["rebooted"]
         if not was_only_patched:
             run.save(f"turn {entry.node}", "rebooted" if answer["rebooted"] else "restarted")
     await_ready(task, entry, release)

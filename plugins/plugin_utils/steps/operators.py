@@ -11,11 +11,11 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ...module_utils.cluster import ceph, lock, nodes, postgres
-from ...module_utils.rules import ceph as ceph_rules
-from ...module_utils.rules import postgres as postgres_rules
-from ...module_utils.rules.ceph import Ceph
 from ...module_utils.rules.findings import RERUN, Finding, NotYet, refuse
-from ...module_utils.rules.postgres import Postgres
+from ...module_utils.rules.storage import ceph as ceph_rules
+from ...module_utils.rules.storage import postgres as postgres_rules
+from ...module_utils.rules.storage.ceph import Ceph
+from ...module_utils.rules.storage.postgres import Postgres
 from ..run import Run
 from ..task import Task
 from . import overlap

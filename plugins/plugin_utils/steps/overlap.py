@@ -12,12 +12,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from ...module_utils.cluster import lock, longhorn, nodes
-from ...module_utils.rules import locks, overlaps, plans, turns
+from ...module_utils.rules import turns
+from ...module_utils.rules.drains.pods import listing
 from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet, Trouble, warning
-from ...module_utils.rules.nodes import Node
-from ...module_utils.rules.overlaps import Limit
-from ...module_utils.rules.plans import Entry
-from ...module_utils.rules.pods import listing
+from ...module_utils.rules.plans import locks, overlaps, plans
+from ...module_utils.rules.plans.nodes import Node
+from ...module_utils.rules.plans.overlaps import Limit
+from ...module_utils.rules.plans.plans import Entry
 from ..actions import record_failure
 from ..run import AT_WORK, STARTED, Run
 from ..task import Task

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from datetime import datetime, timezone
 
 from ...module_utils.cluster import lock, nodes
-from ...module_utils.rules import locks, plans, reports, windows
 from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet
-from ...module_utils.rules.plans import Entry
+from ...module_utils.rules.inputs import windows
+from ...module_utils.rules.plans import locks, plans
+from ...module_utils.rules.plans.plans import Entry
+from ...module_utils.rules.reports import reports
 from ..run import STARTED, Run
 from ..task import Task
 from ..waiting import say

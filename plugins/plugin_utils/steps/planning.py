@@ -25,15 +25,19 @@ from ...module_utils.cluster import (
 from ...module_utils.cluster.addon_workloads import Key
 from ...module_utils.cluster.addons import breakage
 from ...module_utils.cluster.api import Refused
-from ...module_utils.rules import addons, artifacts, disks, locks, plans, preflight, reboots, reports, rollouts
-from ...module_utils.rules.addons import Chart
+from ...module_utils.rules.addons import addons, rollouts
+from ...module_utils.rules.addons.addons import Chart
+from ...module_utils.rules.drains.pods import DrainOptions
 from ...module_utils.rules.findings import Failure, Finding, Trouble, blockers, hold, refuse, waive
-from ...module_utils.rules.hosts import Host
-from ...module_utils.rules.plans import Entry, Survey
-from ...module_utils.rules.pods import Wishes
+from ...module_utils.rules.hosts import disks
+from ...module_utils.rules.hosts.hosts import Host
+from ...module_utils.rules.plans import locks, plans, preflight, reboots
+from ...module_utils.rules.plans.plans import Entry, Survey
+from ...module_utils.rules.releases import artifacts
+from ...module_utils.rules.reports import reports
 from ..actions import Result
+from ..releases.sources import Source
 from ..run import Run
-from ..sources import Source
 from ..task import Task
 from ..waiting import Timeout, say
 from . import gates, locking, overlap, pacing, rebooting, starts, volumes
@@ -44,7 +48,7 @@ KUBELETS_AT_ONCE = 4
 
 def survey(task: Task) -> Survey:
     run = task.upgrade
-    selected = {name: Wishes(**run.load(f"wishes {name}")) for name in run.load("selected")}
+    selected = {name: DrainOptions(**run.load(f"options {name}")) for name in run.load("selected")}
     live, held = nodes.every(task.api), lock.read(task.api)
     excluded = run.entries("excluded hosts")
     return Survey(run.settings, run.hosts(), live, selected, held, own_boot=own_pod.boot_id(), excluded_hosts=excluded)
@@ -69,7 +73,7 @@ def _room(task: Task, seen: Survey, host: Host, sizes: Mapping[str, int]) -> lis
     return waive(disks.check(host, wanted, thresholds), seen.settings.waivers)
 
 
-def _fetch(task: Task, seen: Survey, plan: Sequence[Entry], *, glance: bool) -> list[Finding]:
+def _fetch(task: Task, seen: Survey, plan: Sequence[Entry], *, only_sizes: bool) -> list[Finding]:
     """One download and one check for each architecture. Then, whether it fits."""
     run, settings, findings = task.upgrade, task.settings, []
     staged, target = {entry.host for entry in plan if entry.staged}, settings.target
@@ -85,7 +89,7 @@ def _fetch(task: Task, seen: Survey, plan: Sequence[Entry], *, glance: bool) -> 
         # What an earlier run has staged is only compared with the checksums.
         is_there = all(target.tag in host.inspection.staged for host in alike)
         try:
-            run.save(f"release {architecture}", source.obtain(architecture, alike, glance=glance or is_there))
+            run.save(f"release {architecture}", source.obtain(architecture, alike, only_sizes=only_sizes or is_there))
         except Failure as failure:
             findings += failure.findings
         task.waiter.doing("checking the disks")
@@ -190,7 +194,7 @@ def _read_cluster(task: Task) -> tuple[Survey, list[Entry], list[Finding]]:
         storage = volumes.detect(task)
         seen = _workloads(task, seen, [entry.node for entry in entries if entry.restarts])
         if rounds:
-            return seen, entries, preflight.check_round(seen, entries, *rounds) + storage
+            return seen, entries, preflight.check_reboot(seen, entries, *rounds) + storage
         return seen, entries, preflight.check(seen, entries, only_stages=playbook == reports.STAGE) + storage
 
     try:
@@ -233,7 +237,7 @@ def plan(task: Task) -> Result:
     plan_only = task.check_mode or run.playbook == reports.PREFLIGHT or is_shut_out
     run.save("to back up", plans.to_back_up(seen, entries))
     if not restarts_only and not any(x.id in ("downgrade", "skipped-minor", "wrong-distribution") for x in findings):
-        findings += _fetch(task, seen, entries, glance=plan_only or bool(blockers(findings)))
+        findings += _fetch(task, seen, entries, only_sizes=plan_only or bool(blockers(findings)))
     run.set_plan(entries)
     findings += overlap.arrange(task, entries, seen.nodes)
     run.note(each for each in findings if not each.blocks)

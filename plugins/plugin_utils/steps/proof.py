@@ -9,12 +9,13 @@ from functools import partial
 
 from ...module_utils.cluster import baselines, nodes, probes
 from ...module_utils.cluster.probes import Probes
-from ...module_utils.rules import plans, proofs
-from ...module_utils.rules.baselines import Baseline
 from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet, Trouble, hold, refuse
-from ...module_utils.rules.hosts import Host
-from ...module_utils.rules.proofs import Proof
-from ...module_utils.rules.versions import Version
+from ...module_utils.rules.hosts.hosts import Host
+from ...module_utils.rules.plans import plans
+from ...module_utils.rules.proofs import proofs
+from ...module_utils.rules.proofs.baselines import Baseline
+from ...module_utils.rules.proofs.proofs import Proof
+from ...module_utils.rules.releases.versions import Version
 from ..actions import Result
 from ..prober import PEERS, Prober, Site
 from ..run import PROOF_OWED

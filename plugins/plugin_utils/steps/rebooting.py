@@ -8,11 +8,12 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import TypeVar
 
-from ...module_utils.cluster import rounds
+from ...module_utils.cluster import rolling_reboots
 from ...module_utils.cluster.api import now
-from ...module_utils.rules import reboots, restarts
 from ...module_utils.rules.findings import RERUN, Failure, Finding, NotYet, Trouble
-from ...module_utils.rules.reboots import Round
+from ...module_utils.rules.inputs import reboot_modes
+from ...module_utils.rules.plans import reboots
+from ...module_utils.rules.plans.reboots import RollingReboot
 from ..run import Run
 from ..task import Task
 from ..waiting import say
@@ -26,14 +27,14 @@ def _moment() -> str:
     return f"{now()[:19]}Z"
 
 
-def current(run: Run) -> Round | None:
-    return Round(**run.load("round")) if run.load("round") else None
+def current(run: Run) -> RollingReboot | None:
+    return RollingReboot(**run.load("round")) if run.load("round") else None
 
 
-def choose(task: Task) -> tuple[Round | None, Round]:
+def choose(task: Task) -> tuple[RollingReboot | None, RollingReboot]:
     """The round that an earlier run left open, and the one that this run works on."""
-    run, earlier = task.upgrade, rounds.read(task.api)
-    fresh = Round(secrets.token_hex(8), run.settings.reboot, _moment(), _moment())
+    run, earlier = task.upgrade, rolling_reboots.read(task.api)
+    fresh = RollingReboot(secrets.token_hex(8), run.settings.reboot, _moment(), _moment())
     chosen = reboots.carry_on(earlier, fresh, run.settings.node_selector)
     run.save("round before", earlier and asdict(earlier))
     run.save("round", asdict(chosen))
@@ -42,22 +43,22 @@ def choose(task: Task) -> tuple[Round | None, Round]:
 
 def open_round(task: Task) -> None:
     run = task.upgrade
-    planned = reboots.with_plan(Round(**run.load("round")), run.plan)
+    planned = reboots.with_plan(RollingReboot(**run.load("round")), run.plan)
 
-    def decide(found: Round | None) -> Round:
+    def decide(found: RollingReboot | None) -> RollingReboot:
         # The plan is from before the lock.
         if found != planned and (found and asdict(found)) != run.load("round before"):
             problem = "Another run has restarted nodes since this one made its plan."
             raise Failure(Finding("lock-lost", "cluster", problem, f"{RERUN}."))
         return planned
 
-    task.waiter.until("recording the round", lambda: rounds.update(task.api, decide))
+    task.waiter.until("recording the round", lambda: rolling_reboots.update(task.api, decide))
 
 
 def mark_done(task: Task, node: str) -> None:
-    def look(chosen: Round) -> None:
+    def look(chosen: RollingReboot) -> None:
         task.change_lock()
-        rounds.update(task.api, lambda found: (found or replace(chosen, pending=[])).finish(node, _moment()))
+        rolling_reboots.update(task.api, lambda found: (found or replace(chosen, pending=[])).finish(node, _moment()))
 
     if chosen := current(task.upgrade):
         task.waiter.until("recording the round", partial(look, chosen), task.settings.gate_timeout)
@@ -70,7 +71,9 @@ def close_round(task: Task) -> None:
         return
 
     def look() -> None:
-        rounds.close(task.api, lambda found: reboots.after(found, run.plan, run.settings.node_selector), chosen.id)
+        rolling_reboots.close(
+            task.api, lambda found: reboots.after(found, run.plan, run.settings.node_selector), chosen.id
+        )
 
     try:
         task.waiter.until("closing the round", look, CLOSING_SECONDS)
@@ -85,7 +88,7 @@ def through_reboot(ask: Callable[[], T], mode: str) -> Callable[[], T]:
         try:
             return ask()
         except Failure as failure:
-            if mode in restarts.REBOOTING and failure.findings[0].id in HALF_UP:
+            if mode in reboot_modes.REBOOTING and failure.findings[0].id in HALF_UP:
                 raise NotYet(*failure.findings) from None
             raise
 

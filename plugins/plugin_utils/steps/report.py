@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...module_utils.cluster import nodes
-from ...module_utils.rules import plans, reports
 from ...module_utils.rules.findings import Failure, Finding, Trouble
+from ...module_utils.rules.plans import plans
+from ...module_utils.rules.reports import reports
 from ..actions import Result, record_failure
 from ..run import Run
 from ..task import Task

@@ -12,11 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.cluster.api import now
-from ...module_utils.rules import documents, formats, plans, proofs, reports
+from ...module_utils.rules import formats
 from ...module_utils.rules.findings import Failure, Finding
-from ...module_utils.rules.nodes import Node
-from ...module_utils.rules.plans import Entry
-from ...module_utils.rules.settings import Settings
+from ...module_utils.rules.inputs.settings import Settings
+from ...module_utils.rules.plans import plans
+from ...module_utils.rules.plans.nodes import Node
+from ...module_utils.rules.plans.plans import Entry
+from ...module_utils.rules.proofs import proofs
+from ...module_utils.rules.reports import documents, reports
 from .. import pages
 from ..run import Run
 from ..task import Task

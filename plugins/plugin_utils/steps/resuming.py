@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from ...module_utils.rules import known, plans, reboots, reports, restarts
 from ...module_utils.rules.findings import Failure, refuse, waive
-from ...module_utils.rules.versions import Version
+from ...module_utils.rules.inputs import reboot_modes
+from ...module_utils.rules.plans import plans, reboots
+from ...module_utils.rules.releases import known_problems
+from ...module_utils.rules.releases.versions import Version
+from ...module_utils.rules.reports import reports
 from ..actions import Result
 from ..task import Task
 from ..waiting import say
@@ -24,10 +27,10 @@ def resume(task: Task) -> Result:
     if run.playbook == reports.REBOOT and not host.round:
         raise Failure(reboots.upgrade_unfinished(host.node))
     target = Version.parse(host.restart_target) if host.round else settings.target
-    reboot = restarts.NEVER if host.round and (host.rebooted or run.playbook != reports.REBOOT) else settings.reboot
+    reboot = reboot_modes.NEVER if host.round and (host.rebooted or run.playbook != reports.REBOOT) else settings.reboot
     keep_pods = host.keeps_pods and settings.keep_pods
     refuse(host.obstacles(target, keep_pods=keep_pods, same=bool(host.round)))
-    refuse([] if host.round else waive(known.check(host, target), settings.waivers))
+    refuse([] if host.round else waive(known_problems.check(host, target), settings.waivers))
     locking.watch_host(task)
     if not _is_stranded(task):
         return {}
@@ -39,5 +42,5 @@ def resume(task: Task) -> Result:
     timeout = settings.start_timeout
     if _is_stranded(task) and swap.order_restart(task, target, timeout, reboot, host.round, keep_pods=keep_pods):
         task.changed = True
-        swap.await_restart(task, host, target, timeout, restarts.ALWAYS if host.reboot_owed else reboot)
+        swap.await_restart(task, host, target, timeout, reboot_modes.ALWAYS if host.reboot_owed else reboot)
     return {"changed": task.changed}

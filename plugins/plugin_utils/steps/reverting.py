@@ -6,10 +6,12 @@ import contextlib
 from functools import partial
 
 from ...module_utils.cluster import nodes, released_pods
-from ...module_utils.rules import plans, proofs, services
 from ...module_utils.rules.findings import Trouble
-from ...module_utils.rules.plans import Entry
-from ...module_utils.rules.versions import Version
+from ...module_utils.rules.hosts import services
+from ...module_utils.rules.plans import plans
+from ...module_utils.rules.plans.plans import Entry
+from ...module_utils.rules.proofs import proofs
+from ...module_utils.rules.releases.versions import Version
 from ..actions import Result
 from ..run import CLAIMED
 from ..task import Task

@@ -6,16 +6,17 @@ import uuid
 from dataclasses import asdict, replace
 from functools import partial
 
-from ...module_utils.cluster import lock, nodes, rounds, stopped_vms, workloads
+from ...module_utils.cluster import lock, nodes, rolling_reboots, stopped_vms, workloads
 from ...module_utils.cluster.api import now
 from ...module_utils.cluster.shutdown import Shutdown
-from ...module_utils.rules import backups, plans
 from ...module_utils.rules.findings import RERUN, Failure, Finding, Trouble, hold, refuse, waive, warning
-from ...module_utils.rules.hosts import Rollback
-from ...module_utils.rules.locks import Lock
-from ...module_utils.rules.versions import Version
-from .. import host_secrets
+from ...module_utils.rules.hosts import backups
+from ...module_utils.rules.hosts.hosts import Rollback
+from ...module_utils.rules.plans import plans
+from ...module_utils.rules.plans.locks import Lock
+from ...module_utils.rules.releases.versions import Version
 from ..actions import Result
+from ..config import host_secrets
 from ..run import CLAIMED
 from ..task import Task
 from . import cluster_proof
@@ -40,7 +41,7 @@ def stop_workloads(task: Task) -> Result:
     if not run.locked:
         return {}
     task.renew_lock()
-    leave = [pod for name in run.load("selected") for pod in run.load(f"wishes {name}")["leave_pods"]]
+    leave = [pod for name in run.load("selected") for pod in run.load(f"options {name}")["leave_pods"]]
     try:
         task.waiter.until("stopping the workloads", Shutdown(task.api, run.id, leave).look, task.settings.drain_timeout)
     except Trouble as trouble:
@@ -61,7 +62,7 @@ def stop_workloads(task: Task) -> Result:
 def _reach(task: Task, state: str, doing: str, timeout: float) -> Result:
     run = task.upgrade
     task.waiter.subject = run.host(task.remote.name).node
-    call = partial(task.remote.call, "roll_back", name=state, attempt=uuid.uuid4().hex, run=run.id, pulse=run.id)
+    call = partial(task.remote.call, "roll_back", name=state, attempt=uuid.uuid4().hex, run=run.id, heartbeat=run.id)
     try:
         answer = task.waiter.until(doing, call, timeout)
     except Failure as failure:
@@ -132,7 +133,7 @@ def recover(task: Task) -> Result:
             restore_vms(task, node.name, task.settings.workload_timeout)
             task.waiter.until("clearing the Node", partial(stopped_vms.forget, task.api, node.name, run.id))
             task.waiter.until("clearing the Node", partial(workloads.forget, task.api, node.name))
-    task.waiter.until("closing any round of reboots", partial(rounds.close, task.api))
+    task.waiter.until("closing any round of reboots", partial(rolling_reboots.close, task.api))
     cluster_proof.plan_comparison(task)
     run.save("verified", value=True)
     return {"changed": True}

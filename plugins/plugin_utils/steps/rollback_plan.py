@@ -6,11 +6,12 @@ import uuid
 from dataclasses import asdict, replace
 
 from ...module_utils.cluster import longhorn, nodes, pods
-from ...module_utils.rules import pods as pod_rules
-from ...module_utils.rules import reports, rollbacks
+from ...module_utils.rules.drains import pods as pod_rules
 from ...module_utils.rules.findings import Finding, Trouble, refuse, waive, warning
-from ...module_utils.rules.hosts import Rollback
-from ...module_utils.rules.nodes import Node
+from ...module_utils.rules.hosts.hosts import Rollback
+from ...module_utils.rules.plans import rollbacks
+from ...module_utils.rules.plans.nodes import Node
+from ...module_utils.rules.reports import reports
 from ..actions import Result
 from ..remote import STAGING_SECONDS
 from ..task import Task

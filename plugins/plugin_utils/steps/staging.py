@@ -9,13 +9,13 @@ from pathlib import Path
 
 from ansible import constants
 
-from ...module_utils.rules import artifacts, rpms
 from ...module_utils.rules.findings import Finding, refuse, waive, warning
-from ...module_utils.rules.hosts import Host
-from ...module_utils.rules.versions import Version
+from ...module_utils.rules.hosts.hosts import Host
+from ...module_utils.rules.releases import artifacts, rpms
+from ...module_utils.rules.releases.versions import Version
 from ..actions import Result
+from ..releases.sources import Release, Source
 from ..remote import STAGING_SECONDS
-from ..sources import Release, Source
 from ..task import Task
 
 
@@ -72,7 +72,7 @@ def stage_alone(task: Task, host: Host, target: Version, waivers: list[str], loc
     host = replace(host, image_sets=artifacts.sets_for(host.image_sets, target, host.inspection.charts))
     with tempfile.TemporaryDirectory(dir=constants.DEFAULT_LOCAL_TMP) as downloads:
         source = Source(location, target, Path(downloads), task.waiter.doing, authority)
-        release = source.obtain(host.architecture, [host], glance=task.check_mode)
+        release = source.obtain(host.architecture, [host], only_sizes=task.check_mode)
         if not task.check_mode:
             stage_host(task, host, target, release, waivers)
 

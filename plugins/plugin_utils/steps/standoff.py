@@ -10,8 +10,8 @@ from __future__ import annotations
 import math
 import time
 
+from ...module_utils.rules.drains.pods import listing
 from ...module_utils.rules.findings import Finding, NotYet
-from ...module_utils.rules.pods import listing
 from ..run import AT_WORK, AWAY, DRAINED
 from ..task import Task
 from ..waiting import say

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ...module_utils.rules import reports, restarts, starts
 from ...module_utils.rules.findings import Finding, refuse, waive
-from ...module_utils.rules.hosts import Host
-from ...module_utils.rules.versions import Version
-from .. import config_files, host_secrets
+from ...module_utils.rules.hosts.hosts import Host
+from ...module_utils.rules.inputs import reboot_modes
+from ...module_utils.rules.releases.versions import Version
+from ...module_utils.rules.reports import reports
+from ...module_utils.rules.starts import starts
 from ..actions import Result
+from ..config import config_files, host_secrets
 from ..run import Run
 from ..task import Task
 
@@ -17,7 +19,7 @@ from ..task import Task
 def _findings(task: Task, host: Host, target: Version, reboot: str) -> list[Finding]:
     def look() -> list[Finding]:
         read = host_secrets.read(task.remote)
-        now, reboots = Version.find(host.settled), reboot in restarts.REBOOTING
+        now, reboots = Version.find(host.settled), reboot in reboot_modes.REBOOTING
         return starts.check(
             host.node, read.configuration, read.conditions, config_files.load, now, target, reboots=reboots
         )

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...module_utils.cluster import lock, nodes, rounds
+from ...module_utils.cluster import lock, nodes, rolling_reboots
 from ...module_utils.cluster.api import now
-from ...module_utils.rules import statuses
 from ...module_utils.rules.findings import Finding, Trouble, refuse
+from ...module_utils.rules.reports import statuses
 from .. import connecting
 from ..actions import Result
 from ..task import Task
@@ -23,7 +23,7 @@ def show(task: Task) -> Result:
         if run.load("servers") or connecting.users_own(task)[0]:
             live = task.waiter.until("reading the Nodes", lambda: nodes.every(task.api), API_SECONDS)
             held = task.waiter.until("reading the lock", lambda: lock.read(task.api), API_SECONDS)
-            reboots = task.waiter.until("reading the round", lambda: rounds.read(task.api), API_SECONDS)
+            reboots = task.waiter.until("reading the round", lambda: rolling_reboots.read(task.api), API_SECONDS)
     except Trouble as trouble:
         unknown += trouble.findings
     say(statuses.text(run.known_hosts(), live, held, now(), reboots))

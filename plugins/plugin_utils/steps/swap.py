@@ -10,12 +10,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ...module_utils.rules import services
 from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, refuse
-from ...module_utils.rules.hosts import Host
-from ...module_utils.rules.versions import Version
-from .. import host_secrets
+from ...module_utils.rules.hosts import services
+from ...module_utils.rules.hosts.hosts import Host
+from ...module_utils.rules.releases.versions import Version
 from ..actions import Result
+from ..config import host_secrets
 from ..run import TOUCHED
 from ..task import Task
 from ..waiting import Timeout, say
@@ -39,21 +39,21 @@ REFUSALS = (
 )
 
 
-def _pulse(task: Task) -> str:
+def _heartbeat(task: Task) -> str:
     """While the host hears it, the host leaves any revert to this controller."""
     return task.run.id if task.run else "The module swap_binary"
 
 
 def _new_order(task: Task, target: Version) -> dict[str, Any]:
     run = task.run.id if task.run and task.run.locked else ""
-    return {"version": str(target), "attempt": uuid.uuid4().hex, "run": run, "pulse": _pulse(task)}
+    return {"version": str(target), "attempt": uuid.uuid4().hex, "run": run, "heartbeat": _heartbeat(task)}
 
 
 def order_restart(
-    task: Task, target: Version, timeout: float, reboot: str = "", round_id: str = "", *, keep_pods: bool
+    task: Task, target: Version, timeout: float, reboot: str = "", reboot_id: str = "", *, keep_pods: bool
 ) -> bool:
     run, tries = task.run if task.run and task.run.locked else None, itertools.count()
-    arguments = {**_new_order(task, target), "reboot": reboot, "name": round_id, "timeout": timeout}
+    arguments = {**_new_order(task, target), "reboot": reboot, "name": reboot_id, "timeout": timeout}
 
     def order() -> bool:
         return bool(task.remote.call("order_restart", keep_pods=keep_pods, **arguments)["changed"])
@@ -94,13 +94,13 @@ def _with_last_words(task: Task, look: Callable[[], Result]) -> Callable[[], Res
 
 
 def await_restart(task: Task, host: Host, target: Version, timeout: float, reboot: str = "") -> None:
-    ask = partial(task.remote.call, "await_restart", version=str(target), pulse=_pulse(task))
+    ask = partial(task.remote.call, "await_restart", version=str(target), heartbeat=_heartbeat(task))
     try:
         done = task.waiter.until("restarting", _with_last_words(task, through_reboot(ask, reboot)), timeout)
     except Failure as failure:
         if isinstance(failure, Timeout) or failure.findings[0].id == services.NOT_STARTED:
             with contextlib.suppress(Trouble):
-                task.remote.call("give_up", pulse=_pulse(task))
+                task.remote.call("give_up", heartbeat=_heartbeat(task))
                 host_secrets.quote_log(task.remote, failure, host_secrets.SERVICE)
         raise
     task.warn([Finding(**each) for each in done["notes"]])

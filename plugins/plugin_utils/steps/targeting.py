@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from urllib.parse import quote
 
-from ...module_utils.rules import targets, versions
-from ...module_utils.rules.distributions import Distribution
 from ...module_utils.rules.findings import Failure, Finding
-from ...module_utils.rules.settings import Settings
-from ...module_utils.rules.versions import Version
-from .. import folders, web
+from ...module_utils.rules.inputs.settings import Settings
+from ...module_utils.rules.releases import targets, versions
+from ...module_utils.rules.releases.distributions import Distribution
+from ...module_utils.rules.releases.versions import Version
+from ..releases import folders, web
 from ..task import Task
 from ..waiting import say
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ...module_utils.rules import plans, reports, verdicts
 from ...module_utils.rules.findings import Trouble, blockers, hold, refuse
+from ...module_utils.rules.plans import final_check, plans
+from ...module_utils.rules.reports import reports
 from ..actions import Result
 from ..task import Task
 from . import addons, cluster_proof
@@ -18,7 +19,7 @@ def verify(task: Task) -> Result:
     run = task.upgrade
     task.waiter.subject = "cluster"
     task.keep_lock(check_now=True)
-    task.waiter.until("checking every node", lambda: hold(verdicts.check(survey(task), run.plan)))
+    task.waiter.until("checking every node", lambda: hold(final_check.check(survey(task), run.plan)))
     # Until every server is done, the add-ons may still roll, and the baseline is needed to judge them.
     if run.playbook == reports.REBOOT or run.load("add-ons proven"):
         cluster_proof.finish(task)
@@ -39,10 +40,10 @@ def audit(task: Task) -> Result:
     """Runs on a server. It takes no lock and fixes nothing, and names all that is wrong at once."""
     run, task.waiter.subject = task.upgrade, "cluster"
     seen = task.waiter.until("reading the cluster", lambda: survey(task))
-    run.set_plan(verdicts.as_plan(seen))
+    run.set_plan(final_check.as_plan(seen))
     for host, backup in plans.backups_of(seen.hosts, run.settings.version).items():
         run.append("backups", backup.place(host))
-    findings = verdicts.audit(seen, run.plan)
+    findings = final_check.audit(seen, run.plan)
     try:
         addons.prove(task, min(SETTLING_SECONDS, task.settings.addon_timeout))
     except Trouble as trouble:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection
 from functools import partial
 
 from ...module_utils.cluster import attachments, longhorn, nodes, pods, workloads
-from ...module_utils.rules import attachments as attachment_rules
-from ...module_utils.rules import storage_drains, storage_health
 from ...module_utils.rules.findings import Failure, Finding, hold, refuse
-from ...module_utils.rules.storage import Storage
+from ...module_utils.rules.storage import attachments as attachment_rules
+from ...module_utils.rules.storage import storage_drains, storage_health
+from ...module_utils.rules.storage.storage import Storage
 from ..actions import Result
 from ..run import Run
 from ..task import Task

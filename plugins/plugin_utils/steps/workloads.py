@@ -8,11 +8,11 @@ from functools import partial
 
 from ...module_utils.cluster import nodes, stopped_vms, workloads
 from ...module_utils.cluster.api import Object
-from ...module_utils.rules import nodes as node_rules
-from ...module_utils.rules import services
 from ...module_utils.rules.findings import RERUN, Finding, NotYet, Trouble, hold, waive
-from ...module_utils.rules.plans import Entry
-from ...module_utils.rules.versions import Version
+from ...module_utils.rules.hosts import services
+from ...module_utils.rules.plans import nodes as node_rules
+from ...module_utils.rules.plans.plans import Entry
+from ...module_utils.rules.releases.versions import Version
 from ..actions import Result
 from ..run import PROOF_OWED
 from ..task import Task

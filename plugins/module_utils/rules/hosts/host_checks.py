@@ -1,0 +1,87 @@
+"""What the hosts' certificates and configuration say against a restart. None of it needs the API."""
+
+from __future__ import annotations
+
+import contextlib
+import ipaddress
+from typing import Iterator, Sequence
+
+from ..config import command_lines
+from ..drains.pods import listing
+from ..findings import RERUN, Finding, warning
+from ..releases import known_problems
+from ..releases.versions import Version
+from .hosts import Host
+from .inspections import MUST_MATCH
+
+_BOOLEANS = {"yes": "true", "on": "true", "1": "true", "no": "false", "off": "false", "0": "false"}
+
+
+def _certificates(host: Host) -> Iterator[Finding]:
+    left = host.inspection.certificates
+    for path in sorted(path for path in left if left[path] <= 0):
+        problem = f"The certificate {path} on {host.node} expired {-left[path]:.0f} days ago."
+        renew = f"`{host.flavor} certificate rotate-ca`" if path.endswith("-ca.crt") else f"a restart of {host.service}"
+        remedy = f"renew it with {renew}, then {RERUN}."
+        yield Finding("certificate-expired", f"{host.node}:{path}", problem, remedy, waivable=True)
+    near = sorted((path for path in left if left[path] > 0), key=left.__getitem__)
+    if near:
+        problem = f"Certificates on {host.node} expire, the first in {left[near[0]]:.0f} days: {listing(near, 2)}."
+        yield warning("certificate-expiring", host.node, problem, "a restart renews all but the authorities.")
+
+
+def _defaults(host: Host) -> dict[str, str]:
+    return {**MUST_MATCH, **host.distribution.must_match}
+
+
+def _value(host: Host, key: str) -> str:
+    value = ",".join(command_lines.words(host.inspection.settings.get(key, "").lower())) or _defaults(host)[key]
+    if key == "cluster-dns" and not value:
+        with contextlib.suppress(ValueError, IndexError):
+            ranges = _value(host, "service-cidr").split(",")
+            return ",".join(str(ipaddress.ip_network(each, strict=False)[10]) for each in ranges)
+    return _BOOLEANS.get(value, value)
+
+
+def _mismatches(servers: Sequence[Host]) -> Iterator[Finding]:
+    for key in _defaults(servers[0]):
+        values = {host.node: _value(host, key) for host in servers}
+        if len(set(values.values())) > 1 and any(key in host.inspection.settings for host in servers):
+            shown = "; ".join(f"{node} has {value}" for node, value in values.items())
+            problem = f"`{key}` must be the same on all servers, or one will not start again: {shown}."
+            yield Finding("config-mismatch", key, problem, f"make them agree, then {RERUN}.", waivable=True)
+
+
+def _removed_apis(servers: Sequence[Host], target: Version) -> Iterator[Finding]:
+    for api, minor in sorted({pair for host in servers for pair in host.inspection.deprecated.items()}):
+        if tuple(map(int, minor.split("."))) <= (target.major, target.minor):
+            problem = f"Something still requests {api}, which Kubernetes {minor} no longer serves."
+            yield warning("api-removed", api, problem, "find the client in the audit log, and update it.")
+
+
+def not_writable(node: str, folder: str) -> Finding:
+    return Finding("not-writable", folder, f"{folder} on {node} is not writable.", f"mount it writable, then {RERUN}.")
+
+
+def for_restart(hosts: Sequence[Host], restarting: Sequence[Host]) -> Iterator[Finding]:
+    """Whichever release is started."""
+    for host in restarting:
+        yield from _certificates(host)
+        if host.inspection.newer_config:
+            files = listing(host.inspection.newer_config, 3)
+            problem = f"{files} changed after the service started on {host.node}: a restart brings that into effect."
+            yield warning("config-newer", host.node, problem, "check that the change is meant.")
+    if any(host.is_server for host in restarting):
+        yield from _mismatches([host for host in hosts if host.is_server])
+
+
+def check(hosts: Sequence[Host], restarting: Sequence[Host], target: Version) -> Iterator[Finding]:
+    yield from for_restart(hosts, restarting)
+    for host in restarting:
+        yield from known_problems.check(host, target)
+        yield from (not_writable(host.node, folder) for folder in host.inspection.read_only)
+        if host.inspection.manager:
+            problem = f"{host.node} is managed by {host.inspection.manager}, which would undo or fight an upgrade."
+            yield Finding("managed-elsewhere", host.node, problem, "upgrade it there instead.", waivable=True)
+    if any(host.is_server for host in restarting):
+        yield from _removed_apis([host for host in hosts if host.is_server], target)

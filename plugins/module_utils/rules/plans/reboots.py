@@ -1,0 +1,147 @@
+"""The plan of a round of reboots or restarts. Each node comes back on the release that it runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Iterator, Sequence
+
+from ..drains.pods import listing
+from ..findings import RERUN, Finding, warning
+from ..hosts.hosts import Host
+from ..inputs import reboot_modes
+from ..releases.versions import Version
+from . import plans
+from .nodes import Node
+from .plans import Entry, Survey
+
+NAME = "evenkeel-reboots"
+# Shorter than a month, so that a forgotten round does not excuse its nodes from the next monthly one.
+LAPSE = timedelta(days=20)
+HAD_ITS_TURN = "it has had its turn in this round"
+
+
+@dataclass(frozen=True)
+class RollingReboot:
+    """No version tells a node that has had its turn from one that has not, so this does, until all have.
+
+    `active` is when a run last worked on it. `selectors` are those whose nodes are all done.
+    """
+
+    id: str
+    mode: str
+    since: str
+    active: str
+    pending: list[str] = field(default_factory=list)
+    done: list[str] = field(default_factory=list)
+    selectors: list[str] = field(default_factory=list)
+
+    def finish(self, name: str, now: str) -> RollingReboot:
+        return replace(self, active=now, pending=sorted(set(self.pending) - {name}), done=sorted({*self.done, name}))
+
+    def has_lapsed(self, now: str) -> bool:
+        return datetime.fromisoformat(now[:19]) - datetime.fromisoformat(self.active[:19]) > LAPSE
+
+
+def carry_on(earlier: RollingReboot | None, fresh: RollingReboot, selector: str) -> RollingReboot:
+    """A node that was only restarted has not been rebooted, and a command that has had its way asks for more."""
+    is_same = earlier and earlier.mode == fresh.mode and selector not in earlier.selectors
+    return earlier if earlier and is_same and not earlier.has_lapsed(fresh.since) else fresh
+
+
+def _action(survey: Survey, host: Host, entry: Entry, mode: str) -> tuple[str, str]:
+    if mode != reboot_modes.IF_REQUIRED:
+        return plans.REBOOT if mode == reboot_modes.ALWAYS else plans.RESTART, ""
+    if host.asks_reboot in (reboot_modes.ASKS, reboot_modes.UNKNOWN):
+        return plans.REBOOT, "its OS asks for it" if host.asks_reboot == reboot_modes.ASKS else "its OS cannot tell"
+    if host.name in survey.selected and survey.selected[host.name].patches:
+        return plans.PATCH, "then reboot, if its OS asks for it"
+    return (plans.RESTART, "") if entry.unfinished else (plans.DONE, "its OS asks for no reboot")
+
+
+def make(survey: Survey, current: RollingReboot) -> list[Entry]:
+    done = set(current.done)
+
+    def choose(survey: Survey, node: Node, host: Host | None, blank: Entry) -> Entry:
+        entry = replace(blank, staged=False, release=(host and host.settled) or node.version)
+        if host is None or (entry.action and not entry.later):
+            return entry
+        if host.is_through(current.id) or (node.name in done and not host.restart_unfinished):
+            action, reason = (plans.FINISH, "") if entry.unfinished else (plans.DONE, HAD_ITS_TURN)
+        else:
+            action, reason = _action(survey, host, entry, current.mode)
+        if entry.later and action != plans.DONE:
+            return entry
+        return replace(entry, action=action, reason=plans.UNFINISHED if entry.unfinished else reason, later=False)
+
+    return plans.make(survey, choose)
+
+
+def with_plan(current: RollingReboot, plan: Sequence[Entry]) -> RollingReboot:
+    """A node outside --limit stays pending, if it was. One that is excluded, waived or gone holds no round open."""
+    waiting = {each.node for each in plan if each.reason == plans.LIMITED}
+    pending = {each.node for each in plan if each.due or each.later} | (waiting & set(current.pending))
+    return replace(current, pending=sorted(pending))
+
+
+def after(current: RollingReboot, plan: Sequence[Entry], selector: str) -> RollingReboot | None:
+    """What stays of the round after a run that has not failed."""
+    left = set(current.pending) & {each.node for each in plan if each.later or each.reason == plans.LIMITED}
+    if not left:
+        return None
+    is_cut_short = any(each.node in left and each.reason != plans.UNSELECTED for each in plan)
+    return current if is_cut_short else replace(current, selectors=sorted({*current.selectors, selector}))
+
+
+def upgrade_unfinished(name: str) -> Finding:
+    problem = f"{name} is still out: an upgrade began on it and did not finish."
+    return Finding("node-unfinished", name, problem, "run that upgrade again first.")
+
+
+def _earlier_round(plan: Sequence[Entry], earlier: RollingReboot, current: RollingReboot) -> Finding | None:
+    give_up = f"`kubectl -n kube-system delete configmap {NAME}`"
+    if earlier.id == current.id:
+        problem = f"This goes on with the round of {current.since}, which has done {listing(current.done)}."
+        return warning("round-continued", NAME, problem, f"to begin afresh instead, run {give_up}.")
+    is_open = earlier.mode != current.mode and earlier.pending and not earlier.has_lapsed(current.since)
+    if not (is_open and any(entry.due for entry in plan)):
+        return None
+    problem = f"The round of {earlier.since} ({earlier.mode}) has yet to do {listing(earlier.pending)}."
+    remedy = f"finish it with evenkeel_reboot={earlier.mode}, or give it up with {give_up}."
+    return Finding("round-open", NAME, problem, remedy)
+
+
+def check(
+    survey: Survey, plan: Sequence[Entry], earlier: RollingReboot | None, current: RollingReboot
+) -> Iterator[Finding | None]:
+    hosts = {host.node: host for host in survey.hosts}
+    yield _earlier_round(plan, earlier, current) if earlier and earlier.done else None
+    # The lock has no target while reboots hold it.
+    ours = {*(earlier.pending + earlier.done if earlier else ()), *(() if survey.lock.target else survey.lock.out)}
+    for entry in [entry for entry in plan if entry.due]:
+        host = hosts[entry.node]
+        if entry.unfinished and (entry.node not in ours or (host.restart_unfinished and not host.round)):
+            yield upgrade_unfinished(entry.node)
+            continue
+        yield host.changes_release(entry.release)
+        yield host.floating_address()
+        if survey.selected[host.name].keep_pods and current.mode == reboot_modes.RESTART_ONLY:
+            yield host.cannot_keep_pods(Version.parse(entry.release)) if host.on_disk == entry.release else None
+
+
+def check_hosts(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
+    """What speaks against a reboot, in an upgrade too."""
+    hosts, mode = {host.name: host for host in survey.hosts}, survey.settings.reboot
+    boots = {node.name: node.boot_id for node in survey.nodes}
+    for entry in [entry for entry in plan if entry.restarts and mode in reboot_modes.REBOOTING]:
+        if hosts[entry.host].asks_reboot == reboot_modes.UNKNOWN:
+            problem = f"{entry.node} cannot tell whether it needs a reboot: `needs-restarting -r` gives no answer."
+            remedy = f"install dnf-plugins-core or yum-utils there, or set evenkeel_reboot=always; then {RERUN}."
+            yield Finding("reboot-need-unknown", entry.node, problem, remedy)
+        if survey.selected[entry.host].keep_pods:
+            problem = f"{entry.node} cannot keep its pods through a reboot."
+            yield Finding("drain-needed", entry.node, problem, "turn evenkeel_keep_pods off for it.")
+        if survey.own_boot and boots[entry.node] == survey.own_boot:
+            problem = f"This playbook runs on {entry.node}, and would end with its reboot."
+            remedy = f"run it from another machine, or leave that node out with --limit '!{entry.host}'."
+            yield Finding("own-node", entry.node, problem, remedy, waivable=True)

@@ -1,0 +1,180 @@
+"""Puts the plan and a run's outcome into words."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import Any, Iterable, Mapping, Sequence
+
+from .. import durations
+from ..drains.pods import listing
+from ..findings import Finding
+from ..inputs import reboot_modes
+from ..inputs.settings import Settings
+from ..plans import plans
+from ..plans.plans import Entry
+
+Report = Mapping[str, Any]
+RUNNING, COMPLETE, PARTIAL, PLANNED, FAILED = "running", "complete", "partial", "planned", "failed"
+PAUSED, STAGED, VERIFIED = "paused", "staged", "verified"
+UPGRADE, PREFLIGHT, STATUS, ROLLBACK = "upgrade", "preflight", "status", "rollback"
+STAGE, VERIFY, REBOOT = "stage", "verify", "reboot"
+NEED_VERSION = (UPGRADE, PREFLIGHT, STAGE)
+# The results of the nodes that have had their turn in a round of reboots.
+TURNS = ("rebooted", "restarted", "patched")
+_ACTIONS = {plans.DONE: "nothing to do", plans.LEAVE: "leave behind"}
+_TITLES = {
+    UPGRADE: "Upgrade to",
+    PREFLIGHT: "Preflight for",
+    ROLLBACK: "Rollback to",
+    STATUS: "Status of",
+    STAGE: "Staging of",
+    VERIFY: "Verification of",
+    REBOOT: "Rolling restart on",
+}
+
+
+def _indent(text: object) -> str:
+    return textwrap.indent(str(text), "  ")
+
+
+def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return ["  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
+
+
+def _action(entry: Entry) -> str:
+    action = "later" if entry.later else _ACTIONS.get(entry.action, entry.action)
+    return action + (f": {entry.reason}" if entry.reason else "")
+
+
+def pace_text(settings: Settings, closed: str, *, upgrades: bool) -> list[str]:
+    """What the plan's table does not show."""
+    reboots = {
+        reboot_modes.ALWAYS: "every node, in the same drain",
+        reboot_modes.IF_REQUIRED: "where the OS asks for one",
+    }
+    lines = {
+        "Reboot": reboots.get(settings.reboot, "") if upgrades else "",
+        "Together": f"only agents with the same {settings.topology_key}" if settings.topology_key else "",
+        "Soak": f"{durations.show(settings.soak)} between nodes" if settings.soak else "",
+        "Window": f"{'; '.join(settings.window)} ({closed or 'open now'})" if settings.window else "",
+    }
+    return [f"{name}: {text}" for name, text in lines.items() if text]
+
+
+def plan_text(
+    target: str, plan: Sequence[Entry], findings: Iterable[Finding], pace: Iterable[str] = (), width: int = 1
+) -> str:
+    """Without a target, the nodes stay on their releases."""
+    rows = [["#", "NODE", "ROLE", "NOW", "ACTION"]]
+    for number, entry in enumerate(plan, 1):
+        name = entry.node if entry.host in ("", entry.node) else f"{entry.node} ({entry.host})"
+        rows.append([str(number) if entry.due else "-", name, entry.role, entry.before, _action(entry)])
+    due = sum(entry.due for entry in plan)
+    how = ", all at once" if any(entry.action == plans.ROLL_BACK for entry in plan) else ", one at a time"
+    how = f", servers one at a time and up to {width} agents at once" if width > 1 else how
+    goal = f" to {target}" if target else ""
+    lines = [f"Plan: {due} of {len(plan)} nodes{goal}{how if due > 1 else ''}", *columns(rows), *map(_indent, pace)]
+    lines += [f"  {each.severity.capitalize()}: [{each.id}] {each.problem}" for each in findings if not each.blocks]
+    return "\n".join(lines)
+
+
+def failure_text(failure: Mapping[str, Any]) -> str:
+    findings = (_indent(Finding(**each)) for each in failure["findings"])
+    state = [f"  State: {failure['state']}"] if failure.get("state") else []
+    return "\n".join([failure["headline"], *findings, *state])
+
+
+def _rollback_outcome(report: Report) -> str:
+    if report["status"] == FAILED:
+        return "Failed. The rollback is unfinished: mend the cause, and run the same command again."
+    count = sum(node["result"] == "rolled-back" for node in report["nodes"])
+    if not count:
+        return "Complete: every node has the release of the backup already, so nothing was restored."
+    return f"Complete: {count} nodes rolled back to {report['target']} in {durations.show(report['seconds'])}."
+
+
+def _count(report: Report, *results: str) -> int:
+    return sum(node["result"] in results for node in report["nodes"])
+
+
+def _left(report: Report) -> str:
+    behind = [f"{node['name']} ({node['reason']})" for node in report["nodes"] if node["result"] == "left-behind"]
+    return f" Left behind: {listing(behind, 20)}." if behind else ""
+
+
+def _read_only_outcome(report: Report) -> str:
+    count, target = len(report["nodes"]), report["target"]
+    if report["status"] == STAGED:
+        staged = f"{target} is ready on {_count(report, 'staged')} of {count} nodes"
+        return f"Staged: {staged}. No node was cordoned or restarted.{_left(report)}"
+    if report["status"] == FAILED:
+        return "Not verified. Nothing was changed."
+    proven = f", and {len(report['addons'])} add-ons are deployed" if report["addons"] else ""
+    word = "Partial" if report["status"] == PARTIAL else "Verified"
+    return f"{word}: {_count(report, 'verified')} of {count} nodes cleanly run {target}{proven}.{_left(report)}"
+
+
+def _turns_outcome(report: Report) -> str:
+    nodes, took = report["nodes"], durations.show(report["seconds"] if report["status"] == COMPLETE else 0)
+    if report["playbook"] == REBOOT:
+        counts = ", ".join(f"{_count(report, each)} {each}" for each in TURNS if _count(report, each))
+        tally = f"this run took {_count(report, *TURNS)} of {len(nodes)} nodes" + (f" ({counts})" if counts else "")
+        whole = f"{tally} in {took}"
+    else:
+        tally = f"{_count(report, 'upgraded', 'already-upgraded')} of {len(nodes)} nodes run {report['target']}"
+        whole = f"{tally}; {_count(report, 'upgraded')} upgraded in {took}"
+    if report["status"] == FAILED:
+        if not report["locked"]:
+            return "Failed, after a restart that an earlier run had begun was taken up."
+        began = any(step["step"] == "gate" for step in report["steps"])
+        return f"Failed. {tally[0].upper()}{tally[1:]}.{'' if began else ' This run cordoned and restarted no node.'}"
+    if report["status"] == PAUSED:
+        waiting = listing([node["name"] for node in nodes if node["result"] == "pending"])
+        return f"Paused, as {report['pause']}: {tally}. Still to do: {waiting}.{_left(report)}"
+    return f"Partial: {tally}.{_left(report)}" if report["status"] == PARTIAL else f"Complete: {whole}."
+
+
+def outcome(report: Report) -> str:
+    playbook, status = report["playbook"], report["status"]
+    if playbook == STATUS:
+        return "The status is incomplete." if status == FAILED else "Nothing was changed."
+    if status in (PLANNED, RUNNING):
+        running = "Running, or killed: this report is replaced when the run ends."
+        return running if status == RUNNING else "The plan has no blockers. Nothing was changed."
+    if playbook == VERIFY or status == STAGED:
+        return _read_only_outcome(report)
+    if status == FAILED and not report["changed"]:
+        return "Failed before anything was changed."
+    return _rollback_outcome(report) if playbook == ROLLBACK else _turns_outcome(report)
+
+
+def title(report: Report) -> str:
+    return f"{_TITLES[report.get('playbook', UPGRADE)]} {report['target'] or 'an unknown release'}"
+
+
+def down_for(interruption: Mapping[str, Any]) -> str:
+    return "not seen back" if interruption["seconds"] is None else durations.show(interruption["seconds"])
+
+
+def _interruptions(report: Report) -> list[str]:
+    found = [f"{x['namespace']}/{x['name']} ({down_for(x)})" for x in report.get("interruptions", ())]
+    return [f"Interrupted: {listing(found, 10)}."] if found else []
+
+
+def summary(report: Report) -> str:
+    """What many hosts failed on alike is said once."""
+    alike: dict[str, list[Mapping[str, Any]]] = {}
+    for failure in report["failures"]:
+        alike.setdefault(repr(failure["findings"]), []).append(failure)
+    texts = []
+    for first, *others in alike.values():
+        likewise = f" (likewise {listing([each['subject'] for each in others])})" if others else ""
+        texts.append(failure_text({**first, "headline": first["headline"] + likewise}))
+    return "\n".join([*texts, *_interruptions(report), outcome(report)])
+
+
+def digest(report: Report) -> dict[str, Any]:
+    """For hooks and AWX, which hands it to every later job of a workflow. So it stays small."""
+    kept = {key: report[key] for key in ("playbook", "status", "run", "target", "channel", "backups")}
+    return {**kept, "summary": summary(report), "nodes": {node["name"]: node["result"] for node in report["nodes"]}}
