@@ -13,22 +13,38 @@ ROOT = Path(__file__).parents[2]
 UTILS = ROOT / "plugins/module_utils"
 
 
-def _imports(package):
-    for path in (UTILS / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name.partition(".")[0] for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.level in (0, len(path.relative_to(UTILS).parts)):
-                yield (node.module or node.names[0].name).partition(".")[0]
+def _imports(path):
+    """Yield the path of each file of ours that `path` imports, and the name of each other package."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield node.module.partition(".")[0]
+        elif isinstance(node, ast.ImportFrom):
+            source = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            modules = [source / alias.name for alias in node.names] if source.is_dir() else [source]
+            yield from (module.with_suffix(".py") for module in modules)
 
 
-@pytest.mark.parametrize(("package", "allowed"), [("rules", set()), ("host", {"rules"})])
-def test_code_for_the_nodes_needs_only_the_standard_library(package, allowed):
-    assert set(_imports(package)) - sys.stdlib_module_names == allowed
+def _dependencies(package):
+    """The package's files, and all that they import, directly or through other files of ours."""
+    found, waiting = set(), list((UTILS / package).rglob("*.py"))
+    while waiting:
+        each = waiting.pop()
+        if isinstance(each, Path) and each not in found:
+            waiting += _imports(each)
+        found.add(each)
+    return found
 
 
-def test_cluster_code_never_imports_host_code():
-    assert "host" not in set(_imports("cluster"))
+def test_code_for_the_nodes_needs_only_the_standard_library():
+    assert {each for each in _dependencies("host") if isinstance(each, str)} - sys.stdlib_module_names == set()
+
+
+@pytest.mark.parametrize(("package", "allowed"), [("rules", set()), ("host", {"rules"}), ("cluster", {"rules"})])
+def test_rules_import_no_other_layer_and_the_other_layers_import_only_rules(package, allowed):
+    layers = {each.relative_to(UTILS).parts[0] for each in _dependencies(package) if isinstance(each, Path)}
+    assert layers - {package} == allowed
 
 
 def test_every_finding_has_an_entry_in_the_manual():
