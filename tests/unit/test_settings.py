@@ -49,6 +49,17 @@ def test_consent_is_read_from_the_word_and_not_from_its_presence(value, meant):
     assert settings.read({**VERSION, "allow_downtime": value}).allow_downtime is meant
 
 
+@pytest.mark.parametrize(("yes", "no"), [(" TRUE ", "False\n"), ("Yes", "nO"), ("on", "OFF"), ("1", "0"), (1, 0)])
+def test_a_boolean_may_have_any_case_and_surrounding_spaces(yes, no):
+    assert [settings.read({**VERSION, "keep_pods": each}).keep_pods for each in (yes, no)] == [True, False]
+
+
+@pytest.mark.parametrize("value", ["maybe", "yes\nno", 2, ["yes"], {"yes": True}])
+def test_a_bad_boolean_is_refused_in_one_line(value):
+    __, [finding] = settings.read_values({"keep_pods": value})
+    assert finding.problem == f"keep_pods is not valid: {value!r} is neither true nor false."
+
+
 def test_all_bad_variables_are_named_at_once():
     with pytest.raises(Failure) as caught:
         settings.read({"drain_timeout": "soon", "allow_downtime": "maybe", "leave_pods": "web", "waivers": "all"})

@@ -7,6 +7,8 @@ import re
 from dataclasses import dataclass, field, fields
 from typing import Any, Callable, Collection, Iterable, Mapping
 
+from ansible.module_utils.parsing.convert_bool import boolean
+
 from .. import durations, labels
 from ..findings import Failure, Finding, warning
 from ..plans import overlaps
@@ -114,10 +116,10 @@ def text(value: object) -> str:
 
 
 def flag(value: object) -> bool:
-    word = str(value).strip().lower()
-    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-        raise ValueError(f"{value!r} is neither true nor false")
-    return word in ("true", "yes", "on", "1")
+    try:
+        return bool(boolean(value))
+    except TypeError:
+        raise ValueError(f"{value!r} is neither true nor false") from None
 
 
 def names(value: object) -> list[str]:
