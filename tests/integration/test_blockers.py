@@ -11,6 +11,7 @@ from labkit.support import until
 from plugins.module_utils.cluster import nodes
 from plugins.module_utils.cluster.access import Credentials
 from plugins.module_utils.cluster.api import Api
+from plugins.module_utils.rules.hosts import disks
 
 DATA, CONFIG = "/var/lib/rancher/rke2", "/etc/rancher/rke2/config.yaml.d"
 EXPIRED = f"{DATA}/server/tls/client-scheduler.crt"
@@ -126,5 +127,5 @@ def test_a_status_shows_what_it_can_and_fails_for_the_rest(tmp_path):
 def test_the_eviction_thresholds_are_the_running_kubelets_own():
     credentials = Credentials(str(kube.KUBECONFIG))
     api = Api(credentials, [credentials.own_route()])
-    assert nodes.eviction_thresholds(api, "agent-1") == {"nodefs.available": "0%", "imagefs.available": "0%"}
-    assert nodes.eviction_thresholds(api, "gone") == {"nodefs.available": "5%", "imagefs.available": "5%"}
+    assert nodes.eviction_thresholds(api, "agent-1") == dict.fromkeys(disks.SIGNALS, disks.Threshold(percent=0))
+    assert nodes.eviction_thresholds(api, "gone") == dict.fromkeys(disks.SIGNALS, disks.Threshold(percent=5))

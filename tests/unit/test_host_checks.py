@@ -1,12 +1,14 @@
 """The preflight's rules for disks, certificates, configuration and known bad steps."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from cryptography import x509
 
 from helpers.clusters import NEW, found, inspected, survey, with_host
 from labkit import authority
+from plugins.module_utils.cluster import nodes
 from plugins.module_utils.host.inspection import deprecated_apis
 from plugins.module_utils.rules.hosts import certificates, disks
 from plugins.module_utils.rules.hosts.etcd import Member
@@ -22,7 +24,9 @@ def text(seen):
     return "\n".join(map(str, preflight.check(seen, plans.make(seen))))
 
 
-def short_of_space(free, thresholds, *, backs_up=False, apart=False, **told):
+def short_of_space(free, limits, *, backs_up=False, apart=False, **told):
+    api = SimpleNamespace(request=lambda *_: {"kubeletconfig": {"evictionHard": limits}})
+    thresholds = nodes.eviction_thresholds(api, "server-1")
     one, other = Disk("/data", 1, 100 * GIB, int(free * GIB)), Disk("/", 2, 100 * GIB, 90 * GIB)
     places = {disks.STORE: one, disks.IMAGES: one, disks.PROGRAMS: other, disks.KUBELET: other if apart else one}
     host = inspected(survey(1, 0), "server-1", disks=places, datastore_size=2 * GIB, **told).hosts[0]
@@ -40,6 +44,11 @@ def test_the_kubelets_threshold_must_stay_free_on_the_disk_that_it_watches(limit
     assert [short_of_space(free, {"nodefs.available": limit}) for free in (16.9, 17.1)] == [True, False]
     assert not short_of_space(8, {"nodefs.available": limit}, apart=True)
     assert short_of_space(8, {"imagefs.available": limit}, apart=True)
+
+
+@pytest.mark.parametrize("limit", ["plenty", "ten%", "%", ""])
+def test_a_threshold_that_cannot_be_parsed_reserves_nothing(limit):
+    assert [short_of_space(free, {"nodefs.available": limit}) for free in (6.9, 7.1)] == [True, False]
 
 
 @pytest.mark.parametrize("days", [-3, 3650, 20000])

@@ -13,10 +13,10 @@ from ..rules.drains.moves import DrainFacts, Volume
 from ..rules.drains.pods import HASH_LABEL, Pod
 from ..rules.drains.workloads import CONFIG_MAP, SECRET, needs
 from ..rules.plans.nodes import Node
-from ..rules.quantities import quantity
 from ..rules.storage.attachments import claims_of
 from . import budgets, job_pods, owners, pods, webhooks
 from .api import METADATA, WHOLE, Api, Object, Refused
+from .quantities import quantity
 
 T = TypeVar("T")
 # Up to this many, one request each is cheaper than a list of the whole cluster's.

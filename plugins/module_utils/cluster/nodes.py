@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 from ..rules import formats
 from ..rules.findings import Failure, Finding, Trouble
-from ..rules.hosts.disks import DEFAULT_THRESHOLDS
+from ..rules.hosts.disks import DEFAULT_THRESHOLDS, Threshold
 from ..rules.plans.nodes import BAD_CONDITIONS, FOREIGN, MODULE, UPGRADE, Node
-from ..rules.quantities import quantity
 from .api import MANAGER, Api, Object, annotations_of, condition, now
+from .quantities import quantity
 
 CORDON = "evenkeel.cluster/cordon"
 WORKLOADS = "evenkeel.cluster/workloads"
@@ -133,12 +133,17 @@ def heartbeats(api: Api) -> dict[str, str]:
     return {lease["metadata"]["name"]: lease["spec"].get("renewTime", "") for lease in leases}
 
 
-def eviction_thresholds(api: Api, name: str) -> dict[str, str]:
+def _threshold(text: str) -> Threshold:
+    return Threshold(percent=quantity(text[:-1])) if text.endswith("%") else Threshold(size=quantity(text))
+
+
+def eviction_thresholds(api: Api, name: str) -> dict[str, Threshold]:
     """Only the running kubelet knows what its flags, files and drop-ins add up to."""
     try:
-        return dict(api.request("GET", f"{path_of(name)}/proxy/configz")["kubeletconfig"].get("evictionHard") or {})
+        limits = api.request("GET", f"{path_of(name)}/proxy/configz")["kubeletconfig"].get("evictionHard") or {}
     except (Trouble, KeyError):
         return DEFAULT_THRESHOLDS
+    return {signal: _threshold(str(limit)) for signal, limit in limits.items()}
 
 
 def leaders(api: Api) -> list[str]:

@@ -8,9 +8,9 @@ from typing import Any
 
 from ..rules import formats
 from ..rules.drains.pods import EmptyDir, Mount, Pod
-from ..rules.quantities import quantity
 from . import own_pod
 from .api import Api, Object, annotations_of, condition
+from .quantities import quantity
 
 LASTING_STORAGE = {"persistentVolumeClaim", "nfs", "iscsi", "rbd", "cephfs", "fc"}
 RELEASED = "evenkeel.cluster/released"

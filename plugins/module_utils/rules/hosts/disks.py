@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import dataclass
 from typing import Iterator, Mapping
 
 from ..findings import RERUN, Finding
-from ..quantities import quantity, show
+from ..quantities import show
 from ..releases import artifacts
 from ..releases.versions import Version
 from .hosts import Host
@@ -14,10 +15,20 @@ from .hosts import Host
 # What a folder is for.
 STORE, IMAGES, PROGRAMS, KUBELET = "store", "images", "programs", "kubelet"
 SIGNALS = {"nodefs.available": KUBELET, "imagefs.available": IMAGES}
-DEFAULT_THRESHOLDS = dict.fromkeys(SIGNALS, "5%")
 # An archive unpacks to about three times its size, and containerd keeps each layer both as it came and unpacked.
 UNPACKED, IMPORTED = 3, 6
 PULLED, PACKAGES = 2 << 30, 50 << 20
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The free space below which the kubelet evicts pods: a `size` in bytes, or a `percent` of the disk."""
+
+    size: float = 0
+    percent: float = 0
+
+
+DEFAULT_THRESHOLDS = dict.fromkeys(SIGNALS, Threshold(percent=5))
 
 
 def needs(host: Host, target: Version, sizes: Mapping[str, int], *, backs_up: bool) -> Counter[str]:
@@ -37,12 +48,12 @@ def is_roomy(host: Host, wanted: Mapping[str, int]) -> bool:
     return all(disk.free - sum(wanted.values()) > disk.size / 2 for disk in host.inspection.disks.values())
 
 
-def check(host: Host, wanted: Mapping[str, int], thresholds: Mapping[str, str]) -> Iterator[Finding]:
+def check(host: Host, wanted: Mapping[str, int], thresholds: Mapping[str, Threshold]) -> Iterator[Finding]:
     disks = host.inspection.disks
     for disk in {disk.device: disk for disk in reversed(list(disks.values()))}.values():
         uses = [use for use in disks if disks[use].device == disk.device]
-        limits = [str(thresholds.get(signal, 0)) for signal, use in SIGNALS.items() if use in uses]
-        reserve = max((disk.size * float(x[:-1]) / 100 if x.endswith("%") else quantity(x) for x in limits), default=0)
+        limits = [thresholds.get(signal, Threshold()) for signal, use in SIGNALS.items() if use in uses]
+        reserve = max((limit.size or disk.size * limit.percent / 100 for limit in limits), default=0)
         need = sum(wanted.get(use, 0) for use in uses)
         if need + reserve > disk.free:
             below = f", and the kubelet evicts pods below {show(reserve)}" if reserve else ""
