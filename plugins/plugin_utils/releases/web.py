@@ -106,6 +106,8 @@ def _ask(url: str, authority: str | None, method: str) -> IO[bytes] | str:
 
 
 def request(url: str, authority: str | None, method: str = "GET") -> IO[bytes]:
+    # On a redirect, open_url sends the login to every host or to none. requests replaces the login with the one in
+    # ~/.netrc, and keeps the first host's proxy whatever no_proxy says.
     for __ in range(MOST_REDIRECTS):
         answer = _ask(url, authority, method)
         if not isinstance(answer, str):
