@@ -11,8 +11,8 @@ from unittest import mock
 
 import pytest
 
+from plugins.module_utils.host import installation, system
 from plugins.module_utils.host import start_conditions as reader
-from plugins.module_utils.host import system
 from plugins.module_utils.host.installation import Installation
 from plugins.module_utils.rules.releases.distributions import K3S, RKE2
 from plugins.module_utils.rules.starts import start_conditions as kinds
@@ -58,6 +58,7 @@ def host(tmp_path, monkeypatch):
     fake = FakeHost(tmp_path)
     for name in ("SYSCTLS", "CGROUPS", "ADMIN_UNITS", "RUNTIME_UNITS"):
         monkeypatch.setattr(reader, name, tmp_path / name.lower())
+    monkeypatch.setattr(installation, "ADMIN_UNITS", reader.ADMIN_UNITS)
     monkeypatch.setattr(reader, "COMMAND_FOLDERS", ())
     monkeypatch.setattr(system, "unit", fake.units.__getitem__)
     monkeypatch.setattr(system, "run", fake.show)

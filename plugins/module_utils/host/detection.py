@@ -41,7 +41,7 @@ class Service:
 
     @cached_property
     def environment_files(self) -> list[Path]:
-        named = (Path(line.rpartition(" (")[0]) for line in self.state["EnvironmentFiles"].splitlines())
+        named = (Path(path) for path, __ in units.environment_files(self.state["EnvironmentFiles"]))
         return list(filter(Path.is_file, named))
 
     @cached_property

@@ -16,6 +16,7 @@ from . import system
 
 API_PORT, LOOPBACK = 6443, "127.0.0.1"
 KUBELET = "/var/lib/kubelet"
+DEFAULT_PREFIX, ADMIN_UNITS = Path("/usr/local"), Path("/etc/systemd/system")
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,16 @@ class Installation:
             return certificates.node_name(system.text_of(certificate))
         name = (self.settings.get("node-name") or socket.gethostname()).lower()
         return f"{name}-{system.text_of(Path('/etc/rancher/node/id'))}" if self.is_set("with-node-id") else name
+
+    def destination(self, relative: Path) -> Path:
+        """Where a release's file is installed, given its path in the tarball."""
+        if self.distribution.is_one_program:
+            return self.program
+        place = self.prefix / relative
+        # Under any prefix but the default, the installer moves the units to /etc. Beside a unit in the prefix, one in
+        # /etc is the administrator's own.
+        moved = relative.suffix == ".service" and self.unit_file.parent == ADMIN_UNITS and not place.exists()
+        return ADMIN_UNITS / relative.name if moved and self.prefix != DEFAULT_PREFIX else place
 
     def is_set(self, key: str) -> bool:
         return key in self.settings

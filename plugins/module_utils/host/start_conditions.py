@@ -16,6 +16,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Callable, Iterator
 
+from ..rules.hosts import units
 from ..rules.starts.start_conditions import (
     DANGLING,
     DEVICE,
@@ -31,13 +32,12 @@ from ..rules.starts.start_conditions import (
     Unit,
 )
 from . import system
-from .installation import Installation
+from .installation import ADMIN_UNITS, Installation
 
 LARGEST, MOST_FILES, SECONDS = 256 * 1024, 100, 20.0
 SYSCTLS, CGROUPS = Path("/proc/sys"), Path("/sys/fs/cgroup")
-ADMIN_UNITS, RUNTIME_UNITS = Path("/etc/systemd/system"), Path("/run/systemd/system")
+RUNTIME_UNITS = Path("/run/systemd/system")
 COMMAND_FOLDERS = (Path("/usr/local/bin"), Path("/usr/bin"), Path("/opt/bin"))
-DEFAULT_PREFIX = Path("/usr/local")
 CLOUD_SETUP = "nm-cloud-setup"
 _ABSOLUTE_PATH = re.compile(r"""(?<=[\s"'])/[^\s"',}\]]{1,4096}""")
 _MOST_LINKS = 40
@@ -141,13 +141,9 @@ def _not_reloaded(name: str, state: dict[str, str]) -> list[str]:
 
 
 def _replaced_file(installed: Installation) -> str:
-    """Under another prefix the installer moves the units to /etc. Beside one in the prefix, that is the admin's own."""
-    if installed.distribution.is_one_program:
-        return ""
-    shipped = installed.prefix / "lib/systemd/system" / installed.unit
-    is_moved = installed.unit_file.parent == ADMIN_UNITS and installed.prefix != DEFAULT_PREFIX and not shipped.exists()
-    is_shipped = os.path.realpath(installed.unit_file) == os.path.realpath(shipped)
-    return str(installed.unit_file) if is_moved or is_shipped else ""
+    """The unit's file, if the swap overwrites it."""
+    written = installed.destination(Path("lib/systemd/system", installed.unit))
+    return str(installed.unit_file) if os.path.realpath(written) == os.path.realpath(installed.unit_file) else ""
 
 
 def _is_enabled(name: str) -> bool:
@@ -160,7 +156,7 @@ def _unit(installed: Installation) -> Unit:
     state = system.unit(name)
     server = f"{program}.service" if installed.distribution.is_one_program else f"{program}-server.service"
     others = [each for each in (server, f"{program}-agent.service") if each != name]
-    files = (line.rpartition(" (") for line in state["EnvironmentFiles"].splitlines())
+    files = units.environment_files(state["EnvironmentFiles"])
     commands = _property(name, "ExecStartPre").splitlines()
     return Unit(
         name=name,
@@ -170,7 +166,7 @@ def _unit(installed: Installation) -> Unit:
         ),
         other_enabled=[each for each in others if _is_enabled(each)],
         not_reloaded=_not_reloaded(name, state),
-        environment_files={path: "ignore_errors=no" in rest for path, __, rest in files if not set(path) & set("*?[")},
+        environment_files={path: is_required for path, is_required in files if not set(path) & set("*?[")},
         replaced_file=_replaced_file(installed),
     )
 

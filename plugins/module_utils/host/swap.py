@@ -7,21 +7,8 @@ from pathlib import Path
 
 from ..rules.releases.versions import Version
 from . import drafts, packages, previous, system
-from .installation import Installation
+from .installation import DEFAULT_PREFIX, Installation
 from .staging import Staging
-
-DEFAULT_PREFIX = "/usr/local"
-ADMIN_UNITS = Path("/etc/systemd/system")
-
-
-def _destination(installed: Installation, relative: Path) -> Path:
-    if installed.distribution.is_one_program:
-        return installed.program
-    place = installed.prefix / relative
-    # Under any other prefix the installer moves the units to /etc. Beside a unit in the prefix, one in /etc is the
-    # administrator's own.
-    moved = relative.suffix == ".service" and installed.unit_file.parent == ADMIN_UNITS and not place.exists()
-    return ADMIN_UNITS / relative.name if moved and str(installed.prefix) != DEFAULT_PREFIX else place
 
 
 class Swap:
@@ -30,7 +17,7 @@ class Swap:
         staged = Staging(installed, target)
         unpacked, self._packages = staged.unpacked, staged.packages
         sources = sorted(filter(Path.is_file, unpacked.rglob("*")), key=lambda path: path.name == "rke2")
-        places = {source: _destination(installed, source.relative_to(unpacked)) for source in sources}
+        places = {source: installed.destination(source.relative_to(unpacked)) for source in sources}
         self._files = {new: old for new, old in places.items() if not (old.suffix == ".env" and old.exists())}
 
     def keep_old_files(self) -> None:
@@ -43,7 +30,7 @@ class Swap:
             for source, destination in self._files.items():
                 content = source.read_bytes()
                 if source.suffix == ".service" or source.name == "rke2-uninstall.sh":
-                    content = content.replace(DEFAULT_PREFIX.encode(), bytes(self._installed.prefix))
+                    content = content.replace(bytes(DEFAULT_PREFIX), bytes(self._installed.prefix))
                 drafts.write(destination, drafts.NEW, content, source.stat().st_mode & 0o777)
         except OSError:
             drafts.discard(self._files.values())

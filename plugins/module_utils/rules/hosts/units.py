@@ -84,6 +84,12 @@ def ignored_environment(content: bytes) -> str:
     return ""
 
 
+def environment_files(shown: str) -> list[tuple[str, bool]]:
+    """Each path in the property EnvironmentFiles, in order, and whether the unit requires that file."""
+    lines = (line.rpartition(" (") for line in shown.splitlines())
+    return [(path, "ignore_errors=no" in options) for path, __, options in lines]
+
+
 def environment(shown: str, files: Iterable[bytes], texts: Iterable[str] = ()) -> dict[str, str]:
     """`shown` is the value of the property Environment, which the EnvironmentFiles override.
 
