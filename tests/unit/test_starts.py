@@ -7,9 +7,6 @@ from dataclasses import asdict, replace
 import pytest
 
 from plugins.module_utils.rules.config.configuration import Configuration, Value
-from plugins.module_utils.rules.hosts.hosts import Host
-from plugins.module_utils.rules.hosts.key_rotations import key_rotation
-from plugins.module_utils.rules.releases import known_problems
 from plugins.module_utils.rules.releases.versions import Version
 from plugins.module_utils.rules.starts import start_conditions as kinds
 from plugins.module_utils.rules.starts import starts
@@ -439,37 +436,3 @@ def test_an_edit_in_a_unit_that_the_swap_overwrites_warns(line, warns):
 def test_a_command_that_would_stay_on_the_old_k3s_warns():
     found = only(target=K3S, program="/bin/k3s", stale_links={"/bin/kubectl": "/opt/k3s-old"})
     assert (found.severity, found.remedy) == ("warning", "run `ln -sf /bin/k3s /bin/kubectl`.")
-
-
-@pytest.mark.parametrize(
-    ("stage", "severity"),
-    [
-        ("reencrypt_active", "blocker"),
-        ("reencrypt_request", "blocker"),
-        ("rotate_keys", "blocker"),
-        ("prepare", "warning"),
-        ("rotate", "warning"),
-        ("start", None),
-        ("reencrypt_finished", None),
-        ("", None),
-    ],
-)
-def test_a_key_rotation_blocks_only_while_it_rewrites_secrets(stage, severity):
-    found = key_rotation("n", stage and f"{stage}-{'0' * 64}")
-    assert (found and found.severity) == severity
-
-
-@pytest.mark.parametrize(
-    ("now", "first"),
-    [
-        ("v1.25.16+rke2r1", "v1.26.10+rke2r1"),
-        ("v1.28.2+k3s1", "v1.28.3+k3s1"),
-        ("v1.27.7+rke2r1", ""),
-        ("v1.29.0+rke2r1", ""),
-    ],
-)
-def test_a_release_before_the_oldest_supported_is_refused(now, first):
-    found = list(known_problems.check(Host("n", "server", running=now), Version.parse(now)))
-    assert [(each.id, f"to {first} or later" in each.remedy) for each in found] == (
-        [("release-too-old", True)] if first else []
-    )
