@@ -245,7 +245,8 @@ def read(api: Api, base: str, around: str = "") -> Storage:
     budgets = set(_by_name(api.items(f"/apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets")))
     own_nodes, managers = _by_name(api.items(f"{base}/nodes")), defaultdict[str, list[Pod]](list)
     for pod in own_pods.values():
-        managers[pod.node] += [pod] * pod.is_instance_manager
+        if pod.is_instance_manager:
+            managers[pod.node].append(pod)
     return Storage(
         volumes=volumes,
         nodes={

@@ -76,7 +76,7 @@ class Installation:
     @property
     def unpacked(self) -> set[Path]:
         """Where releases unpack their programs. K3s prefers a copy in the default data dir to its own."""
-        folders = [self.data, *[Path(self.distribution.data)] * self.distribution.is_one_program]
+        folders = [self.data, Path(self.distribution.data)] if self.distribution.is_one_program else [self.data]
         return {(folder / "data").resolve() for folder in folders}
 
     @property

@@ -178,7 +178,8 @@ class Source:
         sums: dict[str, str] = {}
         if image_sets or needs_program:
             place, sums = self._checksums(architecture)
-            yield from [partial(self._program, place, sums, architecture)] * needs_program
+            if needs_program:
+                yield partial(self._program, place, sums, architecture)
             for each in image_sets:
                 choices = artifacts.archive_choices(each, architecture, self._target)
                 yield partial(self._one_of, place, sums, choices, only_sizes=only_sizes)

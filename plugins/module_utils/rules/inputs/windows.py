@@ -106,7 +106,9 @@ def _window(text: str) -> Window:
     start, end = _minutes(match[2]), _minutes(match[3])
     if start == end:
         raise ValueError(f"{text.strip()!r} ends when it begins; a whole day is 00:00-24:00")
-    return Window(_days(match[1] or "Mon-Sun"), start, end + 24 * 60 * (end < start), _zone(match[4]))
+    if end < start:
+        end += 24 * 60
+    return Window(_days(match[1] or "Mon-Sun"), start, end, _zone(match[4]))
 
 
 def read(value: object) -> list[str]:

@@ -59,8 +59,7 @@ def audit(survey: Survey, plan: Sequence[Entry]) -> list[Finding]:
     found += filter(None, (host.rollback_in_the_way() for host in survey.hosts))
     found += [each for host in survey.hosts if host.etcd for each in etcd.troubles(host.node, host.etcd)]
     drift = [each for node in survey.nodes for each in nodes.health(node) if each.id == "node-cordoned"]
-    drift += [
-        *host_checks.for_restart(survey.hosts, survey.hosts),
-        *[locks.held(survey.lock)] * bool(survey.lock.holder),
-    ]
+    drift += host_checks.for_restart(survey.hosts, survey.hosts)
+    if survey.lock.holder:
+        drift.append(locks.held(survey.lock))
     return waive(dict.fromkeys(found), survey.settings.waivers) + [replace(x, severity="warning") for x in drift]

@@ -149,7 +149,8 @@ def make(survey: Survey, choose: Callable[[Survey, Node, Host | None, Entry], En
         host = hosts.get(entry.node)
         tier = (host.has_apiserver + (host.datastore == backups.REMOTE)) if host else 0
         rank = (entry.role != "server", entry.node not in survey.lock.out, not (host and host.hangs), tier)
-        return *urgency, *rank, leaders.count(entry.node), zones[entry.node] * (entry.role == "agent"), place
+        zone = zones[entry.node] if entry.role == "agent" else ""
+        return *urgency, *rank, leaders.count(entry.node), zone, place
 
     pairs = [(node, hosts.get(node.name)) for node in survey.nodes]
     plan = [choose(survey, *pair, blank_entry(survey, *pair, out)) for pair in pairs]

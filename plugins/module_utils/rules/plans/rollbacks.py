@@ -83,7 +83,8 @@ def choose(hosts: Sequence[Host], named: str = "") -> Way:
         remedy = f"bring it back. To restore once more without it, delete {JOURNAL} on every host."
         raise Failure(Finding("rollback-no-way", journal.restorer, problem, remedy))
     is_held = any(each.id == named for host in holders for each in host.inspection.backups)
-    wanted = journal.backup if journal else named * is_held
+    held_id = named if is_held else ""
+    wanted = journal.backup if journal else held_id
     for host in sorted(able, key=lambda host: -sum(_is_joined_by(host, other) for other in holders)):
         for backup in host.inspection.backups:
             if wanted in ("", backup.id):

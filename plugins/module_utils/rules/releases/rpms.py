@@ -100,9 +100,13 @@ def download(manager: str, names: Iterable[str], release: Version, to: str, repo
     """`repos` is a folder to use in place of the host's. `again` fetches what is installed."""
     if manager == ZYPPER:
         options = [f"--pkg-cache-dir={to}", *([f"--reposd-dir={repos}", f"--cache-dir={to}/cache"] if repos else [])]
-        install = ["install", "--download-only", "--no-recommends", *["--force"] * again]
+        install = ["install", "--download-only", "--no-recommends"]
+        if again:
+            install.append("--force")
         return [manager, "--non-interactive", *options, *install, *(f"{name}={release.in_rpm}" for name in names)]
-    options = ["--disableplugin=versionlock", "--disableexcludes=all", *[f"--setopt=reposdir={repos}"] * bool(repos)]
+    options = ["--disableplugin=versionlock", "--disableexcludes=all"]
+    if repos:
+        options.append(f"--setopt=reposdir={repos}")
     options += ["--refresh", "--setopt=install_weak_deps=0"] if manager == "dnf" else ["--setopt=metadata_expire=0"]
     install = ["reinstall" if again else "install", "--downloadonly", f"--downloaddir={to}"]
     return [manager, "--assumeyes", *options, *install, *(f"{name}-{release.in_rpm}" for name in names)]
@@ -111,9 +115,15 @@ def download(manager: str, names: Iterable[str], release: Version, to: str, repo
 def install(manager: str, verb: str, files: Iterable[str], scratch: str, *, trial: bool = False) -> list[str]:
     """Needs no repository, and so no network. `verb` is install, reinstall or downgrade. `scratch` is empty."""
     if manager == ZYPPER:
-        options = ["--allow-unsigned-rpm", "--oldpackage", *["--force"] * (verb == "reinstall"), *["--dry-run"] * trial]
+        options = ["--allow-unsigned-rpm", "--oldpackage"]
+        if verb == "reinstall":
+            options.append("--force")
+        if trial:
+            options.append("--dry-run")
         # Its --disable-repositories would also hide the one that it makes of the files.
         offline = ["--no-refresh", f"--reposd-dir={scratch}/repos", f"--cache-dir={scratch}/cache"]
         return [manager, "--non-interactive", *offline, "install", "--no-recommends", *options, *files]
-    options = ["--noplugins", "--disablerepo=*", "--disableexcludes=all", *["--setopt=tsflags=test"] * trial]
+    options = ["--noplugins", "--disablerepo=*", "--disableexcludes=all"]
+    if trial:
+        options.append("--setopt=tsflags=test")
     return [manager, "--assumeyes", *options, verb, *files]
