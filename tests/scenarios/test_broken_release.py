@@ -63,7 +63,7 @@ def test_every_node_had_the_new_cni_image_before_that_restart(story):
 
 def test_no_other_node_can_be_taken_while_that_one_is_out(tmp_path, story):
     other = min({"server-1", "server-2"} - {story["first"]})
-    Playbook(tmp_path, f"--limit={other}").fails(f"[node-unfinished] {story['first']} is still out")
+    Playbook(tmp_path, f"--limit={other}").fails(f"[node-unfinished] {story['first']} is unfinished")
     assert lab.cordoned() == [story["first"]]
 
 

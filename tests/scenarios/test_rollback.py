@@ -69,7 +69,7 @@ def test_the_status_shows_the_versions_the_holder_and_the_unfinished_node(tmp_pa
     rows = {name: rest.split()[:3] for name, rest in re.findall(r"^  (\S+) +(?:server|agent) (.*)", run.output, re.M)}
     assert rows == {name: [version] * 3 for name, version in lab.versions().items()}
     assert f"Lock: held by {before['spec']['holderIdentity']}" in run.output
-    assert f"{lab.cordoned()[0]} is out" in run.output
+    assert f"{lab.cordoned()[0]} is unfinished" in run.output
     assert (lab.lease(), list(tmp_path.iterdir())) == (before, [])
 
 

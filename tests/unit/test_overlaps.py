@@ -61,7 +61,7 @@ def test_the_width_is_rounded_down_and_lies_between_one_and_all_agents(wish, age
 def test_the_default_is_one_at_a_time_whatever_the_labels():
     chosen = settings.read({"version": NEW})
     assert (chosen.max_unavailable, chosen.topology_key) == ("1", "")
-    with pytest.raises(NotYet, match="No further node may be out beside a"):
+    with pytest.raises(NotYet, match="No further node may start beside a"):
         claim(out("a"), "b", None)
 
 
@@ -98,7 +98,7 @@ def test_a_node_that_goes_alone_has_no_conflict(name):
 def test_every_conflict_is_named():
     conflicts = Limit(1, ZONE, {"c": "pvc-1"}).conflicts(node("a"), [node("c")])
     assert [each.problem for each in conflicts] == [
-        "No further node may be out beside c.",
+        "No further node may start beside c.",
         f"a does not share its {ZONE} with c.",
         "a and c both hold a replica of the volume pvc-1.",
     ]
@@ -123,7 +123,7 @@ def test_a_node_in_a_full_window_passes_the_gate_again():
 
 @pytest.mark.parametrize(("first", "second"), ["as", "sa"])
 def test_a_server_is_never_out_beside_an_agent(first, second):
-    with pytest.raises(NotYet, match=f"No further node may be out beside {first}"):
+    with pytest.raises(NotYet, match=f"No further node may start beside {first}"):
         claim(out(first), second)
 
 
@@ -171,7 +171,7 @@ def test_agents_that_were_left_out_together_do_not_wait_for_each_other_whatever_
 
 
 def test_a_newcomer_waits_for_an_agent_that_was_left_out_though_there_is_room():
-    with pytest.raises(NotYet, match="a is still out"):
+    with pytest.raises(NotYet, match="a is unfinished"):
         claim(out("a", active=[]), "b")
 
 

@@ -156,5 +156,5 @@ class OwnJob(Replacer):
             raise self._delete(job)
         if job.complete:
             return {}
-        finding = Finding("job-failed", name, f"The {job} {job.state}.", f"mend the cause, then {RERUN}.")
+        finding = Finding("job-failed", name, f"The {job} {job.state}.", f"fix the cause, then {RERUN}.")
         raise Failure(self.with_log(finding)) if job.failed else NotYet(finding)

@@ -54,7 +54,7 @@ class _Attempt:
 
 
 class Drain:
-    """`beside` names the other nodes of a run that are out. `contents` looks into pods' emptyDirs."""
+    """`beside` names the run's other nodes that are in progress. `contents` looks into pods' emptyDirs."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class Drain:
     ) -> None:
         self._api, self._name, self._options, self._beside, self._contents = api, name, options, beside, contents
         self._order, self.vms = Order(api, name, options), Mover(api, name, options, run)
-        self.guard = LastPodGuard(api, options, lambda: bool(self._others_out()))
+        self.guard = LastPodGuard(api, options, lambda: bool(self._others_in_progress()))
         self._facts, self._attempt = DrainFacts(), _Attempt()
         self._ready_before: Mapping[Key, int] = {}
         self._met: set[str] = set()
@@ -78,8 +78,8 @@ class Drain:
     def restart_clock(self) -> None:
         self._attempt.since = time.monotonic()
 
-    def _others_out(self) -> list[Object]:
-        return workloads.others_out(self._api, self._name, self._beside())
+    def _others_in_progress(self) -> list[Object]:
+        return workloads.others_in_progress(self._api, self._name, self._beside())
 
     def foresee(self) -> Forecast:
         """What would happen to each pod and VM. Refuses before anything has happened."""
@@ -92,9 +92,11 @@ class Drain:
         sorting = self._sort(local)
         self._order.foresee(sorting)
         migrated, stopped = self.vms.foresee(sorting)
-        others = self._others_out()
+        others = self._others_in_progress()
         before = workloads.ready_before([*others, own] if nodes.read(own).cordon else others)
-        found = drains.at_start(self._name, sorting, self._facts, self._options, before, others_are_out=bool(others))
+        found = drains.at_start(
+            self._name, sorting, self._facts, self._options, before, others_in_progress=bool(others)
+        )
         refuse(found)
         return Forecast(sorting, migrated, stopped, [each for each in found if each.severity == "warning"])
 
@@ -134,7 +136,7 @@ class Drain:
         return sorting
 
     def record(self, sorting: Sorting, last_restart: str | None) -> list[Finding]:
-        found = workloads.record(self._api, self._name, sorting, self._others_out(), last_restart)
+        found = workloads.record(self._api, self._name, sorting, self._others_in_progress(), last_restart)
         self._ready_before = workloads.ready_before([nodes.fetch(self._api, self._name)])
         return found
 

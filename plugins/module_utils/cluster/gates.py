@@ -80,5 +80,5 @@ def check(api: Api, gate: Gate) -> list[Finding]:
         outcome = answer(gate, item)
         if outcome:
             problem = f"A gate is closed: for {gate.kind} {name}, `{' '.join(gate.condition.split())}` {outcome}."
-            found.append(Finding("gate-closed", name, problem, f"mend the cause, then {RERUN}."))
+            found.append(Finding("gate-closed", name, problem, f"fix the cause, then {RERUN}."))
     return found

@@ -103,7 +103,7 @@ def still_there(job: Job) -> NotYet:
     )
     names = ",".join(dict.fromkeys(each for __, each in held))
     remedy = (
-        f"mend the finalizer's controller, or have it removed with evenkeel_remove_finalizers={names}; then {RERUN}."
+        f"fix the finalizer's controller, or have it removed with evenkeel_remove_finalizers={names}; then {RERUN}."
     )
     return NotYet(Finding("job-terminating", name, problem, remedy))
 

@@ -1,4 +1,4 @@
-"""Keeps the lock in one Lease, so that one compare-and-swap decides who runs and which nodes are out."""
+"""Keeps the lock in one Lease, so that one compare-and-swap decides who runs and which nodes are in progress."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Keeps the round of reboots in a ConfigMap. On the lock, its lists would be rewritten with every renewal."""
+"""Keeps the rolling reboot in a ConfigMap. On the lock, its lists would be rewritten with every renewal."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def update(api: Api, decide: Callable[[RollingReboot | None], RollingReboot]) ->
 def close(
     api: Api, decide: Callable[[RollingReboot], RollingReboot | None] = lambda _: None, reboot_id: str = ""
 ) -> None:
-    """Keep what the decision leaves of the round with this id, or else of any."""
+    """Keep what the decision leaves of the rolling reboot with this id, or else of any."""
     item = api.find(RECORD.path)
     found = _parse(item)
     if not (item and found and reboot_id in ("", found.id)):

@@ -17,8 +17,8 @@ from .drain_order import Holds
 
 
 class LastPodGuard:
-    def __init__(self, api: Api, options: DrainOptions, are_others_out: Callable[[], bool]) -> None:
-        self._api, self._options, self._are_others_out = api, options, are_others_out
+    def __init__(self, api: Api, options: DrainOptions, are_others_in_progress: Callable[[], bool]) -> None:
+        self._api, self._options, self._are_others_in_progress = api, options, are_others_in_progress
         self._first_seen: dict[Key, float] = {}
         self._unschedulable_since: dict[Key, float] = {}
         self._ready: dict[Key, set[str]] = {}
@@ -26,7 +26,7 @@ class LastPodGuard:
         self.released: set[str] = set()
 
     def _unschedulable_seconds(self, workload: Workload) -> float:
-        if not serving.is_unschedulable(workload) or self._are_others_out():
+        if not serving.is_unschedulable(workload) or self._are_others_in_progress():
             self._unschedulable_since.pop(workload.key, None)
             return 0
         return time.monotonic() - self._unschedulable_since.setdefault(workload.key, time.monotonic())
@@ -49,7 +49,7 @@ class LastPodGuard:
 
     def _peers(self, pod: Pod, facts: DrainFacts) -> list[Workload]:
         keys = moves.peers(pod, facts)
-        if not (keys and self._are_others_out()):
+        if not (keys and self._are_others_in_progress()):
             return []
         return list(filter(None, map(owners.Reader(self._api).read, keys)))
 

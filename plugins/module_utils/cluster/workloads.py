@@ -47,7 +47,7 @@ def _is_under_way(node: Object) -> bool:
     return written is not None and _seconds(written.get("alone") or now(), now()) < LONGEST_DRAIN_ALONE
 
 
-def others_out(api: Api, name: str, beside: Collection[str]) -> list[Object]:
+def others_in_progress(api: Api, name: str, beside: Collection[str]) -> list[Object]:
     """The other Nodes that have been drained, and are cordoned or `beside` this one in a run."""
     found = {x["metadata"]["name"]: x for x in api.items("/api/v1/nodes", fieldSelector="spec.unschedulable=true")}
     found.update({other: api.find(nodes.path_of(other)) or {} for other in set(beside) - set(found)})
@@ -179,7 +179,7 @@ def not_back(
     api: Api, name: str, last_restart: str | None, beside: Collection[str], *, reads_events: bool = False
 ) -> list[Finding]:
     """The other nodes that are drained wait for their own pods. `last_restart` is None outside a run."""
-    away = {x["metadata"]["name"]: x for x in others_out(api, name, beside) if x["spec"].get("unschedulable")}
+    away = {x["metadata"]["name"]: x for x in others_in_progress(api, name, beside) if x["spec"].get("unschedulable")}
     theirs: Counter[Key] = Counter()
     for entry in (entry for node in away.values() for entry in _entries(node)):
         theirs[_key(entry)] += entry.get("pods", 0)

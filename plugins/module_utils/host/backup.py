@@ -116,6 +116,6 @@ def restorable(installed: Installation, name: str) -> Backup:
             raise _damaged(folder / file, "it has changed since it was taken")
     if system.text_of(folder / backups.TOKEN) != system.text_of(installed.data / "server/token"):
         problem = "The cluster's token is no longer the backup's, which alone can decrypt it."
-        remedy = f"put {folder / backups.TOKEN} back as every node's token, and in server/token; then {RERUN}."
+        remedy = f"restore {folder / backups.TOKEN} as every node's token, and in server/token; then {RERUN}."
         raise Failure(Finding("rollback-no-way", installed.node_name, problem, remedy))
     return made

@@ -67,7 +67,7 @@ def member(installed: Installation) -> Member | None:
     try:
         leads, peers = _view(data)
     except (OSError, ValueError, KeyError) as error:
-        # One that our unfinished restart left waiting for its peers must not bar the restart that would mend it.
+        # One that our unfinished restart left waiting for its peers must not bar the restart that would fix it.
         runs = _runs(installed) and not journal.is_unfinished()
         return Member(problem=f"it does not answer ({error})", runs=runs)
     problem = ""

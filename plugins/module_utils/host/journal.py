@@ -37,7 +37,8 @@ FAILED = "failed"
 class Restart:
     """`baseline` is the datastore's fingerprint from before the target first started, if there is a way back.
 
-    `boot` is the id of the boot that it ends, if it reboots. One that belongs to a `round` of reboots swaps no file.
+    `boot` is the id of the boot that it ends, if it reboots. `round` is the id of its rolling reboot, if it
+    belongs to one; such a restart swaps no file.
     """
 
     target: str

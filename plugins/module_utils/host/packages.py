@@ -110,7 +110,7 @@ def _said(failure: Failure) -> str:
 
 
 def _verb(release: Version) -> str:
-    """The database names the release already if the old files were put back without their packages."""
+    """The database names the release already if the old files were restored without their packages."""
     held = {each.holds for each in _own()}
     if held == {release}:
         return "reinstall"
@@ -173,7 +173,7 @@ def stage(installation: Installation, target: Version, given: Collection[Path], 
         raise _refusal(
             installation, f"Cannot get the RPMs of {target}: {_manager()} {_said(failure)}", remedy
         ) from None
-    # For the way back. Without them the old files are put back all the same.
+    # For the way back. Without them the old files are restored all the same.
     if before and before != target and not given and not _kept(installation, before).exists():
         try:
             _download(before, _kept(installation, before), again=True)
@@ -196,7 +196,7 @@ def install(installation: Installation, release: Version, folder: Path) -> None:
     system.attempt(["sync", "--file-system", installation.program])
 
 
-def put_back(installation: Installation, release: Version) -> list[Finding]:
+def revert(installation: Installation, release: Version) -> list[Finding]:
     """Call once the old files are in place. It only makes the database agree, and so must not stop the start."""
     why = "the old packages were not to be had"
     try:
@@ -208,4 +208,4 @@ def put_back(installation: Installation, release: Version) -> list[Finding]:
     except Failure as failure:
         why = failure.findings[0].problem
     problem = f"The files of {release} are back, but rpm still lists the newer release: {why}."
-    return [warning("rpm-database-newer", installation.node_name, problem, "the next upgrade mends that.")]
+    return [warning("rpm-database-newer", installation.node_name, problem, "the next upgrade fixes that.")]

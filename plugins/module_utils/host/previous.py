@@ -108,7 +108,7 @@ def install(installed: Installation, release: Version) -> list[Finding]:
     drafts.install(files, drafts.OLD)
     drafts.discard(files)
     _drop_newer_charts(installed, release)
-    return packages.put_back(installed, release)
+    return packages.revert(installed, release)
 
 
 def discard_drafts(installed: Installation) -> None:

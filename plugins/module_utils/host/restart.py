@@ -114,7 +114,7 @@ def order(installed: Installation, request: Request) -> bool:
 
 
 def order_same(installed: Installation, request: Request, reboot_id: str) -> bool:
-    """Like `order`, for the release that is installed. Each round gets one restart that works."""
+    """Like `order`, for the release that is installed. Each rolling reboot gets one restart that works."""
     with journal.alone("order"):
         if _is_ordered(request):
             return True
@@ -128,7 +128,7 @@ def order_same(installed: Installation, request: Request, reboot_id: str) -> boo
         refuse([host.changes_release(same)])
         reboot = reboots.is_due(request.reboot)
         if request.reboot == reboot_modes.IF_REQUIRED and not reboot and not host.shortfalls(request.target):
-            # Its turn is recorded all the same. The attempt stays, as no container has been replaced.
+            # The node is recorded as done all the same. The attempt stays, as no container has been replaced.
             replace(last or Restart(same, same, installed.role, "", ""), round=reboot_id, boot="").enter(journal.DONE)
             return False
         ordered = Restart(

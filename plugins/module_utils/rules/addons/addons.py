@@ -62,7 +62,7 @@ class Release:
 
 
 def not_deployed(name: str, evidence: str) -> Finding:
-    remedy = f"mend the cause, then {RERUN}."
+    remedy = f"fix the cause, then {RERUN}."
     return Finding("addon-not-deployed", name, f"The add-on {name} is not deployed: {evidence}.", remedy, waivable=True)
 
 
@@ -118,7 +118,7 @@ def broken(name: str, evidence: str, waivers: Collection[str]) -> Finding:
     """Whoever has waived an add-on's proof does not mind its state beforehand either."""
     waived = any(f"{each}:{name}" in waivers for each in ("addon-not-deployed", "addon-not-rolled-out"))
     problem = f"The add-on {name} is broken already: {evidence}."
-    remedy = f"mend it, then {RERUN}. If the new release is the cure, waive this."
+    remedy = f"fix it, then {RERUN}. If the new release is the cure, waive this."
     finding = Finding("addon-broken", name, problem, remedy, "waived" if waived else "blocker", waivable=True)
     return waive([finding], waivers)[0]
 

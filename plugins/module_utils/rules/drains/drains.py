@@ -86,7 +86,7 @@ def at_start(
     options: DrainOptions,
     before: Mapping[Key, int],
     *,
-    others_are_out: bool,
+    others_in_progress: bool,
 ) -> list[Finding]:
     """As the drain itself sees it. `before` has the workloads' ready counts from before the drains under way."""
     # A workload that a drain has left short gets its pod back first, and then this node's is not the last.
@@ -101,5 +101,5 @@ def at_start(
     ]
     # Another drain's evictions can make a budget look hopeless. No pod goes while such a budget refuses.
     found = foresee(node, sorting, interrupted, facts, options)
-    found = [each for each in found if not (others_are_out and each.id.startswith("pdb-"))]
+    found = [each for each in found if not (others_in_progress and each.id.startswith("pdb-"))]
     return [interruptions.finding(each, options) for each in interrupted] + found

@@ -86,7 +86,9 @@ def _no_target(vm: Vm, nodes: Sequence[Node]) -> str:
 def judge(vm: Vm, nodes: Iterable[Node], selectors: Iterable[str]) -> Finding | None:
     selected = is_selected(vm, selectors)
     if selected and vm.defined:
-        return warning("vm-stopped", str(vm), f"The VM {vm} is stopped while {vm.node} is out, and then started again.")
+        return warning(
+            "vm-stopped", str(vm), f"The VM {vm} is stopped while {vm.node} is drained, and then started again."
+        )
     obstacle = vm.obstacle or _no_target(vm, list(nodes))
     if not obstacle:
         return None

@@ -39,7 +39,7 @@ class Rollback:
 class Host:
     """`packages` are the RPMs that it is installed from, as file names. `authority` tells its cluster from others.
 
-    `round` is the round of reboots that its last restart belongs to, unless that was an upgrade's.
+    `round` is the id of the rolling reboot that its last restart belongs to, unless that was an upgrade's.
     """
 
     node: str
@@ -155,7 +155,7 @@ class Host:
         return self.restart_unfinished and changes_release and self.restart_previous == str(target)
 
     def is_through(self, reboot_id: str) -> bool:
-        """Whether this round's restart needs no further order."""
+        """Whether this rolling reboot's restart needs no further order."""
         has_started = self.restart_state in ("swapped", "started", "done") and not self.reboot_owed
         came_up = self.rebooted and self.service_state == "active"
         return self.round == reboot_id and not self.failed_proof and (has_started or came_up or self.restart_runs)
@@ -178,7 +178,7 @@ class Host:
         if self.on_disk == release:
             return None
         problem = f"{self.node} has run {release}, but a restart would start {self.on_disk or 'an unusable binary'}."
-        remedy = "upgrade it with evenkeel.cluster.upgrade, or put the old release back and hold its package."
+        remedy = "upgrade it with evenkeel.cluster.upgrade, or restore the old release and hold its package."
         return Finding("restart-changes-release", self.node, problem, remedy)
 
     def floating_address(self) -> Finding | None:

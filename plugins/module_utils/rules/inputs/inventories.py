@@ -60,7 +60,7 @@ def like_a_slice(variables: Mapping[str, Any]) -> str:
 
 
 def blame_slicing(findings: list[Finding], template: str) -> list[Finding]:
-    """A slice sees a part of the inventory, which these findings would tell the user to mend or to exclude."""
+    """A slice sees a part of the inventory, which these findings would tell the user to fix or to exclude."""
     if not (template and any(each.id in ("node-not-in-inventory", "no-servers", "no-hosts") for each in findings)):
         return findings
     problem = f"This job is a slice of {template}: it sees only some of the hosts, and runs beside the other slices."

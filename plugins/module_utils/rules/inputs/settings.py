@@ -162,7 +162,7 @@ def release(value: object) -> str:
     return str(Version.parse(str(value)))
 
 
-def wish(value: object) -> str:
+def release_or_channel(value: object) -> str:
     """A release, or what the run turns into one: a channel, or a version without its revision."""
     if isinstance(value, float):
         raise ValueError(f"{value} is a number, and so may have lost a zero: write a channel as v1.30")
@@ -239,7 +239,8 @@ def read_values(given: Mapping[str, object], prefix: str = "") -> tuple[dict[str
             findings.append(excess)
             continue
         try:
-            values[name] = (wish if prefix and name == "version" else READERS.get(name, text))(value)
+            reader = release_or_channel if prefix and name == "version" else READERS.get(name, text)
+            values[name] = reader(value)
         except ValueError as error:
             findings.append(
                 Finding("bad-input", prefix + name, f"{prefix}{name} is not valid: {_shortened(str(error))}.")

@@ -18,7 +18,7 @@ def check(survey: Survey, plan: Sequence[Entry], remedy: str = f"{RERUN}.") -> l
     """Judge a fresh survey: only a node that the plan left behind may fall short."""
     settings = survey.settings
     hosts = {host.node: host for host in survey.hosts}
-    # A round of reboots vouches only for the nodes that it takes.
+    # A rolling reboot vouches only for the nodes that it takes.
     left = {entry.node for entry in plan if entry.action == plans.LEAVE or (entry.release and not entry.due)}
     releases = {entry.node: Version.parse(entry.release) for entry in plan if entry.release and entry.node not in left}
     found = matching.check(survey.hosts, survey.nodes, settings.exclude_nodes)
@@ -52,9 +52,7 @@ def as_plan(survey: Survey) -> list[Entry]:
 
 def audit(survey: Survey, plan: Sequence[Entry]) -> list[Finding]:
     """The final check, and what has drifted since without doing harm yet."""
-    found = check(
-        survey, plan, f"bring it level with the upgrade playbook, and -e evenkeel_version={survey.settings.target}."
-    )
+    found = check(survey, plan, f"run the upgrade playbook with -e evenkeel_version={survey.settings.target}.")
     found += matching.check_exclusions(survey.hosts, survey.nodes, survey.settings.exclude_nodes, survey.excluded_hosts)
     found += filter(None, (host.rollback_in_the_way() for host in survey.hosts))
     found += [each for host in survey.hosts if host.etcd for each in etcd.troubles(host.node, host.etcd)]

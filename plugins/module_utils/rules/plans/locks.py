@@ -1,4 +1,4 @@
-"""The lock's rules. One record holds the run's identity and the nodes that are out."""
+"""The lock's rules. One record holds the run's identity and the nodes that are unfinished."""
 
 from __future__ import annotations
 
@@ -87,12 +87,12 @@ def _yields(other: node_rules.Node, own: node_rules.Node) -> bool:
 def claim(
     lock: Lock, name: str, nodes: Sequence[node_rules.Node], waivers: Collection[str], limit: Limit | None = None
 ) -> Lock:
-    """The one place that lets a node go out. `nodes` may be older than the lock, so a claim counts by itself."""
+    """The one place that lets work on a node begin. `nodes` may be older than the lock, so a claim counts by itself."""
     by_name, limit = {node.name: node for node in nodes}, limit or Limit()
-    own, still_out = by_name.get(name, node_rules.Node(name)), node_rules.still_out(lock.out, nodes)
+    own, unrecovered = by_name.get(name, node_rules.Node(name)), node_rules.unrecovered(lock.out, nodes)
     beside = [by_name[other] for other in lock.active if other != name and other in by_name]
-    if name in lock.active or name in still_out:
-        # Agents that went out together must not wait for each other to come back.
+    if name in lock.active or name in unrecovered:
+        # Agents that were started together must not wait for each other to come back.
         excused = {other for other in lock.out if other in by_name and not (own.is_server or by_name[other].is_server)}
         down = [by_name[other] for other in sorted(excused) if own.ready and not by_name[other].ready]
         sharing = {each.name: each for each in beside + down if not _yields(each, own)}
@@ -105,7 +105,7 @@ def claim(
         excused, found = {node.name for node in beside}, limit.conflicts(own, beside)
     hold(found + node_rules.gate(name, [node for node in nodes if node.name not in excused], lock.out, waivers))
     active = sorted({name, *(node.name for node in beside)})
-    return replace(lock, out=sorted({*active, *excused.intersection(still_out)}), active=active)
+    return replace(lock, out=sorted({*active, *excused.intersection(unrecovered)}), active=active)
 
 
 def fail(lock: Lock, headline: str) -> Lock:

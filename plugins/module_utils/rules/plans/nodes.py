@@ -1,4 +1,4 @@
-"""Nodes, and what must be true of the others before one goes out."""
+"""Nodes, and what must be true of the others before work on one begins."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class Node:
 def not_ready(node: Node) -> Finding | None:
     if node.ready:
         return None
-    remedy = f"see `kubectl describe node {node.name}`, mend it, then {RERUN}."
+    remedy = f"see `kubectl describe node {node.name}`, fix it, then {RERUN}."
     return Finding("node-not-ready", node.name, f"{node.name} is NotReady: {node.problem}", remedy, waivable=True)
 
 
@@ -81,20 +81,20 @@ def lasting(node: Node, waivers: Collection[str]) -> Node:
 
 
 def unfinished(name: str) -> Finding:
-    problem = f"{name} is still out: an earlier run began its turn and did not finish."
+    problem = f"{name} is unfinished: an earlier run began work on it and did not complete it."
     remedy = f"run that playbook again with {name} included: it goes first. If it is beyond repair, delete its Node."
     return Finding("node-unfinished", name, problem, remedy)
 
 
-def still_out(listed: Iterable[str], nodes: Sequence[Node]) -> list[str]:
+def unrecovered(listed: Iterable[str], nodes: Sequence[Node]) -> list[str]:
     """The nodes on the lock's list that exist and have not recovered."""
     return sorted(set(listed) & {node.name for node in nodes if not node.recovered})
 
 
 def gate(name: str, nodes: Sequence[Node], listed: Collection[str], waivers: Collection[str]) -> list[Finding]:
-    """What must clear before this node may go out."""
+    """What must clear before work on this node may begin."""
     found = []
-    out = still_out(listed, nodes)
+    out = unrecovered(listed, nodes)
     for node in nodes:
         # A holder that stalled past a takeover can still add a cordon. The listed node must not wait for that one.
         stray = name in listed and node.name not in listed and node.marked and node.ready

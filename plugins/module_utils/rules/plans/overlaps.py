@@ -1,4 +1,4 @@
-"""Which agents may be out together."""
+"""Which agents may be in progress together."""
 
 from __future__ import annotations
 
@@ -32,10 +32,10 @@ class Limit:
     shared: Mapping[str, str] = field(default_factory=dict)
 
     def conflicts(self, node: Node, others: Sequence[Node]) -> list[Finding]:
-        """Why the node may not join those that are out."""
+        """Why the node may not join those that are in progress."""
         names, found = listing([each.name for each in others]), []
         if others and (len(others) >= self.width or any(each.is_server for each in (node, *others))):
-            found.append(_must_wait(node.name, f"No further node may be out beside {names}."))
+            found.append(_must_wait(node.name, f"No further node may start beside {names}."))
         own = node.labels.get(self.label)
         if self.label and any(own is None or each.labels.get(self.label) != own for each in others):
             found.append(_must_wait(node.name, f"{node.name} does not share its {self.label} with {names}."))

@@ -18,7 +18,7 @@ from ..releases.versions import Version
 from ..storage.attachments import Attachment
 from ..storage.storage import Storage
 from .locks import Lock
-from .nodes import Node, still_out
+from .nodes import Node, unrecovered
 
 UPGRADE, FINISH, ROLL_BACK, DONE, LEAVE = "upgrade", "finish", "roll back", "done", "leave"
 REBOOT, RESTART, PATCH = "reboot", "restart", "patch"
@@ -140,7 +140,7 @@ def make(survey: Survey, choose: Callable[[Survey, Node, Host | None, Entry], En
     hosts = {host.node: host for host in survey.hosts}
     position = {host.node: index for index, host in enumerate(survey.hosts)}
     leaders = [*survey.leaders, *(host.node for host in survey.hosts if host.etcd and host.etcd.leads)]
-    out = still_out(survey.lock.out, survey.nodes)
+    out = unrecovered(survey.lock.out, survey.nodes)
     zones = {node.name: node.labels.get(survey.settings.topology_key, "") for node in survey.nodes}
 
     def order(entry: Entry) -> tuple[object, ...]:
@@ -158,7 +158,7 @@ def make(survey: Survey, choose: Callable[[Survey, Node, Host | None, Entry], En
 
 
 def cut(plan: Sequence[Entry], kept: int, reason: str) -> list[Entry]:
-    """Leave all but the first `kept` turns for later. A node that is out is always finished."""
+    """Leave all but the first `kept` due nodes for later. An unfinished node is never postponed."""
     return keep(plan, {entry.node for entry in [entry for entry in plan if entry.due][:kept]}, reason)
 
 
@@ -167,7 +167,7 @@ def keep(plan: Sequence[Entry], names: Collection[str], reason: str) -> list[Ent
 
 
 def batches(turns: Sequence[Entry], width: int) -> list[list[Entry]]:
-    """The turns that may overlap. Agents that an earlier run left out together may each need the others back."""
+    """The nodes that may go together. Agents that an earlier run left unfinished may each need the others back."""
 
     def kind(entry: Entry) -> object:
         return entry.unfinished if entry.role == "agent" and (entry.unfinished or width > 1) else entry.node

@@ -147,9 +147,9 @@ def _storage_of(
     if not entry.unfinished:
         yield from attachments.foresee(local, sorting.going, sorting.leave, waivers)
     # The gate waits for the rebuild of a volume that can have a second replica.
-    mending = {each.label for each in storage.on(entry.node) if each.attached and storage.reach(each, waivers) > 1}
+    rebuildable = {each.label for each in storage.on(entry.node) if each.attached and storage.reach(each, waivers) > 1}
     found = storage_drains.replicas(storage, entry.node, waivers, allow_downtime=survey.settings.allow_downtime)
-    yield from (each for each in found if not (each.id == "volume-last-replica" and each.object in mending))
+    yield from (each for each in found if not (each.id == "volume-last-replica" and each.object in rebuildable))
 
 
 def _volumes(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
@@ -221,8 +221,8 @@ def without_api(settings: Settings, hosts: Sequence[Host], starts: Mapping[str, 
     return blockers(waive(dict.fromkeys(found), settings.waivers))
 
 
-# What stands in the way of a node's turn today may be gone by the night of the upgrade.
-_TURNS: tuple[Rule, ...] = (
+# What stands in the way of a node's restart today may be gone by the night of the upgrade.
+_RESTART_RULES: tuple[Rule, ...] = (
     _health,
     _starts,
     _quorum,
@@ -261,8 +261,8 @@ def not_yet_blocking(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def check(survey: Survey, plan: Sequence[Entry], *, only_stages: bool = False) -> list[Finding]:
-    turns = _apply(survey, plan, *_TURNS, _backup)
-    found = _apply(survey, plan, _matching, _versions) + (not_yet_blocking(turns) if only_stages else turns)
+    obstacles = _apply(survey, plan, *_RESTART_RULES, _backup)
+    found = _apply(survey, plan, _matching, _versions) + (not_yet_blocking(obstacles) if only_stages else obstacles)
     return sorted(dict.fromkeys(found + _apply(survey, plan, _images)), key=lambda each: not each.blocks)
 
 
@@ -270,4 +270,6 @@ def check_reboot(
     survey: Survey, plan: Sequence[Entry], earlier: RollingReboot | None, current: RollingReboot
 ) -> list[Finding]:
     own = partial(reboots.check, earlier=earlier, current=current)
-    return sorted(_apply(survey, plan, _matching, own, _restarted_hosts, *_TURNS), key=lambda each: not each.blocks)
+    return sorted(
+        _apply(survey, plan, _matching, own, _restarted_hosts, *_RESTART_RULES), key=lambda each: not each.blocks
+    )

@@ -1,4 +1,4 @@
-"""The plan of a round of reboots or restarts. Each node comes back on the release that it runs."""
+"""The plan of a rolling reboot or restart. Each node comes back on the release that it runs."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from .nodes import Node
 from .plans import Entry, Survey
 
 NAME = "evenkeel-reboots"
-# Shorter than a month, so that a forgotten round does not excuse its nodes from the next monthly one.
+# Shorter than a month, so that a forgotten rolling reboot does not excuse its nodes from the next monthly one.
 LAPSE = timedelta(days=20)
-HAD_ITS_TURN = "it has had its turn in this round"
+ALREADY_DONE = "this rolling reboot has already done it"
 
 
 @dataclass(frozen=True)
 class RollingReboot:
-    """No version tells a node that has had its turn from one that has not, so this does, until all have.
+    """No version shows which nodes have been rebooted, so this record does, until all are done.
 
     `active` is when a run last worked on it. `selectors` are those whose nodes are all done.
     """
@@ -67,7 +67,7 @@ def make(survey: Survey, current: RollingReboot) -> list[Entry]:
         if host is None or (entry.action and not entry.later):
             return entry
         if host.is_through(current.id) or (node.name in done and not host.restart_unfinished):
-            action, reason = (plans.FINISH, "") if entry.unfinished else (plans.DONE, HAD_ITS_TURN)
+            action, reason = (plans.FINISH, "") if entry.unfinished else (plans.DONE, ALREADY_DONE)
         else:
             action, reason = _action(survey, host, entry, current.mode)
         if entry.later and action != plans.DONE:
@@ -78,14 +78,14 @@ def make(survey: Survey, current: RollingReboot) -> list[Entry]:
 
 
 def with_plan(current: RollingReboot, plan: Sequence[Entry]) -> RollingReboot:
-    """A node outside --limit stays pending, if it was. One that is excluded, waived or gone holds no round open."""
+    """A node outside --limit stays pending, if it was. One that is excluded, waived or gone does not."""
     waiting = {each.node for each in plan if each.reason == plans.LIMITED}
     pending = {each.node for each in plan if each.due or each.later} | (waiting & set(current.pending))
     return replace(current, pending=sorted(pending))
 
 
 def after(current: RollingReboot, plan: Sequence[Entry], selector: str) -> RollingReboot | None:
-    """What stays of the round after a run that has not failed."""
+    """What stays of the rolling reboot after a run that has not failed."""
     left = set(current.pending) & {each.node for each in plan if each.later or each.reason == plans.LIMITED}
     if not left:
         return None
@@ -94,19 +94,19 @@ def after(current: RollingReboot, plan: Sequence[Entry], selector: str) -> Rolli
 
 
 def upgrade_unfinished(name: str) -> Finding:
-    problem = f"{name} is still out: an upgrade began on it and did not finish."
+    problem = f"{name} is unfinished: an upgrade began on it and did not complete."
     return Finding("node-unfinished", name, problem, "run that upgrade again first.")
 
 
-def _earlier_round(plan: Sequence[Entry], earlier: RollingReboot, current: RollingReboot) -> Finding | None:
+def _earlier_reboot(plan: Sequence[Entry], earlier: RollingReboot, current: RollingReboot) -> Finding | None:
     give_up = f"`kubectl -n kube-system delete configmap {NAME}`"
     if earlier.id == current.id:
-        problem = f"This goes on with the round of {current.since}, which has done {listing(current.done)}."
+        problem = f"This goes on with the rolling reboot of {current.since}, which has done {listing(current.done)}."
         return warning("round-continued", NAME, problem, f"to begin afresh instead, run {give_up}.")
     is_open = earlier.mode != current.mode and earlier.pending and not earlier.has_lapsed(current.since)
     if not (is_open and any(entry.due for entry in plan)):
         return None
-    problem = f"The round of {earlier.since} ({earlier.mode}) has yet to do {listing(earlier.pending)}."
+    problem = f"The rolling reboot of {earlier.since} ({earlier.mode}) has yet to do {listing(earlier.pending)}."
     remedy = f"finish it with evenkeel_reboot={earlier.mode}, or give it up with {give_up}."
     return Finding("round-open", NAME, problem, remedy)
 
@@ -115,7 +115,7 @@ def check(
     survey: Survey, plan: Sequence[Entry], earlier: RollingReboot | None, current: RollingReboot
 ) -> Iterator[Finding | None]:
     hosts = {host.node: host for host in survey.hosts}
-    yield _earlier_round(plan, earlier, current) if earlier and earlier.done else None
+    yield _earlier_reboot(plan, earlier, current) if earlier and earlier.done else None
     # The lock has no target while reboots hold it.
     ours = {*(earlier.pending + earlier.done if earlier else ()), *(() if survey.lock.target else survey.lock.out)}
     for entry in [entry for entry in plan if entry.due]:

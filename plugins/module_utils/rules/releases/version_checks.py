@@ -42,7 +42,7 @@ def _skew(survey: Survey) -> Iterator[Finding]:
         own = Version.find(node.version)
         if own and own.minor + KUBELET_LAG < target.minor:
             problem = f"{node.name} is on {own}, more than {KUBELET_LAG} minor versions behind {target}."
-            remedy = f"bring the cluster level first:{_commands(survey, [str(max(servers))])}"
+            remedy = f"get the cluster on one version first:{_commands(survey, [str(max(servers))])}"
             yield Finding("version-skew", node.name, problem, remedy, waivable=True)
 
 

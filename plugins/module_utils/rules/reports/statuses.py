@@ -8,7 +8,7 @@ from ..drains.pods import listing
 from ..hosts.hosts import Host
 from ..plans import locks
 from ..plans.locks import Lock
-from ..plans.nodes import FOREIGN, MODULE, UPGRADE, Node, still_out
+from ..plans.nodes import FOREIGN, MODULE, UPGRADE, Node, unrecovered
 from ..plans.reboots import RollingReboot
 from . import reports
 
@@ -27,8 +27,8 @@ def _state(host: Host | None, node: Node | None) -> str:
 
 
 def _unfinished(hosts: Sequence[Host], nodes: Sequence[Node], lock: Lock | None) -> Iterator[str]:
-    out = (still_out(lock.out, nodes) if lock else []) + [node.name for node in nodes if node.marked]
-    yield from (f"{name} is out" for name in sorted(set(out)))
+    names = (unrecovered(lock.out, nodes) if lock else []) + [node.name for node in nodes if node.marked]
+    yield from (f"{name} is unfinished" for name in sorted(set(names)))
     for host in hosts:
         if host.rollback and host.rolls_back:
             yield f"{host.node}: the rollback to {host.rollback.release} is at '{host.rollback.state}'"
@@ -60,7 +60,7 @@ def text(
     unfinished = "".join(f"\n  {each}" for each in _unfinished(hosts, nodes, lock))
     if reboots:
         unfinished += (
-            f"\n  the round of reboots of {reboots.since} has yet to do: {listing(reboots.pending) or 'its report'}"
+            f"\n  the rolling reboot of {reboots.since} has yet to do: {listing(reboots.pending) or 'its report'}"
         )
     lines = ["Status:", *reports.columns(rows), f"Lock: {_lock(lock, now)}"]
     lines.append(f"Unfinished:{unfinished or (' nothing' if lock else ' nothing on the hosts')}")

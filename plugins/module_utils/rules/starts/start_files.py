@@ -66,7 +66,7 @@ def _registry_certificates(node: str, path: str, document: object, conditions: C
         for key, file in mapping(mapping(registry).get("tls")).items():
             if key in ("ca_file", "cert_file", "key_file") and _is_lacking(conditions, file):
                 cause = f"{file}, which `{key}` in {path} names, is {conditions.kind(file)}: that registry's pulls fail"
-                yield doubt(node, file, cause, "put the file back, or remove the key")
+                yield doubt(node, file, cause, "restore the file, or remove the key")
 
 
 def _admission_plugins(
@@ -80,7 +80,7 @@ def _admission_plugins(
             continue
         if _is_lacking(conditions, file) and start_paths.on_host(configuration, each.reader, file) == file:
             cause = f"{file}, which a plugin's `path` in {each.path} names, is {conditions.kind(file)}"
-            yield will_not_start(node, file, cause, "put the file back")
+            yield will_not_start(node, file, cause, "restore the file")
 
 
 def _one(

@@ -119,7 +119,7 @@ class Storage:
         return self._by_node.get(node, ())
 
     def apart_from(self, node: str, companions: Collection[str]) -> Storage:
-        """What is this node's concern while others are out. Each of those waits for its own volumes."""
+        """What is this node's concern while others are in progress. Each of those waits for its own volumes."""
 
         def is_theirs(volume: Volume) -> bool:
             holders = {each.node for each in volume.replicas}

@@ -66,7 +66,7 @@ def unserved_shares(storage: Storage, waivers: Collection[str]) -> list[Finding]
     for volume in storage.volumes:
         if volume.share_problem and not volume.faulted:
             problem = f"The shared volume {volume} does not serve its clients: {volume.share_problem}."
-            remedy = f"mend the pod share-manager-{volume.name}, then {RERUN}."
+            remedy = f"fix the pod share-manager-{volume.name}, then {RERUN}."
             found.append(
                 volume.waive(Finding("share-not-serving", volume.label, problem, remedy, waivable=True), waivers)
             )
@@ -92,7 +92,7 @@ def _judge(
 def check(
     storage: Storage, waivers: Collection[str], returned: str = "", stopping: Collection[str] = ()
 ) -> list[Finding]:
-    """`returned` is a node that has just been out, and `stopping` are those that are yet to restart."""
+    """`returned` is a node that has just restarted, and `stopping` are those that are yet to restart."""
     found = [
         volume.waive(each, waivers)
         for volume in storage.volumes
@@ -103,7 +103,7 @@ def check(
     in_use = any(each.node == returned for volume in storage.volumes for each in volume.replicas)
     if node and in_use and not node.cordoned and (node.problem or node.lag):
         problem = f"Longhorn is not back on {returned}: {node.problem or node.lag}."
-        remedy = f"read the log of the longhorn-manager pod there, mend it, then {RERUN}."
+        remedy = f"read the log of the longhorn-manager pod there, fix it, then {RERUN}."
         found[:0] = waive([Finding("storage-node-not-ready", returned, problem, remedy, waivable=True)], waivers)
     return found + unserved_shares(storage, waivers)
 
