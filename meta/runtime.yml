@@ -2,8 +2,11 @@
 requires_ansible: ">=2.16.0"
 action_groups:
   cluster:
+    - node_claim
     - node_cordon
     - node_drain
+    - node_release
+    - swap_rke2_binary
     - wait_node_ready
     - wait_volumes_healthy
     - wait_workloads_ready

@@ -1,87 +1,52 @@
 ---
 # Reboots or restarts one node at a time, through the gates of an upgrade.
 
-- name: Begin
+- name: Check the input
   hosts: all,localhost
   strategy: ansible.builtin.linear
   gather_facts: false
   tasks:
-    - name: Begin
-      ansible.builtin.import_role: {name: evenkeel.cluster.begin, rolespec_validate: false}
-      vars: {evenkeel_internal_playbook: reboot}
+    - name: Check the input
+      ansible.builtin.import_role: {name: evenkeel.cluster.prepare, tasks_from: input}
+      vars: {evenkeel_job: reboot}
 
-- name: Discover the hosts
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'all', 'after begin') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Discover
-      ansible.builtin.import_role: {name: evenkeel.cluster.discover, rolespec_validate: false}
-
-- name: Bring the API back
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'stranded') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Resume
-      ansible.builtin.import_role: {name: evenkeel.cluster.resume, rolespec_validate: false}
-
-- name: Check that each service would start again
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'selected') }}"
+- name: Plan, and lock
+  hosts: "{{ query('evenkeel.cluster._hosts', 'checked') }}"
   strategy: ansible.builtin.linear
   gather_facts: false
   become: true
-  tasks:
-    - name: Check the start
-      ansible.builtin.import_role: {name: evenkeel.cluster.discover, tasks_from: starts, rolespec_validate: false}
+  roles: [evenkeel.cluster.prepare]
 
-- name: Plan, and lock the cluster
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first, or to report') }}"
+# Agents that were unfinished together go together, as each may need the others back.
+- name: Finish the nodes that an earlier run left unfinished
+  hosts: "{{ query('evenkeel.cluster.planned_hosts', 'unfinished') }}"
+  serial: "{{ query('evenkeel.cluster._hosts', 'unfinished', 'serial') }}"
+  strategy: "{{ lookup('evenkeel.cluster._hosts', 'unfinished', 'strategy') }}"
   gather_facts: false
   become: true
   tasks:
-    - name: Plan
-      ansible.builtin.import_role: {name: evenkeel.cluster.plan, rolespec_validate: false}
+    - name: Do what is left of the steps below
+      ansible.builtin.include_role: {name: evenkeel.cluster.node}
 
-- name: Record what works on each node
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'probed') }}"
+- name: Restart the servers
+  hosts: "{{ query('evenkeel.cluster.planned_hosts', 'servers') }}"
+  serial: 1
+  gather_facts: false
+  become: true
+  roles: [evenkeel.cluster.node]
+
+# One at a time too, unless evenkeel_max_unavailable allows more.
+- name: Restart the agents
+  hosts: "{{ query('evenkeel.cluster.planned_hosts', 'agents') }}"
+  serial: "{{ query('evenkeel.cluster._hosts', 'agents', 'serial') }}"
+  strategy: "{{ lookup('evenkeel.cluster._hosts', 'agents', 'strategy') }}"
+  gather_facts: false
+  become: true
+  roles: [evenkeel.cluster.node]
+
+- name: Verify, and report
+  hosts: "{{ query('evenkeel.cluster._hosts', 'reporting') }}"
   strategy: ansible.builtin.linear
   gather_facts: false
   become: true
-  tasks:
-    - name: Probe
-      ansible.builtin.import_role: {name: evenkeel.cluster.proof, rolespec_validate: false}
-
-- name: Restart a node
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'turns') }}"
-  serial: "{{ query('evenkeel.cluster.internal_hosts', 'turns', 'serial') }}"
-  strategy: "{{ lookup('evenkeel.cluster.internal_hosts', 'turns', 'strategy') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Restart node
-      ansible.builtin.import_role: {name: evenkeel.cluster.upgrade_node, rolespec_validate: false}
-
-- name: Read the hosts afresh
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'all') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Discover
-      ansible.builtin.import_role: {name: evenkeel.cluster.discover, rolespec_validate: false}
-
-- name: Verify
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Verify
-      ansible.builtin.import_role: {name: evenkeel.cluster.verify, tasks_from: nodes, rolespec_validate: false}
-
-- name: Report
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'reporter') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Report
-      ansible.builtin.import_role: {name: evenkeel.cluster.report, rolespec_validate: false}
+  roles: [evenkeel.cluster.finish]

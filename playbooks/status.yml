@@ -1,35 +1,29 @@
 ---
 # It changes nothing, and needs no version.
 
-- name: Begin
+- name: Check the input
   hosts: all,localhost
   strategy: ansible.builtin.linear
   gather_facts: false
   tasks:
-    - name: Begin
-      ansible.builtin.import_role: {name: evenkeel.cluster.begin, rolespec_validate: false}
-      vars: {evenkeel_internal_playbook: status}
+    - name: Check the input
+      ansible.builtin.import_role: {name: evenkeel.cluster.prepare, tasks_from: input}
+      vars: {evenkeel_job: status}
 
-- name: Discover the hosts
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'all', 'after begin') }}"
+- name: Show the status
+  hosts: "{{ query('evenkeel.cluster._hosts', 'checked') }}"
+  strategy: ansible.builtin.linear
   gather_facts: false
   become: true
   tasks:
-    - name: Discover
-      ansible.builtin.import_role: {name: evenkeel.cluster.discover, rolespec_validate: false}
+    - name: Show the status
+      ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: status}
 
-- name: Status
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first') }}"
+- name: End
+  hosts: "{{ query('evenkeel.cluster._hosts', 'reporting') }}"
+  strategy: ansible.builtin.linear
   gather_facts: false
   become: true
   tasks:
-    - name: Status
-      ansible.builtin.import_role: {name: evenkeel.cluster.status, rolespec_validate: false}
-
-- name: Report
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'reporter') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Report
-      ansible.builtin.import_role: {name: evenkeel.cluster.report, rolespec_validate: false}
+    - name: End
+      ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: end}

@@ -1,140 +1,64 @@
 ---
-# The lookup gives each phase its hosts, in the plan's order. After a failure, or after the plan in check mode, it
-# gives none, and the run falls through to the next play that can report. The first role checks every variable, and
-# more closely than rolespec_validate could. A play of turns has `serial: 1` unless agents may be out together.
+# A lookup gives each play its hosts, in the plan's order. After a failure, or after the plan in check mode, it gives
+# none until the last play, which reports.
 
-# With localhost in the pattern, an empty inventory is an error and not a silent success.
-- name: Begin
+# The input is checked first, so that only the cluster's hosts take part in the rest. With localhost in the pattern, an
+# empty inventory is an error and not a silent success.
+- name: Check the input
   hosts: all,localhost
   strategy: ansible.builtin.linear
   gather_facts: false
   tasks:
-    - name: Begin
-      ansible.builtin.import_role: {name: evenkeel.cluster.begin, rolespec_validate: false}
+    - name: Check the input
+      ansible.builtin.import_role: {name: evenkeel.cluster.prepare, tasks_from: input}
+      vars: {evenkeel_job: upgrade}
 
-- name: Discover the hosts
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'all', 'after begin') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Discover
-      ansible.builtin.import_role: {name: evenkeel.cluster.discover, rolespec_validate: false}
-
-- name: Bring the API back
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'stranded') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Resume
-      ansible.builtin.import_role: {name: evenkeel.cluster.resume, rolespec_validate: false}
-
-- name: Check that each service would start again
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'selected') }}"
+- name: Plan, lock, stage and back up
+  hosts: "{{ query('evenkeel.cluster._hosts', 'checked') }}"
   strategy: ansible.builtin.linear
   gather_facts: false
   become: true
-  tasks:
-    - name: Check the start
-      ansible.builtin.import_role: {name: evenkeel.cluster.discover, tasks_from: starts, rolespec_validate: false}
+  roles: [evenkeel.cluster.prepare]
 
-- name: Plan, and lock the cluster
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first, or to report') }}"
+# Agents that were unfinished together go together, as each may need the others back.
+- name: Finish the nodes that an earlier run left unfinished
+  hosts: "{{ query('evenkeel.cluster.planned_hosts', 'unfinished') }}"
+  serial: "{{ query('evenkeel.cluster._hosts', 'unfinished', 'serial') }}"
+  strategy: "{{ lookup('evenkeel.cluster._hosts', 'unfinished', 'strategy') }}"
   gather_facts: false
   become: true
   tasks:
-    - name: Plan
-      ansible.builtin.import_role: {name: evenkeel.cluster.plan, rolespec_validate: false}
+    - name: Do what is left of the steps below
+      ansible.builtin.include_role: {name: evenkeel.cluster.node}
 
-- name: Stage the release
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'staged') }}"
+- name: Upgrade the servers
+  hosts: "{{ query('evenkeel.cluster.planned_hosts', 'servers') }}"
+  serial: 1
   gather_facts: false
   become: true
-  tasks:
-    - name: Stage
-      ansible.builtin.import_role: {name: evenkeel.cluster.stage, rolespec_validate: false}
-
-- name: Record what works on each node
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'probed') }}"
-  strategy: ansible.builtin.linear
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Probe
-      ansible.builtin.import_role: {name: evenkeel.cluster.proof, rolespec_validate: false}
-
-- name: Back up the datastore
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'backing up') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Back up
-      ansible.builtin.import_role: {name: evenkeel.cluster.backup, rolespec_validate: false}
-
-- name: Upgrade a server
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'servers') }}"
-  serial: "{{ query('evenkeel.cluster.internal_hosts', 'servers', 'serial') }}"
-  strategy: "{{ lookup('evenkeel.cluster.internal_hosts', 'servers', 'strategy') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Upgrade node
-      ansible.builtin.import_role: {name: evenkeel.cluster.upgrade_node, rolespec_validate: false}
+  roles: [evenkeel.cluster.node]
 
 - name: Prove the add-ons
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first, or to report') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Add-ons
-      ansible.builtin.import_role: {name: evenkeel.cluster.addons, rolespec_validate: false}
-
-- name: Prove that each node works with the new add-ons
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'probed') }}"
+  hosts: "{{ query('evenkeel.cluster._hosts', 'going_on') }}"
   strategy: ansible.builtin.linear
   gather_facts: false
   become: true
   tasks:
-    - name: Probe
-      ansible.builtin.import_role: {name: evenkeel.cluster.proof, rolespec_validate: false}
+    - name: Prove the add-ons
+      ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: addons}
 
-- name: Upgrade an agent
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'agents') }}"
-  serial: "{{ query('evenkeel.cluster.internal_hosts', 'agents', 'serial') }}"
-  strategy: "{{ lookup('evenkeel.cluster.internal_hosts', 'agents', 'strategy') }}"
+# One at a time too, unless evenkeel_max_unavailable allows more.
+- name: Upgrade the agents
+  hosts: "{{ query('evenkeel.cluster.planned_hosts', 'agents') }}"
+  serial: "{{ query('evenkeel.cluster._hosts', 'agents', 'serial') }}"
+  strategy: "{{ lookup('evenkeel.cluster._hosts', 'agents', 'strategy') }}"
   gather_facts: false
   become: true
-  tasks:
-    - name: Upgrade node
-      ansible.builtin.import_role: {name: evenkeel.cluster.upgrade_node, rolespec_validate: false}
+  roles: [evenkeel.cluster.node]
 
-- name: Read the hosts afresh
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'all') }}"
+- name: Verify, and report
+  hosts: "{{ query('evenkeel.cluster._hosts', 'reporting') }}"
+  strategy: ansible.builtin.linear
   gather_facts: false
   become: true
-  tasks:
-    - name: Discover
-      ansible.builtin.import_role: {name: evenkeel.cluster.discover, rolespec_validate: false}
-
-- name: Verify
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'first, or to report') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Verify
-      ansible.builtin.import_role: {name: evenkeel.cluster.verify, rolespec_validate: false}
-
-- name: Tidy up
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'untidy') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Tidy
-      ansible.builtin.import_role: {name: evenkeel.cluster.tidy, rolespec_validate: false}
-
-- name: Report
-  hosts: "{{ query('evenkeel.cluster.internal_hosts', 'reporter') }}"
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Report
-      ansible.builtin.import_role: {name: evenkeel.cluster.report, rolespec_validate: false}
+  roles: [evenkeel.cluster.finish]

@@ -16,7 +16,8 @@ description:
   - With O(chart), the Helm release must be deployed at the HelmChart's version, and its workloads rolled out. The
     chart controller makes the new Job.
   - With O(definition), the module makes the Job. It is up to date if it completed from the same definition.
-  - Give one of the two.
+  - With O(packaged), it proves every add-on that the server's release brings, all at once.
+  - Give one of the three.
 options:
   chart:
     description: The name of a HelmChart, such as V(rke2-coredns).
@@ -24,6 +25,16 @@ options:
   definition:
     description: A Job, as a dictionary or as YAML text.
     type: raw
+  packaged:
+    description:
+      - Whether to prove the release's own add-ons. Run the task as root on a server, once all servers run that release.
+    type: bool
+    default: false
+  run:
+    description:
+      - The id of a run that the role C(evenkeel.cluster.prepare) has begun. The collection's roles set it.
+      - The module then replaces a Job only under that run's lock, and its result goes into the report.
+    type: str
   namespace:
     description: The namespace of the HelmChart, or of a definition that names none.
     type: str
@@ -52,6 +63,11 @@ EXAMPLES = r"""
   evenkeel.cluster.addon_job_replace:
     chart: rke2-coredns
 
+- name: Prove all add-ons of this server's release
+  evenkeel.cluster.addon_job_replace:
+    packaged: true
+  become: true
+
 - name: Run a deploy Job again
   evenkeel.cluster.addon_job_replace:
     definition: "{{ lookup('ansible.builtin.file', 'rke-coredns-addon-deploy-job.yml') }}"
@@ -62,7 +78,11 @@ RETURN = r"""
 job:
   description: The Job, as C(NAMESPACE/NAME).
   type: str
-  returned: success
+  returned: success, without O(packaged)
+versions:
+  description: The version of each add-on, by name.
+  type: dict
+  returned: success, with O(packaged)
 version:
   description: The version of the chart that is deployed.
   type: str

@@ -17,9 +17,8 @@ description:
     and removes the spare pods of a drain that was killed.
 options:
   name:
-    description: The Node's name.
+    description: The Node's name. It is required without O(claim).
     type: str
-    required: true
   state:
     description: Whether the node should be closed to new pods.
     type: str
@@ -27,6 +26,7 @@ options:
     default: cordoned
 extends_documentation_fragment:
   - evenkeel.cluster.cluster
+  - evenkeel.cluster.cluster.claim
   - evenkeel.cluster.cluster.attributes
 seealso:
   - module: evenkeel.cluster.node_drain

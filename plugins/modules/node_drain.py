@@ -28,9 +28,8 @@ description:
     the time is the node left as it was found.
 options:
   name:
-    description: The Node's name.
+    description: The Node's name. It is required without O(claim).
     type: str
-    required: true
   timeout:
     description:
       - How long to wait for Jobs, and then for the next pod to leave, in seconds or as a duration such as V(10m).
@@ -73,6 +72,7 @@ options:
     default: 30m
 extends_documentation_fragment:
   - evenkeel.cluster.cluster
+  - evenkeel.cluster.cluster.claim
   - evenkeel.cluster.cluster.attributes
 seealso:
   - module: evenkeel.cluster.node_cordon

@@ -23,7 +23,10 @@ description:
   - If the new release does not start, the old one is started again where that is safe, and the task fails. The host
     does that by itself if the controller is gone.
   - The old release's image archives stay in place, for nodes may still need them. The playbook moves them aside.
-  - B(It neither drains the node nor takes the cluster's lock.) The playbook C(evenkeel.cluster.upgrade) does both.
+  - B(It does not drain the node.) It uses the API only with O(claim), to check once more that the other nodes can spare
+    this one.
+  - With a claim of the role C(evenkeel.cluster.node), the run has staged the release, C(evenkeel_reboot) can end the
+    restart in a reboot, and the revert is left to the role.
 options:
   version:
     description: The release to run, such as V(v1.33.4+rke2r1) or V(v1.33.4+k3s1). A channel will not do.
@@ -54,6 +57,8 @@ options:
 requirements:
   - RKE2 or K3s, systemd, Python 3.8 or later and root, on the host
 extends_documentation_fragment:
+  - evenkeel.cluster.cluster
+  - evenkeel.cluster.cluster.claim
   - evenkeel.cluster.cluster.attributes
 seealso:
   - module: evenkeel.cluster.node_drain

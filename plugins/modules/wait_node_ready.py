@@ -18,6 +18,7 @@ description:
     (V(cluster-dns)).
   - The probe pods use each node's own pause image and meet the restricted Pod Security level. They are removed at the
     end, or by Kubernetes if the playbook is killed.
+  - With O(claim), a Node that keeps its version must send a new heartbeat, as it stays Ready for a time when down.
   - Run it as root on the node's own host. It also connects to the host of the other node, which it finds in the
     inventory by that Node's name or address. Without such a host, the checks between nodes are not made.
 options:
@@ -25,7 +26,9 @@ options:
     description: The Node's name. The task fails if its host is another Node. The default is the host's own Node.
     type: str
   version:
-    description: The release that the kubelet must run, such as V(v1.33.4+rke2r1). By default any will do.
+    description:
+      - The release that the kubelet must run, such as V(v1.33.4+rke2r1).
+      - With O(claim), the default is the release that the node was restarted on. Otherwise any will do.
     type: str
   require:
     description:
@@ -53,6 +56,7 @@ requirements:
   - RKE2 or K3s, systemd, Python 3.8 or later and root, on the hosts
 extends_documentation_fragment:
   - evenkeel.cluster.cluster
+  - evenkeel.cluster.cluster.claim
   - evenkeel.cluster.cluster.attributes
 attributes:
   check_mode:
@@ -92,6 +96,7 @@ checks:
   description:
     - Each check's C(state), which is V(passed), V(failed) or V(not-checked), and the C(cause) if it did not pass.
     - Cluster DNS is not checked while all its pods wait for this node's uncordon. Call the module again after that.
+      With O(claim), M(evenkeel.cluster.wait_workloads_ready) does so.
   type: dict
   returned: success
 findings:

@@ -16,7 +16,8 @@ description:
     their start. Other health warnings and external clusters are ignored.
   - Waits until each CloudNativePG cluster has its instances ready and a settled primary. Hibernated clusters and
     fenced instances are ignored.
-  - Used alone, it does not know what was unhealthy before. Name that in O(waivers).
+  - With O(claim), it requires only the health that Ceph and Postgres had at the claim. Without one, it does not know
+    what was unhealthy before, so name that in O(waivers).
   - Fails at once when waiting cannot help, and names the nodes to uncordon or the volume to fix.
   - Without any of the three it returns at once. An error of the API is never taken for that.
   - It changes nothing, and waits in check mode too.
@@ -34,6 +35,7 @@ options:
     description:
       - With V(healthy), a node that has just been restarted and uncordoned. Longhorn must be back on it too.
       - With V(detached), the drained node. It is required then.
+      - With O(claim), the default is the claimed node.
     type: str
   timeout:
     description: How long to wait at most, in seconds or as a duration such as V(10m).
@@ -54,6 +56,7 @@ options:
     default: []
 extends_documentation_fragment:
   - evenkeel.cluster.cluster
+  - evenkeel.cluster.cluster.claim
   - evenkeel.cluster.cluster.attributes
 seealso:
   - module: evenkeel.cluster.node_drain
@@ -64,10 +67,12 @@ EXAMPLES = r"""
   evenkeel.cluster.wait_volumes_healthy:
     state: detached
     node: agent-1
+    kubeconfig: ~/.kube/production
 
 - name: After the uncordon, wait for the rebuilds
   evenkeel.cluster.wait_volumes_healthy:
     node: agent-1
+    kubeconfig: ~/.kube/production
     waivers: [volume-degraded:ci/cache, postgres-not-recovered:ci/*]
 """
 

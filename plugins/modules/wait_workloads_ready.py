@@ -17,12 +17,27 @@ description:
   - A workload that is scaled down or deleted meanwhile is followed. One that had 2 of 3 pods ready must return to 2.
   - Run it after the uncordon. It removes the record when it succeeds. Without a record, it only waits for the Node to
     be Ready.
+  - With O(claim), it also waits for the VMs that the drain stopped and until the service has been up for 10 seconds,
+    and the record stays until M(evenkeel.cluster.node_release).
   - A failure quotes the reason that Kubernetes gives, such as the scheduler's message or C(ReplicaFailure).
 options:
   name:
-    description: The Node's name.
+    description: The Node's name. It is required without O(claim).
     type: str
-    required: true
+  state:
+    description:
+      - V(ready) waits, after the uncordon, until the workloads are back.
+      - V(started) waits, after the drain, until the replacements that were scheduled on other nodes have started. If
+        they cannot start there, the node is still as it was and can take its pods back.
+    type: str
+    choices: [ready, started]
+    default: ready
+  soak:
+    description:
+      - With O(state=ready), how long the Node must first stay Ready.
+      - With O(claim), its service must not crash in that time either, and a request to stop the run cuts it short.
+    type: str
+    default: 0s
   timeout:
     description: How long to wait, in seconds or as a duration such as V(10m).
     type: str
@@ -34,6 +49,7 @@ options:
     default: []
 extends_documentation_fragment:
   - evenkeel.cluster.cluster
+  - evenkeel.cluster.cluster.claim
   - evenkeel.cluster.cluster.attributes
 attributes:
   check_mode:

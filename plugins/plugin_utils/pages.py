@@ -9,7 +9,7 @@ import jinja2
 from ..module_utils.rules.reports import documents, reports, timelines
 from ..module_utils.rules.texts import printable
 
-TEMPLATE = Path(__file__).parents[2] / "roles/report/templates/report.html.j2"
+TEMPLATE = Path(__file__).with_name("report.html.j2")
 
 
 def html(report: reports.Report) -> str:

@@ -1,4 +1,4 @@
-"""Keeps the lock while the user's own tasks run. Without it, a long hook would look like a dead run."""
+"""Keeps the lock while the user's own tasks run. Without it, a long task would look like a dead run."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import time
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 from ..module_utils.rules.findings import NotYet
@@ -25,11 +26,12 @@ def _is_alive(pid: int) -> bool:
     return True
 
 
-def renew_while(task: Task, flag: Path) -> None:
-    """Leave a process behind that ends with this file, the lock or ansible-playbook, whichever goes first.
+def renew_while(task: Task, is_wanted: Callable[[], bool]) -> None:
+    """Leave a process behind. It ends when it is no longer wanted, when the lock is lost, or with ansible-playbook.
 
-    Call it before the task has connected to the API: the two processes cannot share a connection.
+    Call it before the task's first request to the API: the two processes cannot share a connection.
     """
+    task.api  # noqa: B018 (the credentials may have to come over SSH, which the child must not use)
     origin = multiprocessing.parent_process()
     playbook = origin.pid if origin and origin.pid else os.getppid()
     with warnings.catch_warnings():
@@ -38,7 +40,7 @@ def renew_while(task: Task, flag: Path) -> None:
         if os.fork():
             return
     try:
-        while flag.exists() and _is_alive(playbook):
+        while is_wanted() and _is_alive(playbook):
             with contextlib.suppress(NotYet):
                 task.renew_if_due()
             time.sleep(PERIOD)

@@ -1,82 +1,140 @@
-"""What a step has at hand: its options, the host, the API, the run and the waiter."""
+"""What a module has at hand: its options, the host, the API, the waiting loop and perhaps a run."""
 
 from __future__ import annotations
 
 import contextlib
-import os
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-import yaml
 from ansible.errors import AnsibleError
-from ansible.plugins.action import ActionBase
 
 from ..module_utils.cluster import events, lock
 from ..module_utils.cluster.api import Api, now
 from ..module_utils.rules.findings import Failure, Finding, refuse
-from ..module_utils.rules.inputs import reboot_modes, settings
+from ..module_utils.rules.inputs import settings
 from ..module_utils.rules.inputs.settings import Settings
 from ..module_utils.rules.plans import locks
 from ..module_utils.rules.plans.locks import Lock
-from ..module_utils.rules.reports import reports
-from . import connecting, other_hosts, task_files
-from .remote import Remote, plain
-from .run import CLAIMED, Run
+from ..module_utils.rules.plans.plans import Entry
+from .ansible_internals import Context
+from .connecting import Connector
+from .remote import Remote
+from .state.run import Run
 from .waiting import Waiter, say
 
 RENEW_SECONDS = locks.LEASE_SECONDS / 5
 
 
-def structure_of(value: object, name: str) -> object:
-    """Read YAML or JSON that came as text, from a survey or from a file."""
-    try:
-        return yaml.safe_load(str(value)) if isinstance(value, str) else value
-    except yaml.YAMLError as error:
-        problem = f"{name} is neither YAML nor JSON: {' '.join(str(error).split())}"
-        raise Failure(Finding("bad-input", name, problem)) from None
-
-
 class Task:
-    def __init__(self, action: ActionBase, variables: dict[str, Any], step: str) -> None:
-        self._action = action
-        self.variables, self.step = variables, step
+    def __init__(self, context: Context, module: str, step: str, *, is_timed: bool) -> None:
+        self.context, self.variables, self.check_mode = context, context.variables, context.check_mode
+        self.module, self.step, self.is_timed = module, step, is_timed
         self.options: dict[str, Any] = {}
-        self.check_mode = bool(action._task.check_mode)
         self.changed = self._renews = False
-        # Whether it goes into the report's list of steps.
-        self.is_a_step = True
-        self.run = Run.current()
-        self.remote = Remote(action, variables)
-        self._others: dict[str, Remote] = {}
+        self.remote = Remote(context.connection)
         self.waiter = Waiter(self.remote.name, step)
+        self._run: Run | None = None
+        self._others: dict[str, Remote] = {}
         self.start_clock()
 
     def start_clock(self) -> None:
         self.started, self.clock = now(), time.monotonic()
 
-    @property
-    def own_host(self) -> str:
-        """Whatever it is delegated to."""
-        return str(self.variables["inventory_hostname"])
+    def bad_input(self, problem: str, remedy: str = "") -> Failure:
+        return Failure(Finding("bad-input", self.module, f"{self.module}: {problem}", remedy))
+
+    def join_run(self) -> None:
+        """A public module is part of a run only through its option `claim` or `run`. An empty one is no way around."""
+        if self.module.startswith("_"):
+            self._run = Run.of_the_roles()
+        elif "claim" in self.context.arguments:
+            self._join_claim(self.options["claim"] or {})
+        elif "run" in self.context.arguments:
+            self._run = Run.find(self.options["run"] or "")
+            self.run  # noqa: B018 (it fails if there is none)
+
+    def _join_claim(self, claim: dict[str, str]) -> None:
+        run = Run.find(str(claim.get("run", "")))
+        entry = next((each for each in run.entries if each.node == claim.get("node")), None) if run else None
+        if not (run and entry and run.node(entry.node).is_claimed):
+            raise self.bad_input("the claim is empty, or has been released.", "give it the claim of node_claim.")
+        if entry.host != self.remote.name:
+            raise self.bad_input(f"the claim is for {entry.node}.", f"run the task on its host, {entry.host}.")
+        self._run, self.waiter.subject = run, entry.node
+
+    def join(self, run: Run) -> None:
+        self._run = run
+
+    def end_run(self) -> None:
+        self.run.end()
+        self._run = None
 
     @property
-    def upgrade(self) -> Run:
-        if self.run is None:
-            problem = "This step is internal to the playbook evenkeel.cluster.upgrade, and does not work alone."
-            raise Failure(Finding("bad-input", self.step, problem))
-        return self.run
+    def has_run(self) -> bool:
+        return self._run is not None
+
+    @property
+    def is_planned(self) -> bool:
+        """Whether it is part of a run of the roles, which has a preflight and a report."""
+        return self._run is not None and self._run.kind.has_preflight
+
+    @property
+    def run(self) -> Run:
+        if self._run is None:
+            raise self.bad_input("no run has begun.", "apply the role evenkeel.cluster.prepare in an earlier play.")
+        return self._run
+
+    @cached_property
+    def entry(self) -> Entry:
+        entry = self.run.entry_of(self.remote.name)
+        if entry is None:
+            raise Failure(Finding("not-planned", self.remote.name, f"The plan has no work for {self.remote.name}."))
+        return entry
+
+    @property
+    def settings(self) -> Settings:
+        """The run's, as they hold for the task's host."""
+        return self.run.settings_of(self.remote.name)
+
+    @property
+    def lock_holder(self) -> str:
+        """The run's id, if it holds the lock."""
+        return self._run.id if self._run and self._run.locked else ""
+
+    def node_name(self, option: str = "name") -> str:
+        """The Node that the option or the claim names. The task's messages are about it from now on."""
+        name = self.options[option] or (self.entry.node if self._run else "")
+        if not name:
+            raise self.bad_input(f"give the option {option}, or a claim.")
+        if self._run and name != self.entry.node:
+            raise self.bad_input(f"the claim is for {self.entry.node}, and not for {name}.")
+        self.waiter.subject = name
+        return str(name)
+
+    def read(self, *names: str) -> dict[str, Any]:
+        """Convert options that take what people type, such as durations. A run's waivers and consent count too."""
+        values, findings = settings.read_values({name: self.options[name] for name in names})
+        refuse(findings)
+        if self._run and "waivers" in values:
+            values["waivers"] = [*values["waivers"], *self._run.settings.waivers]
+        if self._run and "allow_downtime" in values:
+            values["allow_downtime"] |= self._run.settings.allow_downtime
+        return values
+
+    @cached_property
+    def connector(self) -> Connector:
+        return Connector(self.context, self.remote, self.options.get("kubeconfig"), self.options.get("context"))
 
     @cached_property
     def api(self) -> Api:
-        return connecting.connect(self)
+        return self.connector.connect()
 
     def other_host(self, name: str) -> Remote:
         if name not in self._others:
             try:
-                self._others[name] = Remote(*other_hosts.action_on(name, self._action))
+                self._others[name] = Remote(self.context.connect_to(name))
             except AnsibleError as error:
                 raise Failure(Finding("host-error", name, f"Cannot connect to {name}: {error}")) from None
         return self._others[name]
@@ -85,73 +143,41 @@ class Task:
         for remote in (self.remote, *self._others.values()):
             remote.close()
 
-    def environment(self) -> dict[str, str]:
-        """The controller's variables, overlaid with the task's `environment`, as kubernetes.core's users expect."""
-        own: dict[str, Any] = {}
-        self._action._compute_environment_string(own)
-        return {**os.environ, **{name: str(value) for name, value in own.items()}}
-
-    def given(self, variables: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """The user's variables, without their prefix."""
-        source = self.variables if variables is None else variables
-        names = [name for name in settings.NAMES if settings.PREFIX + name in source]
-        values = {name: plain(self._action._templar.template(source[settings.PREFIX + name])) for name in names}
-        return {**values, "gates": structure_of(values["gates"], "evenkeel_gates")} if "gates" in values else values
-
-    @cached_property
-    def settings(self) -> Settings:
-        return self.settings_from(self.given())
-
-    def settings_from(self, given: Mapping[str, object]) -> Settings:
-        playbook = self.upgrade.playbook
-        may_name_it = playbook == reports.VERIFY and bool(str(given.get("version") or "").strip())
-        read = settings.read(given, with_version=playbook in reports.NEED_VERSION or may_name_it)
-        reboot = read.reboot or (reboot_modes.ALWAYS if playbook == reports.REBOOT else reboot_modes.NEVER)
-        return replace(read, version=self.upgrade.load("release", read.version), reboot=reboot)
-
-    def check_tasks(self, path: str) -> list[str]:
-        own = self._action._task
-        return task_files.check(path, self._action._loader, own.get_play(), own.get_variable_manager())
-
-    def read(self, *names: str) -> dict[str, Any]:
-        """Convert options that take what people type, such as durations."""
-        values, findings = settings.read_values({name: self.options[name] for name in names})
-        refuse(findings)
-        return values
-
     def warn(self, findings: list[Finding]) -> None:
         for each in findings:
             say(f"{self.waiter.subject}: [{each.id}] {each.problem}")
-        if self.run:
-            self.run.note(findings)
+        if self._run:
+            self._run.findings.add(*findings)
 
-    def owner_of(self, node: str) -> str:
-        """The run's id if it has claimed this node, else nothing."""
-        return self.run.id if self.run and node in self.run.marked(CLAIMED) else ""
+    def post_event(self, node: str, reason: str, message: str, *, warns: bool = False) -> None:
+        if not self.check_mode:
+            events.tell(self.api, node, f"Evenkeel{reason}", message, self.run.id, warns=warns)
 
     def change_lock(self, decide: Callable[[Lock], Lock] = lambda held: held) -> None:
-        """One compare-and-swap that also checks and renews the lock."""
-        lock.update(self.api, lambda held: decide(locks.renew(held, self.upgrade.id, now())))
-        self.upgrade.path("renewed").touch()
-
-    def tell(self, node: str, reason: str, message: str, *, warns: bool = False) -> None:
-        events.tell(self.api, node, f"Evenkeel{reason}", message, self.upgrade.id, warns=warns)
+        """One compare-and-swap that also checks and renews the lock. In check mode, only the decision is tried."""
+        run = self.run
+        if self.check_mode:
+            decide(lock.read(self.api))
+        else:
+            lock.update(self.api, lambda held: decide(locks.renew(held, run.id, now())))
+            (run.folder / "renewed").touch()
 
     def renew_if_due(self) -> None:
         # Many hosts' tasks run at once, and one renewal serves them all.
         with contextlib.suppress(FileNotFoundError):
-            if 0 <= time.time() - self.upgrade.path("renewed").stat().st_mtime < RENEW_SECONDS:
+            if 0 <= time.time() - (self.run.folder / "renewed").stat().st_mtime < RENEW_SECONDS:
                 return
-        self.change_lock()
+        if self.lock_holder:
+            self.change_lock()
 
     def keep_lock(self, *, check_now: bool) -> None:
-        if self.run and self.run.locked:
+        if self.lock_holder:
             self.waiter.until("checking the lock", self.change_lock if check_now else self.renew_if_due)
             self.renew_lock()
 
     def renew_lock(self) -> None:
         """While the task lasts, and whenever the API answers."""
-        if self.run and self.run.locked and not self._renews:
+        if self.lock_holder and not self._renews:
             self.api  # noqa: B018 (templating and SSH must stay in the main thread)
             self._renews = True
             self.waiter.every(1, self.renew_if_due)

@@ -1,8 +1,11 @@
 """Further Python environments beside .venv, each with the Python that its ansible-core wants."""
 
 import asyncio
+import os
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import rattler
 
@@ -17,6 +20,11 @@ WANTED = {
     # galaxy-importer pins another ansible-lint than ours.
     "checkers": ("3.13", "ansible-builder~=3.2", "antsibull-docs~=2.28", "galaxy-importer~=0.4.44"),
 }
+
+
+def playbook_program():
+    """tests/cores runs the unit tests that start ansible-playbook again, with other releases."""
+    return os.environ.get("ANSIBLE_PLAYBOOK_UNDER_TEST") or Path(sys.executable).with_name("ansible-playbook")
 
 
 async def _install_python(version, folder):

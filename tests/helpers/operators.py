@@ -7,10 +7,15 @@ from plugins.module_utils.rules import labels
 from plugins.module_utils.rules.inputs.settings import Settings
 from plugins.module_utils.rules.plans.locks import Lock
 from plugins.plugin_utils import waiting
-from plugins.plugin_utils.run import Run
-from plugins.plugin_utils.steps import overlap, volumes
+from plugins.plugin_utils.state.run import Run
+from plugins.plugin_utils.steps import node_queue, volumes
 
 STALL = Settings().volume_stall_timeout
+
+
+def await_recovery(task, node):
+    chosen = task.settings
+    volumes.await_healthy(task, node, chosen.waivers, 0, chosen.volume_stall_timeout, chosen.volume_timeout)
 
 
 class Cluster:
@@ -18,11 +23,11 @@ class Cluster:
 
     def __init__(self, folder, monkeypatch):
         self.objects, self.groups, self.requests, self.changes, self.out, self.now = {}, set(), [], [], [], 0
-        self.run = Run()
-        self.run.folder = folder
+        # Until the preflight has looked, the tasks are those of modules without a claim.
+        self.run, self.has_run = Run(folder), False
         monkeypatch.setattr(waiting, "time", self)
         monkeypatch.setattr(lock, "read", lambda _: Lock(out=self.out))
-        monkeypatch.setattr(overlap, "companions", lambda _, node: set(self.out) - {node})
+        monkeypatch.setattr(node_queue, "companions", lambda _, node: set(self.out) - {node})
         for name in "abcd":
             self.node(name)
 
@@ -70,9 +75,12 @@ class Cluster:
 
     def task(self, **settings):
         waiter = waiting.Waiter("cluster", "")
-        return SimpleNamespace(api=self, run=self.run, upgrade=self.run, settings=Settings(**settings), waiter=waiter)
+        return SimpleNamespace(
+            api=self, run=self.run, has_run=self.has_run, settings=Settings(**settings), waiter=waiter
+        )
 
     def detect(self):
+        self.has_run = True
         return [(each.id, each.severity) for each in volumes.detect(self.task())]
 
     def waits(self, step, node, **settings):

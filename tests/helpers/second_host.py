@@ -8,15 +8,13 @@ import yaml
 ACTION = """
 import json, pathlib
 from ansible.plugins.action import ActionBase
-from ansible_collections.evenkeel.cluster.plugins.plugin_utils.other_hosts import action_on
+from ansible_collections.evenkeel.cluster.plugins.plugin_utils.ansible_internals import Context
 
 class ActionModule(ActionBase):
-    _requires_connection = False
-
     def run(self, tmp=None, task_vars=None):
         seen = {}
         for name in ("plain", "own"):
-            connection = action_on(name, self)[0]._connection
+            connection = Context(self, task_vars).connect_to(name)._plugin
             seen[name] = [connection.get_option(key) for key in ("host", "remote_user", "password", "ssh_common_args")]
             seen[name].append(connection.become and connection.become.get_option("become_pass"))
         pathlib.Path("seen.json").write_text(json.dumps(seen))

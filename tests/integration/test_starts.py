@@ -97,9 +97,11 @@ def test_a_file_that_cannot_be_parsed_is_named_with_its_line(tmp_path, configure
 @pytest.mark.slow
 def test_a_moved_kubelet_folder_is_the_disk_that_is_counted(module, harm):
     harm("agent-1", "mkdir -p /srv/kubelet; mount -t tmpfs -o size=1m x /srv/kubelet", "umount /srv/kubelet")
-    sources = module("internal_host", on="agent-1", operation="sources")["sources"]
-    known = {"fingerprint": sources["fingerprint"], "settings": {"kubelet-root-dir": "/srv/kubelet"}}
-    disk = module("internal_host", on="agent-1", operation="inspect", known=known)["host"]["inspection"]["disks"]
+    sources = module("_host", on="agent-1", operation="sources")["sources"]
+    known = {"fingerprint": sources["fingerprint"], "settings": {"kubelet-root-dir": "/srv/kubelet"}, "questions": {}}
+    disk = module("_host", on="agent-1", operation="inspect", arguments={"asks_os": False}, known=known)["host"][
+        "inspection"
+    ]["disks"]
     assert (disk["kubelet"]["folder"], disk["kubelet"]["size"]) == ("/srv/kubelet", 1 << 20)
 
 

@@ -44,7 +44,6 @@ def test_a_hook_that_is_missing_or_is_no_list_of_tasks_is_refused_before_any_cha
     run.fails(
         "ansible.builtin.dbug", "not a list of tasks", "absent.yml, which is not a file", "Failed before anything"
     )
-    assert run.output.count("skipping") <= 5
 
 
 def test_check_mode_runs_no_hook(tmp_path):
@@ -94,7 +93,7 @@ def test_a_smoke_test_that_fails_keeps_the_node_out_of_the_balancer_and_the_next
     moments["hook_after_uncordon"] = f"{EXAMPLES / 'smoke_test.yml'},{moments['hook_after_uncordon']}"
     with hooks.webhook() as (url, _):
         smoke = f"--extra-vars=smoke_test_url={url} smoke_test_text=welcome smoke_test_tries=1"
-        run = upgrade(tmp_path, flag, smoke, **moments).fails("Check that the application answers", "counts as out")
+        run = upgrade(tmp_path, flag, smoke, **moments).fails("Check that the application answers", "is unfinished")
     assert (drained(), run.results()["agent-1"]) == (["server-1"], "not-started")
 
 

@@ -128,6 +128,6 @@ def test_no_event_holds_a_secret_and_no_artifact_has_an_inputs_name(tower, chat)
     secrets = lab.ssh("server-1", f"sed -n 2p {files}/tls/client-admin.key; cat {files}/token").split()
     secrets += [admin["client-key-data"][60:100], PASSWORD, chat[0].rpartition("/")[2]]
     said = json.dumps([(job.events, job.output) for job in tower.jobs])
-    assert said.count("internal_host") > 10
+    assert said.count("_host.py") > 10
     assert [each for each in secrets if each in said] == []
     assert {name for job in tower.jobs for name in job.artifacts} == {"evenkeel_result"}

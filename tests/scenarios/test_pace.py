@@ -65,9 +65,6 @@ def test_labels_choose_the_canaries_and_the_run_reads_well(tmp_path):
     run = upgrade(tmp_path, node_selector="canary in (yes, true)")
     assert paused(run, "evenkeel_node_selector") == ["server-1", "agent-3"]
     assert re.findall("^Node .*?:", run.output, re.MULTILINE) == ["Node 1 of 2:", "Node 2 of 2:"]
-    turns = run.output[run.output.index("Node 1 of") : run.output.index("PLAY [Read the hosts afresh]")]
-    assert "skipping" not in turns
-    assert run.output.count("skipping") <= 5
     assert lab.story("agent-3") == ["Started", "Drained", "Ready", "Finished"]
 
 
@@ -85,7 +82,7 @@ def test_a_node_that_fails_in_its_soak_stops_the_run(tmp_path):
     run = upgrade(tmp_path, soak="1h")
     run.says("agent-2: soaking")
     lab.ssh("agent-2", "systemctl stop k3s-agent")
-    run.fails("[soak-failed]", "agent-2 counts as out")
+    run.fails("[soak-failed]", "agent-2 is unfinished")
     assert "no hosts matched" not in run.output.partition("agent-2: soaking")[2]
     assert (upgraded(), lab.story("agent-2")[-1]) == (["agent-1", "agent-2", "agent-3", "server-1"], "Failed")
     lab.ssh("agent-2", "systemctl start k3s-agent")

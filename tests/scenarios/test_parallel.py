@@ -154,7 +154,7 @@ def test_the_first_failure_stops_new_nodes_and_those_under_way_are_finished(tmp_
     brake.fail("agent-2")
     assert until("the failure in the lock", lambda: lock()["failed"]) == "agent-2: hook after_start failed"
     brake.release(*agents(1, 3, 4, 5))
-    run.fails("out of order", "agent-2 counts as out")
+    run.fails("out of order", "agent-2 is unfinished")
     assert [run.results()[name] for name in agents(1, 2, 3, 4, 5)] == [
         "restarted",
         "failed",

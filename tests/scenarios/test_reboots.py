@@ -70,7 +70,7 @@ def test_a_plain_restart_begins_a_new_round_and_reboots_nothing(tmp_path):
 
 def test_a_patch_that_fails_leaves_its_node_out(tmp_path):
     broken = hooks.write(tmp_path, "patch", {"ansible.builtin.command": "false"})
-    reboot(tmp_path, "--limit=agent-1", reboot="if-required", hook_patch=broken).fails("[hook-failed]", "counts as out")
+    reboot(tmp_path, "--limit=agent-1", reboot="if-required", hook_patch=broken).fails("[hook-failed]", "is unfinished")
     assert lab.cordoned() == ["agent-1"]
 
 

@@ -35,7 +35,7 @@ def watched(tmp_path):
     places = dict.fromkeys(["ANSIBLE_LOCAL_TEMP", "TMPDIR"], tmp_path / "temporary")
     yield {"env": {**places, "ANSIBLE_LOG_PATH": tmp_path / "log"}, "backup_dir": tmp_path / "backups"}
     left = [path for path in tmp_path.rglob("*") if path.is_file() and tmp_path / "backups" not in path.parents]
-    assert "internal_host" in (tmp_path / "log").read_text()
+    assert "_host.py" in (tmp_path / "log").read_text()
     assert [path for path in left if any(each.encode() in path.read_bytes() for each in secrets)] == []
     assert token not in lab.ssh("server-1", "journalctl; find /var/lib/evenkeel -name '*.log' -exec cat {} +")
 
@@ -53,7 +53,7 @@ def test_a_server_that_comes_up_by_itself_meanwhile_is_not_restarted_without_the
         "server-1", f"rke2-killall.sh; mkdir /var/lib/evenkeel; cat >{JOURNAL}", json.dumps({"format": 4, **stored})
     )
     run = Controller(playbook.words(report_dir=tmp_path))
-    while not (run.is_held(60) and "PLAY [Bring the API back]" in run.output):
+    while not (run.is_held(60) and "Finish the server's restart" in run.output):
         assert not run.is_silent, run.output
         run.proceed()
     lab.ssh("server-1", "systemctl start rke2-server")

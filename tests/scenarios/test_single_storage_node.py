@@ -36,7 +36,7 @@ def test_a_rollback_needs_a_waiver_for_longhorn_and_lets_the_volumes_detach_firs
         try:
             counts.append(len(kube.get("/apis/storage.k8s.io/v1/volumeattachments")["items"]))
         except LabError:
-            return "PLAY [Stop every node]" in run.output
+            return "Killall, and restore the old files" in run.output
         return False
 
     run = Playbook(tmp_path, name="rollback", confirm_rollback=backup, waivers="rollback-longhorn:longhorn")

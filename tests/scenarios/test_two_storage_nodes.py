@@ -49,7 +49,7 @@ def test_with_waivers_the_run_ends_and_a_closed_gate_keeps_its_node_out(tmp_path
     gates = f"--extra-vars={json.dumps({'evenkeel_gates': [GATE]})}"
     with Observer() as observer:
         run = Playbook(tmp_path, gates, waivers=waivers, stop_vms=vm.label)
-        run.fails("A gate is closed: for Node server-1", "server-1 counts as out")
+        run.fails("A gate is closed: for Node server-1", "server-1 is unfinished")
         kube.kubectl("label", "nodes", "--all", "checked=yes")
         run = Playbook(tmp_path, gates, waivers=waivers, stop_vms=vm.label).succeeds()
     assert (run.plan, run.report["status"], lab.traces()) == (["server-1", "agent-1"], "complete", [])

@@ -11,7 +11,7 @@ from plugins.module_utils.cluster import addon_workloads, charts, manifests, nod
 from plugins.module_utils.cluster.addons import ChartProof, breakage
 from plugins.module_utils.rules.addons.addons import Chart, Manifest
 from plugins.module_utils.rules.findings import NotYet
-from plugins.plugin_utils.steps import planning
+from plugins.plugin_utils.steps import addon_checks
 
 HOSTNAME = "kubernetes.io/hostname"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -156,15 +156,14 @@ def test_a_rollout_that_cannot_proceed_is_waived_for_that_add_on_alone(waiver):
 @pytest.mark.parametrize(("role", "ids"), [("server", ["addon-cannot-roll-out"]), ("agent", [])])
 def test_the_preflight_minds_rollouts_only_when_a_server_is_to_be_upgraded(monkeypatch, role, ids):
     cluster = canal()
-    monkeypatch.setattr(planning.gates, "foresee", lambda *_: [])
-    monkeypatch.setattr(planning.plans, "has_begun", lambda _: False)
-    monkeypatch.setattr(planning, "_chart_risks", lambda _: [])
+    monkeypatch.setattr(addon_checks.plans, "has_begun", lambda _: False)
+    monkeypatch.setattr(addon_checks, "_chart_risks", lambda _: [])
     waiter = SimpleNamespace(until=lambda _, look, *__: look())
-    task = SimpleNamespace(api=cluster, waiter=waiter, upgrade=SimpleNamespace(playbook="upgrade"))
+    task = SimpleNamespace(api=cluster, waiter=waiter)
     host = SimpleNamespace(inspection=SimpleNamespace(charts=["rke2-canal"], manifests=[]))
     seen = SimpleNamespace(hosts=[host], nodes=nodes.every(cluster), settings=SimpleNamespace(waivers=cluster.waivers))
-    entry = SimpleNamespace(action=planning.plans.UPGRADE, role=role, unfinished=False)
-    assert [each.id for each in planning._in_the_cluster(task, seen, [entry])] == ids
+    entry = SimpleNamespace(action=addon_checks.plans.UPGRADE, role=role, unfinished=False)
+    assert [each.id for each in addon_checks.check(task, seen, [entry])] == ids
 
 
 def cilium(ready=1, down=0, *, old=0, available=1, pod=None, **strategy):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from helpers.operators import STALL, Cluster
+from helpers.operators import STALL, Cluster, await_recovery
 from plugins.module_utils.rules.findings import Failure
 from plugins.plugin_utils import waiting
 from plugins.plugin_utils.steps import volumes
@@ -47,14 +47,14 @@ def rook(bare):
 
 def test_a_cluster_without_them_is_asked_only_in_the_preflight(bare):
     assert (bare.detect(), volumes.is_present(bare.run), len(bare.requests)) == ([], False, 3)
-    assert bare.waits(volumes.await_spare, "a") == bare.waits(volumes.await_recovery, "a") == 0
+    assert bare.waits(volumes.await_spare, "a") == bare.waits(await_recovery, "a") == 0
     assert len(bare.requests) == 3
 
 
 def test_a_health_warning_for_another_reason_demands_nothing(rook):
     assert (rook.detect(), volumes.is_present(rook.run)) == ([], True)
     report(rook, RECENT_CRASH="1 daemons have recently crashed", OSD_FLAGS="1 OSDs have {NOOUT} flags set")
-    assert rook.waits(volumes.await_spare, "a") == rook.waits(volumes.await_recovery, "a") == 0
+    assert rook.waits(volumes.await_spare, "a") == rook.waits(await_recovery, "a") == 0
 
 
 def test_an_external_cluster_is_ignored(rook):
@@ -76,9 +76,9 @@ def test_a_recovery_that_stalls_fails_in_cephs_words_and_can_be_waived(rook):
     rook.detect()
     report(rook, PG_DEGRADED=degraded(7))
     with pytest.raises(waiting.Timeout, match=r"(?s)7/9000 objects degraded.*add ceph-not-recovered:ns/ceph"):
-        rook.waits(volumes.await_recovery, "a")
+        rook.waits(await_recovery, "a")
     assert rook.now == STALL + 10
-    assert rook.waits(volumes.await_recovery, "a", waivers=["ceph-not-recovered:ns/*"]) == 0
+    assert rook.waits(await_recovery, "a", waivers=["ceph-not-recovered:ns/*"]) == 0
 
 
 def test_progress_is_measured_from_the_peak_after_the_osd_is_back(rook):
@@ -90,7 +90,7 @@ def test_progress_is_measured_from_the_peak_after_the_osd_is_back(rook):
     for step in (1, 2, 3):
         rook.at(600 * step, lambda step=step: report(rook, LATER, PG_DEGRADED=degraded(900 - step)))
     rook.at(2400, lambda: report(rook, LATER))
-    assert rook.waits(volumes.await_recovery, "a") == 2400
+    assert rook.waits(await_recovery, "a") == 2400
 
 
 @pytest.mark.parametrize("detects", [True, False])
@@ -100,13 +100,13 @@ def test_a_good_status_from_before_the_node_came_back_proves_nothing(rook, detec
     daemon(rook, "osd", "a", LATE)
     rook.at(20, lambda: report(rook, LATE))
     rook.at(80, lambda: report(rook, LATER))
-    assert rook.waits(volumes.await_recovery, "a") == 80
+    assert rook.waits(await_recovery, "a") == 80
 
 
 def test_a_status_that_rook_does_not_refresh_is_not_waited_for(rook):
     daemon(rook, "osd", "a", LATE)
     report(rook, spec={"healthCheck": {"daemonHealth": {"status": {"disabled": True}}}}, PG_DEGRADED=degraded(1))
-    assert rook.waits(volumes.await_recovery, "a") == 0
+    assert rook.waits(await_recovery, "a") == 0
 
 
 @pytest.mark.parametrize(("managed", "seconds"), [(True, 50), (False, 0)])
@@ -115,7 +115,7 @@ def test_rooks_budgets_count_only_if_it_manages_them(rook, managed, seconds):
     rook.detect()
     rook.put("poddisruptionbudgets", "rook-ceph-osd-host-b", {}, {"disruptionsAllowed": 0})
     rook.at(50, lambda: rook.objects["poddisruptionbudgets"].pop("rook-ceph-osd-host-b"))
-    assert rook.waits(volumes.await_recovery, "a") == seconds
+    assert rook.waits(await_recovery, "a") == seconds
 
 
 def test_an_osd_that_was_down_before_is_reported_and_no_other_may_join_it(rook):
@@ -125,7 +125,7 @@ def test_an_osd_that_was_down_before_is_reported_and_no_other_may_join_it(rook):
     assert rook.waits(volumes.await_spare, "a") == 0
     daemon(rook, "osd", "a", since="")
     with pytest.raises(waiting.Timeout) as late:
-        rook.waits(volumes.await_recovery, "a")
+        rook.waits(await_recovery, "a")
     assert [each.key for each in late.value.findings] == ["ceph-daemon-down:ns/rook-ceph-osd-a"]
 
 
@@ -147,7 +147,7 @@ def test_an_osd_that_a_cordon_keeps_off_its_node_fails_the_wait_at_once(rook):
     rook.node("a", unschedulable=True)
     daemon(rook, "osd", "a", placed=False)
     with pytest.raises(Failure, match="kubectl uncordon a"):
-        rook.waits(volumes.await_recovery, "a")
+        rook.waits(await_recovery, "a")
     assert rook.now == 0
 
 
@@ -158,7 +158,7 @@ def test_what_our_own_unfinished_node_causes_is_not_reported_and_must_be_repaire
     assert rook.detect() == []
     rook.at(30, lambda: report(rook, LATER))
     rook.at(60, lambda: daemon(rook, "osd", "a", LATE))
-    assert rook.waits(volumes.await_recovery, "a") == 60
+    assert rook.waits(await_recovery, "a") == 60
 
 
 def test_two_nodes_with_osds_are_never_out_together_and_any_other_looks_past_them(rook):
@@ -171,14 +171,14 @@ def test_two_nodes_with_osds_are_never_out_together_and_any_other_looks_past_the
     rook.node("b", unschedulable=True)
     daemon(rook, "osd", "b", placed=False)
     report(rook, OSD_DOWN="1 osds down", PG_DEGRADED=degraded(9))
-    assert rook.waits(volumes.await_spare, "d") == rook.waits(volumes.await_recovery, "d") == 0
+    assert rook.waits(volumes.await_spare, "d") == rook.waits(await_recovery, "d") == 0
 
 
 def test_a_node_stops_waiting_for_one_that_has_failed(rook):
     rook.detect()
     rook.out = ["a", "b"]
     rook.waits(volumes.await_spare, "a")
-    rook.at(30, lambda: rook.run.append("failures", {}))
+    rook.at(30, lambda: rook.run.failures.add("a failure"))
     assert rook.waits(volumes.await_spare, "b") == 30
 
 
@@ -188,16 +188,14 @@ def test_of_two_unfinished_nodes_the_last_one_back_waits_for_ceph(rook):
     daemon(rook, "osd", "b", placed=False)
     report(rook, PG_DEGRADED=degraded(9))
     rook.detect()
-    assert rook.waits(volumes.await_recovery, "a") == 0
+    assert rook.waits(await_recovery, "a") == 0
     daemon(rook, "osd", "b", LATE)
     rook.at(70, lambda: report(rook, LATER))
-    assert rook.waits(volumes.await_recovery, "b") == 70
+    assert rook.waits(await_recovery, "b") == 70
 
 
 def test_the_module_alone_demands_full_health(rook):
     report(rook, PG_DEGRADED=degraded(9))
     rook.at(30, lambda: report(rook))
-    task = rook.task()
-    task.run, task.options = None, {"node": None, "state": "healthy"}
-    task.read = lambda *_: {"timeout": 600, "stall_timeout": 60, "stable_for": 10, "waivers": []}
-    assert (volumes.wait(task), rook.now) == ({"longhorn": False, "ceph": True, "postgres": False}, 40)
+    watch = volumes.await_healthy(rook.task(), "", [], stable=10, stall=60, cap=600)
+    assert (watch.has_ceph, watch.has_postgres, rook.now) == (True, False, 40)

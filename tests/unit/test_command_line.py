@@ -1,11 +1,9 @@
 """Real runs of ansible-playbook. Without a version they stop at their input, and so need no host."""
 
 import json
-import os
 import signal
 import socket
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +11,7 @@ import yaml
 
 from helpers import hooks, reports
 from helpers.clusters import NEW
+from helpers.environments import playbook_program
 from labkit.support import until
 
 UPGRADE, NO_VERSION = "evenkeel.cluster.upgrade", "evenkeel_version"
@@ -24,7 +23,6 @@ OWN_PLAY = {
     "ignore_unreachable": True,
     "tasks": [{"name": "Mine", "debug": {}, "tags": "web"}],
 }
-PROGRAM = os.environ.get("ANSIBLE_PLAYBOOK_UNDER_TEST") or Path(sys.executable).with_name("ansible-playbook")
 
 
 @pytest.fixture(autouse=True)
@@ -45,7 +43,7 @@ def write_inventory(port, **of_the_agent):
 
 def start(*words):
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.Popen([PROGRAM, "-i", "hosts.yml", *words], text=True, **streams)
+    return subprocess.Popen([playbook_program(), "-i", "hosts.yml", *words], text=True, **streams)
 
 
 def run(*words):
@@ -148,7 +146,7 @@ def test_listing_works_with_any_tags(option):
 def test_a_hook_that_cannot_reach_its_host_is_named_in_a_failed_report(tmp_path, where):
     hook = hooks.write(tmp_path, "hook", {"raw": "true", **where}, {"name": "Later", "debug": {}})
     status, said = run(UPGRADE, "-e", f"evenkeel_hook_on_failure={hook}")
-    assert (status, "TASK [evenkeel.cluster.hook : Later]" in said) == (4, False)
+    assert (status, "Later]" in said) == (4, False)
     assert [each["step"] for each in report()["failures"]] == ["check", "hook on_failure"]
     assert "[hook-failed] evenkeel_hook_on_failure did not finish" in said
 

@@ -3,19 +3,19 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from helpers import hooks
 from helpers.clusters import NEW
+from helpers.environments import playbook_program
 
 HERE = {"delegate_to": "localhost"}
 
 
 def fails(folder, **variables):
     given = {"ansible_python_interpreter": sys.executable, **{f"evenkeel_{k}": str(v) for k, v in variables.items()}}
-    words = [Path(sys.executable).with_name("ansible-playbook"), "-i", "node,", "-e", json.dumps(given)]
+    words = [playbook_program(), "-i", "node,", "-e", json.dumps(given)]
     options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
     done = subprocess.run([*words, "evenkeel.cluster.upgrade"], cwd=folder, check=False, **options)
     assert done.returncode == 2, done.stdout + done.stderr

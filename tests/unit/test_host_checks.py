@@ -1,10 +1,10 @@
 """The preflight's rules for disks, certificates, configuration and known bad steps."""
 
+import time
 from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from cryptography import x509
 
 from helpers.clusters import NEW, found, inspected, survey, with_host
 from labkit import authority
@@ -15,6 +15,7 @@ from plugins.module_utils.rules.hosts.etcd import Member
 from plugins.module_utils.rules.hosts.inspections import Disk
 from plugins.module_utils.rules.plans import plans, preflight
 from plugins.module_utils.rules.releases.versions import Version
+from plugins.plugin_utils.certificates import near_expiry
 
 GIB = 1 << 30
 SIZES = {"rke2.linux-amd64.tar.gz": 0, "rke2-images.linux-amd64.tar.zst": GIB, "rke2-images-cilium.linux.tar.zst": GIB}
@@ -46,17 +47,18 @@ def test_the_kubelets_threshold_must_stay_free_on_the_disk_that_it_watches(limit
     assert short_of_space(8, {"imagefs.available": limit}, apart=True)
 
 
-@pytest.mark.parametrize("limit", ["plenty", "ten%", "%", ""])
-def test_a_threshold_that_cannot_be_parsed_reserves_nothing(limit):
+@pytest.mark.parametrize("limit", ["100%", "plenty", "ten%", "%", ""])
+def test_a_threshold_that_is_off_or_cannot_be_parsed_reserves_nothing(limit):
     assert [short_of_space(free, {"nodefs.available": limit}) for free in (6.9, 7.1)] == [True, False]
 
 
-@pytest.mark.parametrize("days", [-3, 3650, 20000])
-def test_a_certificates_end_is_read_as_a_library_reads_it(tmp_path, days):
-    authority.certify(tmp_path / "it", "it", days=days)
-    pem = (tmp_path / "it.crt").read_text()
-    assert certificates.expiry(pem * 2) == x509.load_pem_x509_certificate(pem.encode()).not_valid_after_utc.timestamp()
-    assert [certificates.expiry(broken) for broken in ("", pem[:200], pem[:100] + pem[-40:])] == [None] * 3
+def test_only_certificates_near_their_end_are_named_by_the_hosts_own_clock(tmp_path):
+    for name, days in (("soon", 30), ("late", 400)):
+        authority.certify(tmp_path / name, name, days=days)
+    soon, late = ((tmp_path / f"{name}.crt").read_text() for name in ("soon", "late"))
+    files = {"chain": soon + late, "late": late, "empty": "", "cut": soon[:200], "holed": soon[:100] + soon[-40:]}
+    left = near_expiry({name: certificates.first(text) for name, text in files.items()}, time.time() + 40 * 86400)
+    assert left == {"chain": pytest.approx(-10, abs=1)}
 
 
 def test_an_expired_certificate_blocks_and_one_near_its_end_warns():

@@ -2,7 +2,7 @@ import pytest
 
 from plugins.module_utils.rules.hosts.hosts import Host
 from plugins.module_utils.rules.inputs import inventories, settings
-from plugins.plugin_utils.steps import beginning
+from plugins.plugin_utils.steps import variables as user_variables
 
 
 def groups(**members):
@@ -59,7 +59,7 @@ def test_a_misspelt_variable_is_refused_with_the_nearest_name(typed, meant):
 
 
 def test_other_variables_are_the_users_own():
-    ours = [settings.PREFIX + name for name in (*settings.NAMES, "hosts", "internal_turn")]
+    ours = [settings.PREFIX + name for name in (*settings.NAMES, "hosts", "claim", "job")]
     assert settings.unknown_variables([*ours, "etcd_version", "environment", "rke2_version", "event_hosts"]) == []
     assert [each.blocks for each in settings.unknown_variables(["evenkeel_ticket", "evenkeel_change_owner"])] == [
         False
@@ -68,5 +68,5 @@ def test_other_variables_are_the_users_own():
 
 def test_a_registered_result_and_a_variable_that_ours_refer_to_are_not_misspelt():
     variables = {"evenkeel_version": "{{ evenkeel_versions[site] }}", "evenkeel_versions": {}, "evenkeel_waiver": "x"}
-    found = beginning.misspellings({**variables, "evenkeel_report": {"changed": False}})
+    found = user_variables.misspellings({**variables, "evenkeel_report": {"changed": False}})
     assert [(each.key, each.waivable) for each in found] == [("variable-misspelt:evenkeel_waiver", True)]

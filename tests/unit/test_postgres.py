@@ -2,7 +2,7 @@
 
 import pytest
 
-from helpers.operators import STALL, Cluster
+from helpers.operators import STALL, Cluster, await_recovery
 from plugins.module_utils.rules.findings import Failure
 from plugins.module_utils.rules.storage.postgres import HEALTHY
 from plugins.plugin_utils import waiting
@@ -39,7 +39,7 @@ def test_a_hibernated_cluster_passes(cnpg, detects):
     if detects:
         assert cnpg.detect() == []
         assert cnpg.waits(volumes.await_spare, "a") == 0
-    assert cnpg.waits(volumes.await_recovery, "a") == 0
+    assert cnpg.waits(await_recovery, "a") == 0
 
 
 def test_a_healthy_status_is_not_believed_against_the_pods(cnpg):
@@ -47,8 +47,8 @@ def test_a_healthy_status_is_not_believed_against_the_pods(cnpg):
     instance(cnpg, 2, ready=False)
     cnpg.pod("pooler", "d", EARLY, labels={"cnpg.io/cluster": "db", "cnpg.io/podRole": "pooler"})
     with pytest.raises(waiting.Timeout, match="2 of 3 instances ready: db-2 is Running but not Ready"):
-        cnpg.waits(volumes.await_recovery, "b")
-    assert cnpg.waits(volumes.await_recovery, "b", waivers=["postgres-not-recovered:ns/*"]) == 0
+        cnpg.waits(await_recovery, "b")
+    assert cnpg.waits(await_recovery, "b", waivers=["postgres-not-recovered:ns/*"]) == 0
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_each_instance_that_comes_back_is_progress(cnpg):
     for number in (2, 3):
         instance(cnpg, number, ready=False)
         cnpg.at(600 * (number - 1), lambda number=number: instance(cnpg, number))
-    assert cnpg.waits(volumes.await_recovery, "b") == 1200 > STALL
+    assert cnpg.waits(await_recovery, "b") == 1200 > STALL
 
 
 def test_a_cluster_that_was_unhealthy_is_reported_and_must_return_to_what_it_had(cnpg):
@@ -77,7 +77,7 @@ def test_a_cluster_that_was_unhealthy_is_reported_and_must_return_to_what_it_had
     assert cnpg.waits(volumes.await_spare, "b") == 0
     instance(cnpg, 2, ready=False)
     cnpg.at(30, lambda: instance(cnpg, 2))
-    assert cnpg.waits(volumes.await_recovery, "b") == 30
+    assert cnpg.waits(await_recovery, "b") == 30
 
 
 def test_a_cluster_that_got_better_since_the_preflight_must_return_to_that(cnpg):
@@ -87,7 +87,7 @@ def test_a_cluster_that_got_better_since_the_preflight_must_return_to_that(cnpg)
     cnpg.waits(volumes.await_spare, "c")
     instance(cnpg, 3, ready=False)
     cnpg.at(30, lambda: instance(cnpg, 3))
-    assert cnpg.waits(volumes.await_recovery, "c") == 30
+    assert cnpg.waits(await_recovery, "c") == 30
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_the_users_own_change_is_followed(cnpg, change):
     cnpg.detect()
     database(cnpg, **change)
     instance(cnpg, 3, ready=False)
-    assert cnpg.waits(volumes.await_recovery, "c") == 0
+    assert cnpg.waits(await_recovery, "c") == 0
 
 
 def test_an_instance_that_nothing_would_replace_is_not_evicted(cnpg):
@@ -121,7 +121,7 @@ def test_the_instance_of_our_own_unfinished_node_is_not_reported_and_must_come_b
     assert cnpg.detect() == []
     cnpg.node("b")
     cnpg.at(30, lambda: instance(cnpg, 2))
-    assert cnpg.waits(volumes.await_recovery, "b") == 30
+    assert cnpg.waits(await_recovery, "b") == 30
 
 
 def test_two_nodes_with_instances_go_one_after_the_other_and_any_other_looks_past_them(cnpg):
@@ -129,7 +129,7 @@ def test_two_nodes_with_instances_go_one_after_the_other_and_any_other_looks_pas
     cnpg.out = ["b", "c", "d"]
     cnpg.waits(volumes.await_spare, "b")
     instance(cnpg, 2, placed=False)
-    assert cnpg.waits(volumes.await_spare, "d") == cnpg.waits(volumes.await_recovery, "d") == 0
+    assert cnpg.waits(volumes.await_spare, "d") == cnpg.waits(await_recovery, "d") == 0
     cnpg.at(30, lambda: instance(cnpg, 2))
     cnpg.at(50, lambda: cnpg.out.remove("b"))
     assert cnpg.waits(volumes.await_spare, "c") == 50
@@ -140,4 +140,4 @@ def test_of_two_unfinished_nodes_neither_waits_for_the_others_instance(cnpg):
     cnpg.node("c", unschedulable=True)
     instance(cnpg, 3, placed=False)
     cnpg.detect()
-    assert cnpg.waits(volumes.await_recovery, "b") == 0
+    assert cnpg.waits(await_recovery, "b") == 0

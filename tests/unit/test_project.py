@@ -1,11 +1,13 @@
 """What holds for the source as a whole."""
 
 import ast
+import graphlib
 import re
 import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from plugins.module_utils.rules.hosts import services
 
@@ -62,3 +64,37 @@ def test_each_link_in_the_manual_leads_somewhere(page):
         if anchor:
             titles = re.findall("^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+def _source_files():
+    return sorted((ROOT / "plugins").rglob("*.py"))
+
+
+def test_no_file_imports_itself_through_others():
+    ours = {path: [each for each in _imports(path) if isinstance(each, Path)] for path in _source_files()}
+    assert len(list(graphlib.TopologicalSorter(ours).static_order())) == len(ours)
+
+
+def test_ansibles_private_parts_are_used_in_one_file():
+    public = ("ansible.errors", "ansible.module_utils", "ansible.plugins.action", "ansible.plugins.lookup")
+    public += ("ansible.utils.display",)
+
+    def is_private(node):
+        if isinstance(node, ast.ImportFrom) and not node.level and node.module.partition(".")[0] == "ansible":
+            return not node.module.startswith(public)
+        return isinstance(node, ast.Attribute) and node.attr in ("_task", "_templar", "_loader", "_play_context")
+
+    def is_own(node):
+        return isinstance(node, ast.Attribute) and ast.unparse(node) == "self._task"
+
+    trees = {path: ast.walk(ast.parse(path.read_text())) for path in _source_files()}
+    users = [path.name for path, nodes in trees.items() if any(is_private(x) and not is_own(x) for x in nodes)]
+    assert users == ["ansible_internals.py"]
+
+
+def test_the_node_role_is_a_flat_list_of_public_modules_and_hooks():
+    steps = yaml.safe_load((ROOT / "roles/node/tasks/main.yml").read_text())[-1]["block"]
+    actions = {key for step in steps for key in step} - {"name", "when", "vars", "register"}
+    grouped = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["cluster"]
+    public = {f"evenkeel.cluster.{name}" for name in grouped if name != "addon_job_replace"}
+    assert actions == {*public, "ansible.builtin.meta", "ansible.builtin.include_role"}

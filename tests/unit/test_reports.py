@@ -18,6 +18,7 @@ EMPTY = {
     "findings": [],
     "status": "failed",
     "locked": True,
+    "started_nodes": 0,
     "target": "v",
 }
 START = "2026-12-26T02:00:00Z"
@@ -97,12 +98,12 @@ def test_a_finding_cannot_steer_the_terminal():
 
 
 def test_what_many_hosts_failed_on_is_said_once():
-    findings = [asdict(Finding("id", "file", "It is wrong.", "mend it."))]
+    findings = [asdict(Finding("id", "file", "It is wrong.", "fix it."))]
     failures = [{"subject": name, "headline": f"{name}: staging failed", "findings": findings} for name in "abc"]
     assert reports.summary({**EMPTY, "failures": failures}).splitlines() == [
         "a: staging failed (likewise b, c)",
         "  [id] It is wrong.",
-        "    Next: mend it.",
+        "    Next: fix it.",
         "Failed. 0 of 0 nodes run v. This run cordoned and restarted no node.",
     ]
 

@@ -81,22 +81,35 @@ def test_hosts_may_differ_in_timeouts_but_not_in_the_target():
     assert [each.object for each in settings.disagreements("h", own, run)] == ["evenkeel_version"]
 
 
-def _options(role):
-    return yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
+@pytest.mark.parametrize(
+    ("prepared", "own", "refused"),
+    [
+        ({"waivers": "a:b", "reboot": "always"}, {"hook_patch": "x.yml"}, []),
+        ({"waivers": "a:b", "soak": "1m"}, {"waivers": "a:b", "soak": "2m"}, []),
+        ({"leave_pods": "a/b"}, {}, ["evenkeel_leave_pods"]),
+        ({}, {"waivers": "a:b"}, ["evenkeel_waivers"]),
+    ],
+)
+def test_a_variable_is_refused_if_the_role_that_needs_it_was_not_given_it(prepared, own, refused):
+    found = settings.in_one_play_only(*(settings.read({**VERSION, **each}) for each in (prepared, own, {})))
+    assert [each.object for each in found] == refused
 
 
-@pytest.mark.parametrize("role", sorted((ROOT / "roles").iterdir()), ids=lambda role: role.name)
+@pytest.mark.parametrize("role", ["prepare", "node"])
 def test_a_roles_defaults_agree_with_its_specs_and_with_the_code(role):
-    file = role / "defaults/main.yml"
-    defaults = yaml.safe_load(file.read_text()) if file.exists() else {}
-    assert defaults == {name: option["default"] for name, option in _options(role).items() if "default" in option}
-    values = {name.removeprefix("evenkeel_"): value for name, value in defaults.items() if name != "evenkeel_hosts"}
+    defaults = yaml.safe_load((ROOT / "roles" / role / "defaults/main.yml").read_text())
+    told = {name: reference.split_default(option)[1] for name, option in reference.options_of(role).items()}
+    assert {name: x for name, x in told.items() if x} == {
+        name: str(x).lower() for name, x in defaults.items() if x not in ("", [])
+    }
+    values = {name: defaults[f"evenkeel_{name}"] for name in settings.NAMES if f"evenkeel_{name}" in defaults}
     assert asdict(settings.read({**VERSION, **values})) == asdict(settings.Settings(**VERSION))
 
 
-def test_every_variable_is_specified_and_documented():
-    names = {f"evenkeel_{name}" for name in (*settings.NAMES, "hosts")}
-    assert set(_options(ROOT / "roles/begin")) == names
+def test_every_variable_is_specified_by_the_role_that_uses_it_and_is_documented():
+    for_the_run = {*settings.RUN_WIDE, "hosts", "job", "report_dir"}
+    for role, names in (("prepare", for_the_run), ("node", set(settings.NAMES) - for_the_run)):
+        assert set(reference.options_of(role)) == {f"evenkeel_{name}" for name in names}
     assert reference.PAGE.read_text() == reference.page(), "run `make docs`"
 
 

@@ -115,7 +115,7 @@ def test_a_healthy_volume_that_would_not_mend_after_the_restarts_is_foreseen(set
 
 
 @pytest.mark.parametrize("name", ["pvc-1", "shop/db", "shop/*"])
-def test_a_waived_volume_is_still_awaited_as_far_as_it_can_mend(name):
+def test_a_waived_volume_is_still_awaited_as_far_as_it_can_recover(name):
     waiver = f"volume-cannot-recover:{name}"
     assert health(cluster(volume("a", "b", robustness="degraded"), "ab"), waiver) == []
     rebuilding = volume("a", Replica("b", has_data=False, mode="WO"), robustness="degraded")
@@ -206,7 +206,7 @@ def test_the_preflight_refuses_three_replicas_on_two_storage_nodes_unless_waived
     assert found(surveyed(one, NAMES[:2], waivers=["volume-cannot-recover:pvc-1"])) == []
 
 
-def test_the_preflight_only_warns_of_a_volume_that_will_mend():
+def test_the_preflight_only_warns_of_a_volume_that_will_recover():
     seen = surveyed(volume("agent-1", robustness="degraded"))
     assert (found(seen), found(seen, "warning")) == ([], ["volume-degraded:shop/db"])
 

@@ -4,7 +4,7 @@ import pytest
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.connection import ssh
 
-from plugins.plugin_utils.remote import DEFAULT_SSH_ARGS, Remote
+from plugins.plugin_utils.ansible_internals import DEFAULT_SSH_ARGS, Connection
 
 OWN = "-o ProxyJump=bastion"
 
@@ -21,10 +21,9 @@ def test_a_file_is_copied_without_the_default_compression_where_that_works(given
         if not (used[-1] or second_login_works):
             raise AnsibleConnectionFailure("Permission denied")
 
-    shell = SimpleNamespace(tmpdir="/uploads", join_path=lambda *parts: "/".join(parts))
-    connection = SimpleNamespace(transport="ssh", get_option=options.get, set_option=options.__setitem__, _shell=shell)
+    connection = SimpleNamespace(transport="ssh", get_option=options.get, set_option=options.__setitem__)
     action = SimpleNamespace(_connection=connection, _task=SimpleNamespace(delegate_to="a"), _transfer_file=transfer)
-    Remote(action, {}).upload({"images.tar.zst": "images"}, print)
+    Connection(action, {}).upload("images", "/uploads/images.tar.zst")
     assert (used, options) == (tried, {"ssh_args": given})
 
 

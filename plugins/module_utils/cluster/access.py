@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 from ..rules.findings import Failure, Finding
-from .api import DISTRUSTED
 from .tunnel import Tunnel
 
 try:
@@ -31,6 +30,7 @@ else:
 
 # Every server's certificate holds this name, whichever address the controller knows the server by.
 SERVER_NAME = "127.0.0.1"
+DISTRUSTED = "its certificate is not trusted"
 INLINE = ("certificate-authority-data", "client-certificate-data", "client-key-data")
 
 

@@ -8,17 +8,14 @@ import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone
 from http import HTTPStatus
-from typing import TYPE_CHECKING, Any, Dict
+from typing import Any, Dict
 from urllib.parse import urlencode
 
 from ..rules.findings import Failure, Finding, NotYet
-
-if TYPE_CHECKING:
-    from .access import Credentials, Route
+from .access import DISTRUSTED, Credentials, Route
 
 Object = Dict[str, Any]
 MANAGER = "evenkeel"
-DISTRUSTED = "its certificate is not trusted"
 PAGE = 500
 WHOLE, METADATA = "application/json, */*", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 THROTTLED_PAUSES = (1, 2, 4, 8)

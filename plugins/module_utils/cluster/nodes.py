@@ -134,6 +134,9 @@ def heartbeats(api: Api) -> dict[str, str]:
 
 
 def _threshold(text: str) -> Threshold:
+    """To the kubelet, 100% means that the signal is off."""
+    if text == "100%":
+        return Threshold()
     return Threshold(percent=quantity(text[:-1])) if text.endswith("%") else Threshold(size=quantity(text))
 
 

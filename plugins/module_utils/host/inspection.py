@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import time
 from dataclasses import replace
 from pathlib import Path
 
 from ..rules.config.host_settings import HAS_TOKEN
 from ..rules.findings import Trouble
-from ..rules.hosts import backups, certificates, disks, inspections
+from ..rules.hosts import backups, disks
+from ..rules.hosts import certificates as certificate_rules
 from ..rules.hosts.hosts import Host
 from ..rules.hosts.inspections import Disk, Inspection
 from . import backup, charts, empty_dirs, etcd, facts, journal, previous, reverts, staging, system
@@ -26,7 +26,6 @@ LEFT_OVER = (
     "client-cloud-controller.crt",
 )
 DATASTORES = {backups.ETCD: "etcd/member/snap/db", backups.SQLITE: "state.db*"}
-DAY = 86400
 _DEPRECATED = re.compile(r"^apiserver_requested_deprecated_apis\{(.*)\} 1$", re.MULTILINE)
 
 
@@ -45,12 +44,10 @@ def _disks(installed: Installation) -> dict[str, Disk]:
     return found
 
 
-def _certificates(installed: Installation) -> dict[str, float]:
+def certificates(installed: Installation) -> dict[str, str]:
     paths = [path for pattern in CERTIFICATES for path in installed.data.glob(pattern)]
     paths = [path for path in paths if not (path.parent.name == "tls" and path.name in LEFT_OVER)]
-    ends = {str(path): certificates.expiry(system.text_of(path)) for path in paths}
-    left = {path: (end - time.time()) / DAY for path, end in ends.items() if end is not None}
-    return {path: days for path, days in left.items() if days < inspections.NEAR_EXPIRY_DAYS}
+    return {str(path): certificate_rules.first(system.text_of(path)) for path in paths}
 
 
 def _newer_config(installed: Installation) -> list[str]:
@@ -96,7 +93,6 @@ def read(installed: Installation) -> Host:
     inspection = Inspection(
         disks=_disks(installed),
         datastore_size=sum(path.stat().st_size for path in held),
-        certificates=_certificates(installed),
         settings=installed.settings,
         newer_config=_newer_config(installed),
         manager=_manager(installed),

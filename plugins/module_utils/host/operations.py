@@ -1,284 +1,203 @@
-"""What the controller can ask of a host."""
+"""What the controller can ask of a host. It calls these functions by name, through the module _host."""
 
 from __future__ import annotations
 
 import base64
-import os
-import socket
 import time
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Callable, Dict, Mapping
+from typing import Any, Dict
 
-from ..rules.findings import Failure, Finding, NotYet, hold
+from ..rules.config.sources import Sources
+from ..rules.findings import Finding, hold
 from ..rules.hosts import etcd as etcd_rules
-from ..rules.hosts import services
 from ..rules.hosts.backups import Backup
 from ..rules.hosts.hosts import Rollback
-from ..rules.inputs import reboot_modes
 from ..rules.proofs.proofs import Order
 from ..rules.releases.versions import Version
 from ..rules.starts.starts import Questions
 from . import (
     backup,
-    charts,
-    detection,
-    empty_dirs,
-    errors,
     etcd,
-    facts,
     images,
     inspection,
     journal,
-    logs,
-    probe,
     reboots,
     reports,
     restart,
     rollback,
     staging,
-    start_conditions,
-    start_progress,
     system,
     watchdog,
     worker,
 )
+from . import charts as chart_files
+from . import empty_dirs as pod_folders
+from . import facts as host_facts
+from . import logs as log_files
+from . import probe as probe_pod
+from . import start_conditions as conditions
 from .installation import Installation
+from .restart import Request
 from .swap import Swap
 
 Answer = Dict[str, Any]
-Arguments = Mapping[str, Any]
-# One call waits this long on the host. The controller then prints its progress, checks the lock and calls again.
-PATIENCE_SECONDS = 8
 PIECE = 16 << 20
 
 
-def _facts(installed: Installation, _arguments: Arguments) -> Answer:
-    return {"host": asdict(facts.describe(installed))}
+@dataclass(frozen=True)
+class ThisHost:
+    installed: Installation
+    sources: Sources
+    questions: dict[str, Any]
 
 
-def _inspect(installed: Installation, arguments: Arguments) -> Answer:
-    asks = reboots.asked() if arguments["reboot"] == reboot_modes.IF_REQUIRED else ""
-    return {"host": {**asdict(inspection.read(installed)), "asks_reboot": asks}}
+def facts(host: ThisHost) -> Answer:
+    return {"host": asdict(host_facts.describe(host.installed))}
 
 
-def _start_conditions(installed: Installation, arguments: Arguments) -> Answer:
-    conditions = start_conditions.read(installed, Questions(**arguments["known"]["questions"]))
-    return {"sources": asdict(detection.find().sources), "conditions": asdict(conditions)}
+def inspect(host: ThisHost, *, asks_os: bool) -> Answer:
+    found = {**asdict(inspection.read(host.installed)), "asks_reboot": reboots.asked() if asks_os else ""}
+    return {"host": found, "certificates": inspection.certificates(host.installed), "time": time.time()}
 
 
-def _empty_dirs(installed: Installation, _arguments: Arguments) -> Answer:
-    return {"contents": empty_dirs.read(installed)}
+def start_conditions(host: ThisHost) -> Answer:
+    found = conditions.read(host.installed, Questions(**host.questions))
+    return {"sources": asdict(host.sources), "conditions": asdict(found)}
 
 
-def _etcd_gate(installed: Installation, _arguments: Arguments) -> Answer:
-    member = etcd.member(installed)
-    if member:
-        hold([etcd_rules.cannot_spare(installed.node_name, etcd.with_peers(installed, member))])
+def empty_dirs(host: ThisHost) -> Answer:
+    return {"contents": pod_folders.read(host.installed)}
+
+
+def etcd_gate(host: ThisHost) -> Answer:
+    if member := etcd.member(host.installed):
+        hold([etcd_rules.cannot_spare(host.installed.node_name, etcd.with_peers(host.installed, member))])
     return {}
 
 
-def _stage(installed: Installation, arguments: Arguments) -> Answer:
-    """Name the files to upload, or take them in. Either way prepare the release once all are here."""
-    staging.require_writable(installed)
-    target, files = Version.parse(arguments["version"]), arguments["files"]
-    place = staging.Staging(installed, target)
+def stage(host: ThisHost, *, target: Version, sums: dict[str, str], run: str, channel: str, uploads: str) -> Answer:
+    """Name the files to upload, or take them in from `uploads`. Either way prepare the release once all are here."""
+    staging.require_writable(host.installed)
+    place = staging.Staging(host.installed, target)
     with journal.alone("store"):
-        if arguments["uploads"]:
-            place.receive(Path(arguments["uploads"]), files)
-        elif arguments["run"]:
+        if uploads:
+            place.receive(Path(uploads), sums)
+        elif run:
             # Not with the uploads: a holder may have lost the lock during so long a copy.
-            journal.admit(arguments["run"])
-        missing = [] if arguments["uploads"] else place.missing(files)
-        changed = not missing and (place.prepare(files) or bool(arguments["uploads"]))
+            journal.admit(run)
+        missing = [] if uploads else place.missing(sums)
+        changed = not missing and (place.prepare(sums) or bool(uploads))
         if not missing:
-            Swap(installed, target).keep_old_files()
-        if not missing and arguments["name"]:
-            place.stand_for(arguments["name"])
+            Swap(host.installed, target).keep_old_files()
+        if not missing and channel:
+            place.stand_for(channel)
     return {"missing": missing, "changed": changed}
 
 
-def _back_up(installed: Installation, arguments: Arguments) -> Answer:
-    with journal.alone("store"):
-        journal.require_admitted(arguments["run"])
-        return {"backup": asdict(backup.take(installed, Backup(**arguments["record"])))}
-
-
-def _read_backup(installed: Installation, arguments: Arguments) -> Answer:
-    with (installed.store / backup.FOLDER / arguments["name"]).open("rb") as file:
-        file.seek(arguments["offset"])
-        return {"piece": base64.b64encode(file.read(PIECE)).decode(), "ends": not file.read(1)}
-
-
-def _pull(installed: Installation, arguments: Arguments) -> Answer:
-    pulled, failures = images.pull(installed, arguments["images"], Version.parse(arguments["version"]))
+def pull(host: ThisHost, *, target: Version, names: list[str]) -> Answer:
+    pulled, failures = images.pull(host.installed, names, target)
     return {"changed": pulled, "failures": [asdict(each) for each in failures]}
 
 
-def _request(arguments: Arguments) -> restart.Request:
-    options = (arguments[name] for name in ("attempt", "run", "reboot", "keep_pods", "timeout"))
-    return restart.Request(Version.parse(arguments["version"]), *options)
-
-
-def _order_restart(installed: Installation, arguments: Arguments) -> Answer:
-    if arguments["name"]:
-        return {"changed": restart.order_same(installed, _request(arguments), arguments["name"])}
-    return {"changed": restart.order(installed, _request(arguments))}
-
-
-def _admit(_installed: Installation, arguments: Arguments) -> Answer:
-    journal.admit(arguments["run"])
+def tidy(host: ThisHost, *, target: Version) -> Answer:
+    staging.Staging(host.installed, target).tidy()
     return {}
 
 
-def _await_restart(installed: Installation, arguments: Arguments) -> Answer:
-    done = restart.require_done(installed, Version.parse(arguments["version"]))
-    image = probe.pause_image(installed)
+def back_up(host: ThisHost, *, wanted: Backup, run: str) -> Answer:
+    with journal.alone("store"):
+        journal.require_admitted(run)
+        return {"backup": asdict(backup.take(host.installed, wanted))}
+
+
+def read_backup(host: ThisHost, *, backup_id: str, file_name: str, offset: int) -> Answer:
+    with (host.installed.store / backup.FOLDER / backup_id / file_name).open("rb") as file:
+        file.seek(offset)
+        return {"piece": base64.b64encode(file.read(PIECE)).decode(), "ends": not file.read(1)}
+
+
+def admit(_host: ThisHost, *, run: str) -> Answer:
+    journal.admit(run)
+    return {}
+
+
+def order_restart(host: ThisHost, *, request: Request, reboot_id: str) -> Answer:
+    """With the id of a rolling reboot, the host keeps its release."""
+    if reboot_id:
+        return {"changed": restart.order_same(host.installed, request, reboot_id)}
+    return {"changed": restart.order(host.installed, request)}
+
+
+def await_restart(host: ThisHost, *, target: Version) -> Answer:
+    done, image = restart.require_done(host.installed, target), probe_pod.pause_image(host.installed)
     notes = [each for each in done.findings if not Finding(**each).blocks]
     return {"notes": notes, "attempt": done.attempt, "rebooted": done.has_rebooted, "pause_image": image}
 
 
-def _settle(installed: Installation, arguments: Arguments) -> Answer:
-    restart.settle(installed, Version.parse(arguments["version"]))
-    last = journal.last_restart()
-    up_seconds = system.crashes_and_uptime(system.unit(installed.unit))[1]
+def settle(host: ThisHost, *, target: Version) -> Answer:
+    restart.settle(host.installed, target)
+    last, up_seconds = journal.last_restart(), system.crashes_and_uptime(system.unit(host.installed.unit))[1]
     return {"boot_id": system.boot_id(), "rebooted": bool(last and last.has_rebooted), "up_seconds": up_seconds}
 
 
-def _probe(_installed: Installation, arguments: Arguments) -> Answer:
-    return {"outcomes": {check: asdict(each) for check, each in probe.check(Order(**arguments["probe"])).items()}}
-
-
-def _answer_probe(_installed: Installation, arguments: Arguments) -> Answer:
-    return {"answers": probe.answer(Order(**arguments["probe"]))}
-
-
-def _fail_proof(installed: Installation, _arguments: Arguments) -> Answer:
-    restart.fail_proof(installed)
+def give_up(host: ThisHost) -> Answer:
+    restart.give_up(host.installed)
     return {}
 
 
-def _revert(installed: Installation, arguments: Arguments) -> Answer:
-    return {"release": restart.revert(installed, _request(arguments))}
+def revert(host: ThisHost, *, request: Request) -> Answer:
+    return {"release": restart.revert(host.installed, request)}
 
 
-def _check_restorer(installed: Installation, arguments: Arguments) -> Answer:
-    rollback.check_restorer(installed, arguments["name"])
+def probe(_host: ThisHost, *, order: Order) -> Answer:
+    return {"outcomes": {check: asdict(each) for check, each in probe_pod.check(order).items()}}
+
+
+def answer_probe(_host: ThisHost, *, order: Order) -> Answer:
+    return {"answers": probe_pod.answer(order)}
+
+
+def fail_proof(host: ThisHost) -> Answer:
+    restart.fail_proof(host.installed)
     return {}
 
 
-def _begin_rollback(installed: Installation, arguments: Arguments) -> Answer:
-    return {"changed": rollback.begin(installed, Rollback(**arguments["record"]), arguments["name"], arguments["run"])}
-
-
-def _heartbeat(*_: object) -> Answer:
+def heartbeat(_host: ThisHost) -> Answer:
     return {"heartbeat": system.text_of(journal.HEARTBEAT)}
 
 
-def _roll_back(installed: Installation, arguments: Arguments) -> Answer:
-    record = rollback.reach(installed, arguments["name"], arguments["attempt"], arguments["run"])
-    if arguments["name"] == Rollback.STARTED:
-        restart.require_running(installed, Version.parse(record.release))
-    changed = record.attempt == arguments["attempt"]
-    return {
-        "changed": changed,
-        "notes": record.findings if changed else [],
-        "pause_image": probe.pause_image(installed),
-    }
-
-
-def _close_rollback(installed: Installation, arguments: Arguments) -> Answer:
-    rollback.close(installed, arguments["run"])
-    return {}
-
-
-def _logs(installed: Installation, arguments: Arguments) -> Answer:
-    found = logs.collect(installed, installed.unit, worker.UNIT, watchdog.UNIT)
-    return {"logs": {**found, "service": logs.journal(installed.unit)}, **_start_conditions(installed, arguments)}
-
-
-def _keep_report(_installed: Installation, arguments: Arguments) -> Answer:
-    return {"folder": str(reports.keep(arguments["name"], arguments["files"]))}
-
-
-def _give_up(installed: Installation, _arguments: Arguments) -> Answer:
-    restart.give_up(installed)
-    return {}
-
-
-def _charts(installed: Installation, _arguments: Arguments) -> Answer:
-    enabled, packaged = charts.enabled(installed), charts.packaged(installed)
+def charts(host: ThisHost) -> Answer:
+    enabled, packaged = chart_files.enabled(host.installed), chart_files.packaged(host.installed)
     return {"charts": list(map(asdict, enabled)), "manifests": list(map(asdict, packaged))}
 
 
-def _tidy(installed: Installation, arguments: Arguments) -> Answer:
-    staging.Staging(installed, Version.parse(arguments["version"])).tidy()
-    return {"changed": True}
+def check_backup(host: ThisHost, *, backup_id: str) -> Answer:
+    rollback.check_restorer(host.installed, backup_id)
+    return {}
 
 
-OPERATIONS: dict[str, Callable[[Installation, Arguments], Answer]] = {
-    "facts": _facts,
-    "inspect": _inspect,
-    "start_conditions": _start_conditions,
-    "empty_dirs": _empty_dirs,
-    "etcd_gate": _etcd_gate,
-    "stage": _stage,
-    "pull": _pull,
-    "back_up": _back_up,
-    "read_backup": _read_backup,
-    "admit": _admit,
-    "order_restart": _order_restart,
-    "await_restart": _await_restart,
-    "settle": _settle,
-    "probe": _probe,
-    "answer_probe": _answer_probe,
-    "fail_proof": _fail_proof,
-    "give_up": _give_up,
-    "revert": _revert,
-    "heartbeat": _heartbeat,
-    "charts": _charts,
-    "tidy": _tidy,
-    "check_restorer": _check_restorer,
-    "begin_rollback": _begin_rollback,
-    "roll_back": _roll_back,
-    "close_rollback": _close_rollback,
-    "logs": _logs,
-    "keep_report": _keep_report,
-}
+def begin_rollback(host: ThisHost, *, wanted: Rollback, earlier_id: str, run: str) -> Answer:
+    return {"changed": rollback.begin(host.installed, wanted, earlier_id, run)}
 
 
-def _patiently(installed: Installation, arguments: Arguments) -> Answer:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while True:
-        try:
-            return OPERATIONS[arguments["operation"]](installed, arguments)
-        except NotYet as trouble:
-            if time.monotonic() > deadline:
-                is_starting = trouble.findings[0].id == services.NOT_STARTED
-                return {"not_yet": trouble.as_data(), "progress": start_progress.read(installed) if is_starting else {}}
-        time.sleep(0.2)
+def roll_back(host: ThisHost, *, state: str, attempt: str, run: str) -> Answer:
+    record = rollback.reach(host.installed, state, attempt, run)
+    if state == Rollback.STARTED:
+        restart.require_running(host.installed, Version.parse(record.release))
+    changed, image = record.attempt == attempt, probe_pod.pause_image(host.installed)
+    return {"changed": changed, "notes": record.findings if changed else [], "pause_image": image}
 
 
-def _perform(arguments: Arguments) -> Answer:
-    """Only the controller can read YAML. It sends what it has read with each call, and hears when that is stale."""
-    if os.geteuid() != 0:
-        raise Failure(Finding("not-root", "become", "This needs root.", "set `become: true`, or pass --become."))
-    service = detection.find()
-    if arguments["operation"] == "sources":
-        return {"sources": asdict(service.sources)}
-    if arguments["known"]["fingerprint"] != service.sources.fingerprint:
-        return {"stale": True}
-    if arguments["heartbeat"]:
-        journal.show_life(arguments["heartbeat"])
-    return _patiently(service.installation(arguments["known"]["settings"]), arguments)
+def close_rollback(host: ThisHost, *, run: str) -> Answer:
+    rollback.close(host.installed, run)
+    return {}
 
 
-def perform(arguments: Arguments) -> Answer:
-    os.umask(0o022)
-    try:
-        return _perform(arguments)
-    except Failure as trouble:
-        return {"refusal": trouble.as_data()}
-    except Exception as error:  # noqa: BLE001 (every error gets a readable reason)
-        problem = f"On {socket.gethostname()}, the operation {arguments['operation']} failed: {errors.reason(error)}."
-        return {"refusal": [asdict(Finding("host-error", arguments["operation"], problem))]}
+def logs(host: ThisHost) -> Answer:
+    found = log_files.collect(host.installed, host.installed.unit, worker.UNIT, watchdog.UNIT)
+    return {"logs": {**found, "service": log_files.journal(host.installed.unit)}, **start_conditions(host)}
+
+
+def keep_report(_host: ThisHost, *, folder_name: str, texts: dict[str, str]) -> Answer:
+    return {"folder": str(reports.keep(folder_name, texts))}

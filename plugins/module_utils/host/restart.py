@@ -27,6 +27,8 @@ class Request:
     reboot: str = ""
     keep_pods: bool = False
     timeout: float = 0
+    # Once the new add-ons are proven, no agent needs the old release's images.
+    addons_come_first: bool = False
 
 
 def _has_started(installed: Installation, last: Restart) -> bool:
@@ -61,8 +63,9 @@ def _launch(installed: Installation, ordered: Restart, request: Request) -> None
             previous.discard_drafts(installed)
         problem = f"The restart of {installed.node_name} cannot be prepared: {errors.reason(error)}."
         raise Failure(Finding("restart-not-begun", installed.node_name, problem, f"fix that, then {RERUN}.")) from None
-    # A run proves the new add-ons before its first agent. The module, used alone, knows nothing of them.
-    restart_worker.launch(installed, ordered, needs_old_images=not (request.run and ordered.role == "agent"))
+    restart_worker.launch(
+        installed, ordered, needs_old_images=not (request.addons_come_first and ordered.role == "agent")
+    )
 
 
 def _check_and_launch(installed: Installation, host: Host, ordered: Restart, request: Request, *, reboot: bool) -> None:

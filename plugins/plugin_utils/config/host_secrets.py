@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ...module_utils.host import operations
 from ...module_utils.rules import redaction
 from ...module_utils.rules.config import secrets
 from ...module_utils.rules.config.configuration import Configuration
@@ -39,12 +40,12 @@ class Reading:
 
 
 def read(remote: Remote) -> Reading:
-    return Reading.of(remote.call_unlogged("start_conditions"))
+    return Reading.of(remote.call(operations.start_conditions))
 
 
 def logs(remote: Remote) -> dict[str, str]:
     """By file name, as plain text with the secrets masked. SERVICE is the service's journal without times."""
-    answer = remote.call_unlogged("logs")
+    answer = remote.call(operations.logs)
     known = Reading.of(answer).secrets
     masked = {name: redaction.plain_log(text, known) for name, text in answer["logs"].items()}
     return {name: "\n".join(text.splitlines()[-SAVED_LINES:]) for name, text in masked.items()}

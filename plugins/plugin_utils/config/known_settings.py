@@ -9,16 +9,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ansible import constants
-
 from ...module_utils.rules.config import host_settings
 from ...module_utils.rules.config.sources import Sources
 from ...module_utils.rules.starts import starts
+from ..ansible_internals import temporary_folder
 from . import config_files
 
 
 def _path(host: str) -> Path:
-    return Path(constants.DEFAULT_LOCAL_TMP, "evenkeel-settings", quote(host, safe=""))
+    return temporary_folder() / "evenkeel-settings" / quote(host, safe="")
 
 
 def load(host: str) -> dict[str, Any] | None:

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote, urljoin, urlsplit
 
-from ansible import constants
 from ansible.module_utils import urls
 
 from ...module_utils.rules.findings import Failure, Finding
 from ...module_utils.rules.inputs.settings import LONGEST_CERTIFICATES
 from ...module_utils.rules.redaction import MASK
+from ..ansible_internals import temporary_folder
 
 STALL_SECONDS, MOST_REDIRECTS = 60, 10
 ERRORS = (OSError, ValueError, http.client.HTTPException, urls.ConnectionError)
@@ -70,7 +70,7 @@ def authority_file(given: str) -> str | None:
         raise Failure(Finding("bad-input", CA_VARIABLE, f"{CA_VARIABLE} is not valid: {reason}.")) from None
     # The mirror may redirect to an object store, which the system's authorities vouch for.
     text += "".join(map(ssl.DER_cert_to_PEM_cert, ssl.create_default_context().get_ca_certs(binary_form=True)))
-    with tempfile.NamedTemporaryFile("w", dir=constants.DEFAULT_LOCAL_TMP, suffix=".pem", delete=False) as file:
+    with tempfile.NamedTemporaryFile("w", dir=temporary_folder(), suffix=".pem", delete=False) as file:
         file.write(text)
     return file.name
 

@@ -1,17 +1,22 @@
-"""The module node_cordon."""
+"""Sets and lifts a cordon, with what a drain has left behind."""
 
 from __future__ import annotations
 
+import contextlib
 from functools import partial
 
 from ...module_utils.cluster import nodes, released_pods, stopped_vms, workloads
-from ...module_utils.rules.findings import warning
-from ...module_utils.rules.inputs.settings import Settings
-from ...module_utils.rules.plans.nodes import FOREIGN
-from ..actions import Result
-from ..run import AWAY
+from ...module_utils.host import operations
+from ...module_utils.rules.findings import Trouble
+from ...module_utils.rules.proofs import proofs
 from ..task import Task
-from . import node
+
+UNDO_SECONDS = 30
+
+
+def owner(task: Task) -> str:
+    """What a cordon is recorded as. That of a module which is used alone has no run."""
+    return task.run.id if task.has_run else ""
 
 
 def restore_pods(task: Task, name: str) -> None:
@@ -28,41 +33,34 @@ def restore_pods(task: Task, name: str) -> None:
 def set_cordon(task: Task, name: str, *, cordoned: bool) -> bool:
     if not cordoned:
         restore_pods(task, name)
-    checked = partial(nodes.cordon, check=task.change_lock) if task.owner_of(name) else nodes.cordon
-    change = checked if cordoned else nodes.uncordon
-    doing = "cordoning" if cordoned else "uncordoning"
-    changed = task.waiter.until(doing, lambda: change(task.api, name, task.owner_of(name), dry=task.check_mode))
-    if task.owner_of(name):
-        task.upgrade.mark(AWAY, name, value=cordoned)
+    checked = partial(nodes.cordon, check=task.change_lock) if task.has_run else nodes.cordon
+    change, doing = (checked, "cordoning") if cordoned else (nodes.uncordon, "uncordoning")
+    changed = task.waiter.until(doing, lambda: change(task.api, name, owner(task), dry=task.check_mode))
+    if task.has_run:
+        with task.run.edit_node(name) as state:
+            state.is_cordoned = cordoned
     return changed
 
 
 def restore_vms(task: Task, name: str, timeout: float) -> list[str]:
     """Start the VMs that a drain of this node stopped. A run keeps their names on the Node until they are back."""
-    run, started = task.owner_of(name), []
+    started = []
 
     def look() -> None:
-        for vm in stopped_vms.listed(task.api, name, run):
+        for vm in stopped_vms.listed(task.api, name, owner(task)):
             if vm not in started and stopped_vms.restore(task.api, vm, dry=task.check_mode):
                 started.append(vm)
-        if not run and not task.check_mode:
-            stopped_vms.forget(task.api, name, run)
+        if not task.has_run and not task.check_mode:
+            stopped_vms.forget(task.api, name, "")
 
     task.waiter.until("starting the stopped VMs", look, timeout)
     return started
 
 
-def cordon(task: Task) -> Result:
-    name = task.waiter.subject = task.options["name"]
-    wanted = task.options["state"] == "cordoned"
-    task.keep_lock(check_now=not wanted)
-    if wanted and task.owner_of(name):
-        node.look_again(task)
-    task.changed = set_cordon(task, name, cordoned=wanted)
-    started = [] if wanted else restore_vms(task, name, (task.settings if task.run else Settings()).workload_timeout)
-    if task.changed:
-        return {"changed": True, "cordoned": wanted, "foreign": False, "started_vms": started}
-    owner = task.waiter.until("reading the Node", lambda: nodes.read(nodes.fetch(task.api, name)).cordon)
-    if owner and not wanted:
-        task.warn([warning("cordon-kept", name, f"{name} stays cordoned: that cordon is someone else's.")])
-    return {"changed": bool(started), "cordoned": bool(owner), "foreign": owner == FOREIGN, "started_vms": started}
+def close_broken_node(task: Task, name: str, cause: str) -> None:
+    """Keep new pods off a node that does not work. It may have been uncordoned before that showed."""
+    with contextlib.suppress(Trouble):
+        task.waiter.until("checking the lock", task.change_lock, UNDO_SECONDS)
+        set_cordon(task, name, cordoned=True)
+        if cause == proofs.NOT_WORKING:
+            task.waiter.until("telling the host", partial(task.remote.call, operations.fail_proof), UNDO_SECONDS)

@@ -15,7 +15,7 @@ from ..waiting import steadily
 
 
 def _of(task: Task, node: str) -> list[Gate]:
-    return [Gate(**each).about(node) for each in task.settings.gates]
+    return [Gate(**each).about(node) for each in task.run.settings.gates]
 
 
 def foresee(task: Task, plan: Sequence[Entry]) -> list[Finding]:

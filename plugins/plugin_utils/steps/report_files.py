@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -14,15 +14,14 @@ from typing import Any
 from ...module_utils.cluster.api import now
 from ...module_utils.rules import formats
 from ...module_utils.rules.findings import Failure, Finding
-from ...module_utils.rules.inputs.settings import Settings
 from ...module_utils.rules.plans import plans
+from ...module_utils.rules.plans.node_states import NodeState
 from ...module_utils.rules.plans.nodes import Node
 from ...module_utils.rules.plans.plans import Entry
 from ...module_utils.rules.proofs import proofs
 from ...module_utils.rules.reports import documents, reports
-from .. import pages
-from ..run import Run
-from ..task import Task
+from .. import failures, pages
+from ..state.run import Run
 
 NAMES, DIAGNOSTICS = ("report.json", "report.md", "report.html"), "diagnostics"
 
@@ -42,21 +41,14 @@ def writable_folder(variable: str, given: str, mode: int = 0o777) -> str:
     return str(folder)
 
 
-def choose_folder(task: Task, given: object) -> None:
-    if not task.check_mode and task.upgrade.playbook != reports.STATUS:
-        folder = writable_folder("evenkeel_report_dir", str(given or "").strip() or Settings().report_dir)
-        task.upgrade.save("report dir", folder)
-
-
-def _result(run: Run, entry: Entry, finished: Collection[str]) -> str:
-    if entry.node in finished:
-        done = {reports.REBOOT: run.load(f"turn {entry.node}", "patched"), reports.ROLLBACK: "rolled-back"}
-        return str(done.get(run.playbook, "upgraded"))
-    if run.playbook == reports.STAGE and entry.staged:
-        return "staged" if run.load(f"staged {entry.host}") else "not-started"
+def _result(run: Run, entry: Entry, state: NodeState) -> str:
+    kind = run.kind
+    if state.is_finished:
+        return kind.finished or state.restart or "patched"
+    if kind.only_stages and entry.staged:
+        return "staged" if run.host_state(entry.host).read().is_staged else "not-started"
     if entry.action == plans.DONE:
-        verified = "verified" if run.load("audited") else "not-started"
-        return {reports.VERIFY: verified, reports.REBOOT: "not-needed"}.get(run.playbook, "already-upgraded")
+        return kind.idle
     return "pending" if entry.later else "left-behind" if entry.action == plans.LEAVE else "not-started"
 
 
@@ -77,57 +69,59 @@ def _row(entry: Entry, node: Node | None, result: str, origins: Mapping[str, str
 
 def _origins(run: Run) -> dict[str, str]:
     """An upgrade may take several runs. Its backup knows what each node ran before the first."""
-    shown = {each["id"] for each in run.entries("backups")} if run.playbook != reports.ROLLBACK else set()
-    kept = plans.backups_of(run.known_hosts(), run.settings.version).values() if shown else ()
+    shown = set() if run.kind.restores_backup else {each["id"] for each in run.backups.read()}
+    kept = plans.backups_of(run.hosts(), run.settings.version).values() if shown else ()
     return next((dict(backup.releases) for backup in kept if backup.id in shown), {})
 
 
 def _failures(run: Run) -> list[dict[str, Any]]:
-    """The first failure of each host says in what state it was left."""
-    found, told = run.entries("failures"), set()
-    for failure in found:
-        host = failure.pop("host")
-        failure["state"] = "" if host in told else run.load(f"state {host}", "")
-        told.add(host)
-    return found
+    """The first failure of each node says in what state it was left."""
+    states = {name: state.left_as for name, state in run.nodes.read().items()}
+    return [{**failures.as_data(each), "state": states.pop(each.subject, "")} for each in run.failures.read()]
+
+
+def _rows(run: Run, live: Sequence[Node]) -> list[dict[str, Any]]:
+    found, states, is_audited = run.failures.read(), run.nodes.read(), run.outcome.read().is_audited
+    failed = {each.subject for each in found}
+    failed |= {x.object for each in found for x in each.findings if x.id == "not-upgraded" or is_audited}
+    by_name, origins, rows = {node.name: node for node in live}, _origins(run), []
+    for entry in run.entries:
+        result = "failed" if entry.node in failed else _result(run, entry, states.get(entry.node, NodeState()))
+        rows.append(_row(entry, by_name.get(entry.node), result, origins))
+    return rows
 
 
 def compose(run: Run, status: str, live: Sequence[Node]) -> dict[str, Any]:
-    failures = _failures(run)
-    named = [each for failure in failures for each in failure["findings"]]
-    failed = {each["subject"] for each in failures}
-    failed |= {each["object"] for each in named if each["id"] == "not-upgraded" or run.playbook == reports.VERIFY}
-    by_name, finished, origins = {node.name: node for node in live}, set(run.entries("finished")), _origins(run)
-    results = {each.node: "failed" if each.node in failed else _result(run, each, finished) for each in run.plan}
+    setup, lock, ended = run.setup.read(), run.lock.read(), now()
+    elapsed = datetime.fromisoformat(ended[:-1]) - datetime.fromisoformat(setup.started[:-1])
     # A later entry for the same workload tells when it came back.
-    interruptions = run.entries("interruptions")
-    started, ended = run.load("started"), now()
-    elapsed = datetime.fromisoformat(ended[:-1]) - datetime.fromisoformat(started[:-1])
+    interruptions = {(x["node"], x["kind"], x["namespace"], x["name"]): x for x in run.interruptions.read()}
     return {
         "format": formats.FORMAT,
-        "playbook": run.playbook,
+        "playbook": run.kind.name,
         "status": status,
         "run": run.id,
-        "target": run.settings.version,
-        "channel": run.load("channel", ""),
-        "pause": run.load("pause") if status == reports.PAUSED else "",
-        "started": f"{started[:19]}Z",
+        "target": setup.settings.version,
+        "channel": setup.channel,
+        "pause": run.plan.read().pause_reason if status == reports.PAUSED else "",
+        "started": f"{setup.started[:19]}Z",
         "ended": None if status == reports.RUNNING else f"{ended[:19]}Z",
         "seconds": round(elapsed.total_seconds(), 1),
-        "locked": run.locked or bool(run.load("was locked")),
+        "locked": lock.is_held or lock.was_held,
         "changed": run.changed,
-        "nodes": [_row(entry, by_name.get(entry.node), results[entry.node], origins) for entry in run.plan],
-        "backups": run.entries("backups"),
-        "addons": run.load("addons", []),
+        "started_nodes": len(run.nodes_where(lambda state: state.has_passed_gates)),
+        "nodes": _rows(run, live),
+        "backups": run.backups.read(),
+        "addons": [{"name": name, "version": version} for name, version in run.outcome.read().addon_versions.items()],
         "proofs": [
             {"node": proof.node, "moment": moment, "checks": {x: asdict(proof.outcome(x)) for x in proofs.CHECKS}}
-            for moment, proof in run.proofs()
+            for moment, proof in run.proofs.read()
         ],
-        "interruptions": list({(x["node"], x["kind"], x["namespace"], x["name"]): x for x in interruptions}.values()),
-        "waivers": run.settings.waivers,
-        "failures": failures,
-        "findings": list({json.dumps(each): each for each in run.entries("findings")}.values()),
-        "steps": run.entries("steps"),
+        "interruptions": list(interruptions.values()),
+        "waivers": setup.settings.waivers,
+        "failures": _failures(run),
+        "findings": list(map(asdict, dict.fromkeys(run.findings.read()))),
+        "steps": list(map(asdict, run.steps.read())),
     }
 
 
@@ -149,10 +143,10 @@ def _set_aside(paths: Sequence[Path]) -> None:
 
 def write(run: Run, texts: Mapping[str, str]) -> None:
     """An earlier run's files move to `earlier/`: a rerun must not erase the account of a failure."""
-    folder = Path(run.load("report dir"))
+    folder, written = Path(run.setup.read().report_dir), run.outcome.read().written
     try:
         present = filter(Path.exists, (folder / name for name in (*NAMES, DIAGNOSTICS)))
-        _set_aside([path for path in present if run.load(f"wrote {path.name}") != path.stat().st_mtime_ns])
+        _set_aside([path for path in present if written.get(path.name) != path.stat().st_mtime_ns])
         for name, text in texts.items():
             path, draft = folder / name, folder / f".draft.{os.getpid()}"
             top = name.partition("/")[0]
@@ -164,12 +158,14 @@ def write(run: Run, texts: Mapping[str, str]) -> None:
             draft.touch(0o600 if is_private else 0o666)
             draft.write_text(text, encoding="utf-8")
             draft.replace(path)
-            run.save(f"wrote {top}", (folder / top).stat().st_mtime_ns)
+            with run.outcome.edit() as outcome:
+                outcome.written[top] = (folder / top).stat().st_mtime_ns
     except OSError as error:
         raise unwritable("evenkeel_report_dir", folder, error) from error
 
 
 def write_running(run: Run) -> None:
     """If this run is killed, an earlier run's report must not be taken for its own."""
-    run.save("changed", value=True)
+    with run.outcome.edit() as outcome:
+        outcome.has_changed = True
     write(run, texts_of(compose(run, reports.RUNNING, [])))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from urllib.parse import quote
 
 from ...module_utils.rules.findings import Failure, Finding
@@ -14,6 +14,7 @@ from ...module_utils.rules.releases.versions import Version
 from ..releases import folders, web
 from ..task import Task
 from ..waiting import say
+from . import variables
 
 
 def _ask_server(channel: str, distribution: Distribution, settings: Settings) -> Version:
@@ -37,13 +38,13 @@ def _of_the_last_job(task: Task, channel: str, distribution: Distribution) -> Ve
     return found if found and found.distribution == distribution else None
 
 
-def _resolve(task: Task, wish: str) -> tuple[Version, str]:
-    settings, channel, hosts = task.settings, versions.channel(wish), task.upgrade.hosts()
+def _resolve(task: Task, wanted: str) -> tuple[Version, str]:
+    settings, channel, hosts = variables.with_passwords(task), versions.channel(wanted), task.run.hosts()
     distribution, is_folder = hosts[0].distribution, settings.artifacts and not web.is_url(settings.artifacts)
-    task.waiter.doing(f"looking up {wish}")
+    task.waiter.doing(f"looking up {wanted}")
     if not channel:
         offered = folders.offered(settings.artifacts, distribution) if is_folder else set()
-        return targets.complete(wish, distribution, offered), "the one in evenkeel_artifacts"
+        return targets.complete(wanted, distribution, offered), "the one in evenkeel_artifacts"
     if planned := _of_the_last_job(task, channel, distribution):
         return planned, "as in the workflow's earlier jobs"
     if kept := targets.kept(channel, [host for host in hosts if host.node not in settings.exclude_nodes]):
@@ -55,14 +56,13 @@ def _resolve(task: Task, wish: str) -> tuple[Version, str]:
 
 
 def choose_release(task: Task) -> None:
-    run, wish = task.upgrade, task.upgrade.settings.version
-    if not wish:
+    run, wanted = task.run, task.run.settings.version
+    if not wanted:
         release = targets.of_the_servers(run.hosts())
-    elif versions.channel(wish) or versions.bare(wish):
-        release, why = _resolve(task, wish)
-        say(f"{wish} is {release}, {why}.")
-        run.save("channel", versions.channel(wish))
+    elif versions.channel(wanted) or versions.bare(wanted):
+        release, why = _resolve(task, wanted)
+        say(f"{wanted} is {release}, {why}.")
     else:
         return
-    run.save("release", str(release))
-    run.save("settings", asdict(replace(run.settings, version=str(release))))
+    with run.setup.edit() as setup:
+        setup.settings, setup.channel = replace(setup.settings, version=str(release)), versions.channel(wanted)

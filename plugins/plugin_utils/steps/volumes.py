@@ -1,53 +1,53 @@
-"""The waits for Longhorn, Ceph and Postgres, in a run and as the module wait_volumes_healthy."""
+"""The waits for Longhorn, Ceph and Postgres."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from functools import partial
 
-from ...module_utils.cluster import attachments, longhorn, nodes, pods, workloads
-from ...module_utils.rules.findings import Failure, Finding, hold, refuse
+from ...module_utils.cluster import attachments, longhorn, pods, workloads
+from ...module_utils.rules.findings import Finding, hold, refuse
 from ...module_utils.rules.storage import attachments as attachment_rules
 from ...module_utils.rules.storage import storage_drains, storage_health
 from ...module_utils.rules.storage.storage import Storage
-from ..actions import Result
-from ..run import Run
+from ..state.run import Run
 from ..task import Task
 from ..waiting import steadily
-from . import operators, overlap
+from . import node_queue, operators
 from .operators import Watch
-
-# Longhorn fails a silent replica after 8 s, and reads its engine every 5 s.
-STABLE_SECONDS = 15
 
 
 def detect(task: Task) -> list[Finding]:
     """Record in the run what there is to wait for, and what was unhealthy already. It may raise NotYet."""
-    task.upgrade.save("longhorn", longhorn.root(task.api))
-    return operators.detect(task)
+    root, (baselines, findings) = longhorn.root(task.api), operators.detect(task)
+    with task.run.plan.edit() as plan:
+        plan.longhorn, plan.operators = root, baselines
+    return findings
 
 
 def is_present(run: Run) -> bool:
-    return bool(run.load("longhorn")) or operators.is_present(run)
+    plan = run.plan.read()
+    return bool(plan.longhorn or plan.operators.ceph or plan.operators.postgres)
 
 
-def _root(task: Task) -> str:
-    """A preflight has asked once, so a cluster without Longhorn pays nothing more."""
-    known = task.run.load("longhorn") if task.run else None
-    return task.waiter.until("looking for Longhorn", lambda: longhorn.root(task.api)) if known is None else str(known)
+def longhorn_root(task: Task) -> str:
+    """A claim has asked once, so a cluster without Longhorn pays nothing more."""
+    if task.has_run:
+        return task.run.plan.read().longhorn
+    return task.waiter.until("looking for Longhorn", lambda: longhorn.root(task.api))
 
 
 def _read(task: Task, base: str, around: str = "") -> tuple[Storage, Storage]:
-    """All of it, and the part that other nodes which are out do not disturb."""
+    """All of it, and the part that other nodes under way do not disturb."""
     if not base:
         return Storage(), Storage()
     node = task.waiter.subject
-    beside, storage = overlap.companions(task, node), longhorn.read(task.api, base, around)
-    return storage, storage.apart_from(node, beside | overlap.companions(task, node))
+    beside, storage = node_queue.companions(task, node), longhorn.read(task.api, base, around)
+    return storage, storage.apart_from(node, beside | node_queue.companions(task, node))
 
 
 def _root_if_used(task: Task, timeout: float) -> str:
-    base = _root(task)
+    base = longhorn_root(task)
     first = base and task.waiter.until(
         "listing volumes", lambda: next(task.api.items(f"{base}/volumes", limit="1"), None), timeout
     )
@@ -72,7 +72,7 @@ def _await(task: Task, look: Callable[[], Storage], stable: float, stall: float,
 
 def await_spare(task: Task, node: str) -> None:
     """If another node fails meanwhile, this returns early: the caller starts no node in a run that has failed."""
-    run, settings = task.upgrade, task.settings
+    run, settings = task.run, task.settings
     stall, cap = settings.volume_stall_timeout, settings.volume_timeout
     base, watch = _root_if_used(task, stall), Watch(task, node, settings.waivers)
     if watch.is_needed:
@@ -87,17 +87,16 @@ def await_spare(task: Task, node: str) -> None:
     watch.remember()
 
 
-def await_recovery(task: Task, node: str) -> None:
-    settings = task.settings
-    stall, cap = settings.volume_stall_timeout, settings.volume_timeout
-    base, watch = _root_if_used(task, stall), Watch(task, node, settings.waivers)
+def await_healthy(task: Task, node: str, waivers: Collection[str], stable: float, stall: float, cap: float) -> Watch:
+    """`node`, if any, has just come back."""
+    base, watch = _root_if_used(task, stall), Watch(task, node, waivers)
     if base or watch.is_needed:
-        look = partial(_look, task, base, watch, settings.waivers, node)
-        _await(task, look, STABLE_SECONDS if base else 0, stall, cap)
+        _await(task, partial(_look, task, base, watch, waivers, node), stable, stall, cap)
+    return watch
 
 
 def await_detach(task: Task, node: str, waivers: Collection[str], timeout: float) -> None:
-    base = _root(task)
+    base = longhorn_root(task)
 
     def look() -> None:
         attached = attachments.on_nodes(task.api, [node])
@@ -113,21 +112,3 @@ def await_detach(task: Task, node: str, waivers: Collection[str], timeout: float
             hold(storage_health.unserved_shares(own, waivers))
 
     task.waiter.until("waiting for its volumes to detach", look, timeout)
-
-
-def wait(task: Task) -> Result:
-    node = task.options["node"] or ""
-    task.waiter.subject = node or "cluster"
-    values = task.read("timeout", "stall_timeout", "stable_for", "waivers")
-    stall, cap = values["stall_timeout"], values["timeout"]
-    if node:
-        task.waiter.until("reading the Node", partial(nodes.fetch, task.api, node))
-    if task.options["state"] == "healthy":
-        base, watch = _root_if_used(task, stall), Watch(task, node, values["waivers"])
-        if base or watch.is_needed:
-            _await(task, partial(_look, task, base, watch, values["waivers"], node), values["stable_for"], stall, cap)
-        return {"longhorn": bool(_root(task)), "ceph": watch.has_ceph, "postgres": watch.has_postgres}
-    if not node:
-        raise Failure(Finding("bad-input", "node", "wait_volumes_healthy: state detached needs the option node."))
-    await_detach(task, node, values["waivers"], min(stall, cap))
-    return {"longhorn": bool(_root(task))}

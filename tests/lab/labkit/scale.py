@@ -20,8 +20,8 @@ from .places import INVENTORY, LAB, RESULTS
 from .support import LabError, say
 
 FOLDER = RESULTS / "scale"
-READING = ("Discover the hosts", "Read the hosts afresh")
-TURN, PROOF = "Restart a node", "Prove that each node works"
+# Parts of the names of tasks, and the name of a play.
+READING, PROOF, NODE_PLAY = "Read each host", "probe pod", "Restart the agents"
 CHECKS = ("reaches-pod", "reached-by-pod", "api-service", "cluster-dns")
 
 
@@ -63,7 +63,7 @@ def _play(name: str, **variables: object) -> Timing:
                 timing.seconds[play, task] += time.monotonic() - since  # type: ignore[assignment]
                 play, task = (title[2], "") if title[1] == "PLAY" else (play, title[2])
                 since = time.monotonic()
-                if play == TURN:
+                if play == NODE_PLAY:
                     timing.lock_bytes = max(timing.lock_bytes, len(json.dumps(traps.lease())))
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode, timing.memory = status, usage.ru_maxrss * 1024 / 1e6
@@ -80,7 +80,7 @@ def _write_inventory(size: int) -> None:
 
 def _ask(operation: str, **options: object) -> dict[str, Any]:
     arguments = json.dumps({"operation": operation, **options})
-    said = _start("ansible", "agent-1", "-m", "evenkeel.cluster.internal_host", "-a", arguments).communicate()
+    said = _start("ansible", "agent-1", "-m", "evenkeel.cluster._host", "-a", arguments).communicate()
     return dict(json.loads(said[0].partition("=> ")[2]))
 
 
@@ -91,7 +91,7 @@ def prepare() -> None:
     _write_inventory(0)
     sources = _ask("sources")
     known = {"fingerprint": sources["sources"]["fingerprint"], "settings": {}, "questions": {}}
-    said = {**_ask("start_conditions", known=known), **_ask("inspect", known=known)}
+    said = {**_ask("start_conditions", known=known), **_ask("inspect", known=known, arguments={"asks_os": False})}
     # One answer serves every call, those about a probe pod too.
     probed = {"answers": True, "outcomes": {check: {"state": "passed"} for check in CHECKS}}
     (FOLDER / "answer.json").write_text(json.dumps({**said, **probed}))
@@ -106,15 +106,15 @@ def measure(size: int) -> dict[str, float]:
     preflight = _play("evenkeel.cluster.preflight", version=NEW, artifacts=release.folder_of(NEW))
     with crowd.starting_pods():
         verify = _play("evenkeel.cluster.verify")
-        turn = _play("evenkeel.cluster.reboot", reboot="restart-only", node_selector="kubernetes.io/hostname=agent-1")
+        reboot = _play("evenkeel.cluster.reboot", reboot="restart-only", node_selector="kubernetes.io/hostname=agent-1")
     return {
-        "preflight and plan, cluster side (s)": preflight.of() - preflight.of(*READING),
-        "one node's gates (s)": turn.of(TURN) - turn.of(TURN, task="Killall"),
-        "verify, cluster side (s)": verify.of() - verify.of(*READING, PROOF),
-        "the proof of every node (s)": verify.of(PROOF),
-        "largest process (MB)": max(each.memory for each in (preflight, verify, turn)),
-        "the lock (bytes)": turn.lock_bytes,
-        "reading every host (s)": preflight.of(*READING),
+        "preflight and plan, cluster side (s)": preflight.of() - preflight.of(task=READING),
+        "one node's gates (s)": reboot.of(NODE_PLAY) - reboot.of(NODE_PLAY, task="killall"),
+        "verify, cluster side (s)": verify.of() - verify.of(task=READING) - verify.of(task=PROOF),
+        "the proof of every node (s)": verify.of(task=PROOF),
+        "largest process (MB)": max(each.memory for each in (preflight, verify, reboot)),
+        "the lock (bytes)": reboot.lock_bytes,
+        "reading every host (s)": preflight.of(task=READING),
         "Ansible alone: a ping of every host (s)": ping.of(),
         "Ansible alone: largest process (MB)": ping.memory,
         "most sent to a host by a task (kB)": max(map(int, (FOLDER / "sent").read_text().split())) / 1000,

@@ -27,7 +27,7 @@ def _over_the_agents(run: bench.Measurement) -> float:
     """From the first agent's gate to the last one's return."""
     own = [step for step in run.steps if str(step["subject"]).startswith("agent")]
     starts = [(step, datetime.fromisoformat(str(step["started"])).timestamp()) for step in own]
-    end = max(start + float(str(step["seconds"])) for step, start in starts if step["step"] == "recovery")
+    end = max(start + float(str(step["seconds"])) for step, start in starts if step["step"] == "release")
     return end - min(start for step, start in starts if step["step"] == "gate")
 
 

@@ -23,7 +23,7 @@ def _reach(state: str) -> None:
 
 
 def _is_ordering() -> bool:
-    return any(frame.f_code.co_name == "_order_restart" for frame, _ in traceback.walk_stack(None))
+    return any(frame.f_code.co_name == "order_restart" for frame, _ in traceback.walk_stack(None))
 
 
 def _watch(event: str, arguments: tuple[object, ...]) -> None:

@@ -65,3 +65,7 @@ def blame_slicing(findings: list[Finding], template: str) -> list[Finding]:
         return findings
     problem = f"This job is a slice of {template}: it sees only some of the hosts, and runs beside the other slices."
     return [Finding("job-sliced", template, problem, "set the job template's Job Slicing to 1.")]
+
+
+def no_hosts(problem: str) -> Finding:
+    return Finding("no-hosts", "inventory", problem, "check -i, --limit and evenkeel_hosts.")

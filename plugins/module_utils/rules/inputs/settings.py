@@ -42,8 +42,8 @@ RUN_WIDE = (
     "hook_at_end",
     "hook_on_failure",
 )
-# What a run gives to hooks and to later AWX jobs.
-OUTPUTS = ("hook", "result")
+# The playbooks and roles set these, and an extra variable would override them.
+NOT_EXTRA = ("hook", "claim", "job")
 # Names from other tools, which are spelt like none of ours.
 INSTEAD = {
     r"dry_?run|check(_mode|_only)?|noop|simulate|plan_only": "to see the plan and change nothing, use --check.",
@@ -174,6 +174,7 @@ waiver_keys = _shaped(r"[a-z-]+:.+", "ID:OBJECT, such as node-cordoned:agent-1")
 
 NAMES = tuple(each.name for each in fields(Settings))
 HOOKS = tuple(name.partition("_")[2] for name in NAMES if name.startswith("hook_") and name != "hook_timeout")
+NODE_HOOKS = tuple(moment for moment in HOOKS if f"hook_{moment}" not in RUN_WIDE)
 READERS: dict[str, Callable[[object], Any]] = {
     "version": release,
     "confirm_rollback": lambda value: str(value).strip(),
@@ -269,13 +270,12 @@ def _advice(name: str) -> str:
 
 def unknown_variables(variables: Iterable[str], extra_vars: Collection[str] = ()) -> list[Finding]:
     """Names that look like ours and are not. One that is near none of ours, and not from -e, may be the user's own."""
-    known, found = {PREFIX + name for name in (*NAMES, "hosts", *OUTPUTS)}, []
+    known, found = {PREFIX + name for name in (*NAMES, "hosts", "result")}, []
     for name in variables:
         prefix, __, rest = name.lower().replace("-", "_").partition("_")
-        # An extra variable would override what the run sets. AWX hands on evenkeel_result as one.
-        if name == f"{PREFIX}hook" or name.startswith(f"{PREFIX}internal_"):
+        if name in [PREFIX + each for each in NOT_EXTRA]:
             if name in extra_vars:
-                found.append(Finding("bad-input", name, f"The run itself sets {name}.", "do not give it with -e."))
+                found.append(Finding("bad-input", name, f"The playbook itself sets {name}.", "do not give it with -e."))
             continue
         if name in known or not prefix.startswith("e") or not difflib.get_close_matches(prefix, [PREFIX[:-1]], 1, 0.8):
             continue
@@ -308,3 +308,14 @@ def disagreements(host: str, own: Settings, run: Settings) -> list[Finding]:
         for name in RUN_WIDE
         if getattr(own, name) != getattr(run, name)
     ]
+
+
+def in_one_play_only(prepared: Settings, own: Settings, unset: Settings) -> list[Finding]:
+    """The variables that only one of the roles prepare and node was given, although the other needs them."""
+    found = []
+    for name in [name for name in NAMES if name not in ("version", "report_dir")]:
+        earlier, now, default = (getattr(each, name) for each in (prepared, own, unset))
+        if now not in (earlier, default) if name in RUN_WIDE else now == default != earlier:
+            problem = f"The roles prepare and node were given different values of {PREFIX}{name}."
+            found.append(Finding("bad-input", PREFIX + name, problem, "set it in the inventory, or in both plays."))
+    return found

@@ -235,3 +235,10 @@ def check(
         remedy = f"if you accept the losses above, add -e evenkeel_confirm_rollback={way.backup.id}"
         found.append(Finding("rollback-unconfirmed", way.backup.id, "A rollback needs your confirmation.", remedy))
     return waive(found, settings.waivers)
+
+
+def limited(hosts: Collection[str], selected: Collection[str]) -> Finding | None:
+    if set(hosts) <= set(selected):
+        return None
+    problem = "A rollback takes every node, so it does not go with --limit."
+    return Finding("bad-input", "--limit", problem, "name nodes that are gone in evenkeel_exclude_nodes.")

@@ -18,9 +18,8 @@ RUNNING, COMPLETE, PARTIAL, PLANNED, FAILED = "running", "complete", "partial", 
 PAUSED, STAGED, VERIFIED = "paused", "staged", "verified"
 UPGRADE, PREFLIGHT, STATUS, ROLLBACK = "upgrade", "preflight", "status", "rollback"
 STAGE, VERIFY, REBOOT = "stage", "verify", "reboot"
-NEED_VERSION = (UPGRADE, PREFLIGHT, STAGE)
-# The results of the nodes that have had their turn in a round of reboots.
-TURNS = ("rebooted", "restarted", "patched")
+# The results of the nodes that a rolling reboot has done.
+RESTARTS = ("rebooted", "restarted", "patched")
 _ACTIONS = {plans.DONE: "nothing to do", plans.LEAVE: "leave behind"}
 _TITLES = {
     UPGRADE: "Upgrade to",
@@ -87,7 +86,7 @@ def failure_text(failure: Mapping[str, Any]) -> str:
 
 def _rollback_outcome(report: Report) -> str:
     if report["status"] == FAILED:
-        return "Failed. The rollback is unfinished: mend the cause, and run the same command again."
+        return "Failed. The rollback is unfinished: fix the cause, and run the same command again."
     count = sum(node["result"] == "rolled-back" for node in report["nodes"])
     if not count:
         return "Complete: every node has the release of the backup already, so nothing was restored."
@@ -115,11 +114,11 @@ def _read_only_outcome(report: Report) -> str:
     return f"{word}: {_count(report, 'verified')} of {count} nodes cleanly run {target}{proven}.{_left(report)}"
 
 
-def _turns_outcome(report: Report) -> str:
+def _nodes_outcome(report: Report) -> str:
     nodes, took = report["nodes"], durations.show(report["seconds"] if report["status"] == COMPLETE else 0)
     if report["playbook"] == REBOOT:
-        counts = ", ".join(f"{_count(report, each)} {each}" for each in TURNS if _count(report, each))
-        tally = f"this run took {_count(report, *TURNS)} of {len(nodes)} nodes" + (f" ({counts})" if counts else "")
+        counts = ", ".join(f"{_count(report, each)} {each}" for each in RESTARTS if _count(report, each))
+        tally = f"this run took {_count(report, *RESTARTS)} of {len(nodes)} nodes" + (f" ({counts})" if counts else "")
         whole = f"{tally} in {took}"
     else:
         tally = f"{_count(report, 'upgraded', 'already-upgraded')} of {len(nodes)} nodes run {report['target']}"
@@ -127,8 +126,8 @@ def _turns_outcome(report: Report) -> str:
     if report["status"] == FAILED:
         if not report["locked"]:
             return "Failed, after a restart that an earlier run had begun was taken up."
-        began = any(step["step"] == "gate" for step in report["steps"])
-        return f"Failed. {tally[0].upper()}{tally[1:]}.{'' if began else ' This run cordoned and restarted no node.'}"
+        untouched = " This run cordoned and restarted no node." if report.get("started_nodes") == 0 else ""
+        return f"Failed. {tally[0].upper()}{tally[1:]}.{untouched}"
     if report["status"] == PAUSED:
         waiting = listing([node["name"] for node in nodes if node["result"] == "pending"])
         return f"Paused, as {report['pause']}: {tally}. Still to do: {waiting}.{_left(report)}"
@@ -146,7 +145,7 @@ def outcome(report: Report) -> str:
         return _read_only_outcome(report)
     if status == FAILED and not report["changed"]:
         return "Failed before anything was changed."
-    return _rollback_outcome(report) if playbook == ROLLBACK else _turns_outcome(report)
+    return _rollback_outcome(report) if playbook == ROLLBACK else _nodes_outcome(report)
 
 
 def title(report: Report) -> str:

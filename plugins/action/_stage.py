@@ -1,0 +1,24 @@
+"""Puts the release and its images on a host."""
+
+from __future__ import annotations
+
+from ..plugin_utils.actions import Result, action
+from ..plugin_utils.steps import staging, variables
+from ..plugin_utils.task import Task
+
+
+def stage(task: Task) -> Result:
+    run, host = task.run, task.run.host(task.remote.name)
+    task.keep_lock(check_now=False)
+    target, waivers = run.settings.target, run.settings.waivers
+    try:
+        staging.stage_host(task, host, target, run.plan.read().releases[host.architecture], waivers)
+    except staging.NotDownloaded:
+        source = variables.with_passwords(task)
+        staging.fetch_and_stage(task, host, target, waivers, source.artifacts, source.artifacts_ca)
+    with run.host_state(host.name).edit() as state:
+        state.is_staged = True
+    return {"changed": task.changed}
+
+
+ActionModule = action(stage, "staging")

@@ -1,0 +1,11 @@
+#!/usr/bin/python
+# Copyright (c) the evenkeel.cluster contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _recover_cluster
+short_description: Replaces the lock that a backup has brought back, waits for the Nodes, and lifts our cordons
+extends_documentation_fragment: [evenkeel.cluster.cluster.private]
+"""
+EXAMPLES = "# Only the collection's roles use it."

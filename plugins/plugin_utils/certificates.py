@@ -1,0 +1,25 @@
+"""Tells which of a host's certificates are near their end. The host has no library that could."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping
+from datetime import timezone
+
+from cryptography import x509
+
+from ..module_utils.rules.hosts.inspections import NEAR_EXPIRY_DAYS
+
+DAY = 86400
+
+
+def near_expiry(certificates: Mapping[str, str], host_time: float) -> dict[str, float]:
+    """The days that are left, by path."""
+    left = {}
+    for path, pem in certificates.items():
+        with contextlib.suppress(ValueError):
+            first = x509.load_pem_x509_certificate(pem.encode())
+            # Long-term releases of Linux have a cryptography from before version 42, without the newer name.
+            end = getattr(first, "not_valid_after_utc", None) or first.not_valid_after.replace(tzinfo=timezone.utc)
+            left[path] = (end.timestamp() - host_time) / DAY
+    return {path: days for path, days in left.items() if days < NEAR_EXPIRY_DAYS}

@@ -1,0 +1,18 @@
+---
+- name: Discover the cluster
+  ansible.builtin.import_tasks: discover.yml
+
+- name: Get access to the API
+  ansible.builtin.include_tasks: connect.yml
+  run_once: true
+  when: _evenkeel_run.goes_on
+
+- name: Read the cluster
+  when: _evenkeel_run.goes_on
+  block:
+    - name: Show the status
+      evenkeel.cluster._show_status:
+      run_once: true
+  rescue:
+    - name: Record the failure
+      evenkeel.cluster._record_failure:

@@ -1,0 +1,19 @@
+---
+evenkeel_keep_pods: false
+evenkeel_leave_pods: []
+evenkeel_delete_pods: []
+evenkeel_gate_timeout: 5m
+evenkeel_drain_timeout: 10m
+evenkeel_start_timeout: 15m
+evenkeel_workload_timeout: 10m
+evenkeel_stop_vms: []
+evenkeel_migration_timeout: 30m
+evenkeel_volume_timeout: 6h
+evenkeel_volume_stall_timeout: 15m
+evenkeel_soak: 0s
+evenkeel_hook_before_drain: []
+evenkeel_hook_after_drain: []
+evenkeel_hook_patch: []
+evenkeel_hook_after_start: []
+evenkeel_hook_after_uncordon: []
+evenkeel_hook_timeout: 1h

@@ -1,0 +1,2 @@
+---
+_evenkeel_run: "{{ lookup('evenkeel.cluster._run') }}"

@@ -1,0 +1,26 @@
+---
+evenkeel_job: upgrade
+evenkeel_artifacts: ""
+evenkeel_artifacts_ca: ""
+evenkeel_channel_url: ""
+evenkeel_hosts: all
+evenkeel_exclude_nodes: []
+evenkeel_report_dir: evenkeel-report
+evenkeel_backup_dir: ""
+evenkeel_confirm_rollback: ""
+evenkeel_kubeconfig: ""
+evenkeel_context: ""
+evenkeel_allow_downtime: false
+evenkeel_waivers: []
+evenkeel_addon_timeout: 10m
+evenkeel_remove_finalizers: []
+evenkeel_gates: []
+evenkeel_max_unavailable: "1"
+evenkeel_topology_key: ""
+evenkeel_stop_after: ""
+evenkeel_node_selector: ""
+evenkeel_window: []
+evenkeel_reboot: ""
+evenkeel_hook_before_run: []
+evenkeel_hook_at_end: []
+evenkeel_hook_on_failure: []

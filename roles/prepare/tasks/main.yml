@@ -1,0 +1,81 @@
+---
+# Ansible lets the other hosts go on when one fails, so each phase records its failures before the next begins.
+# After a failure, or after the plan in check mode, every later loop is empty and _evenkeel_run.goes_on is false.
+- name: Check the variables, unless an earlier play has
+  ansible.builtin.import_tasks: input.yml
+  when: not _evenkeel_run.is_checked
+
+- name: Discover the cluster
+  ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: discover}
+
+- name: Finish the restart of a server without which there is no API
+  ansible.builtin.include_tasks: resume.yml
+  run_once: true
+  when: _evenkeel_run.goes_on and _evenkeel_cluster.stranded != ''
+
+- name: Check the hosts
+  block:
+    - name: Check that each service would start again
+      evenkeel.cluster._check_start:
+      loop: "{{ query('evenkeel.cluster._hosts', 'to_check') }}"
+      delegate_to: "{{ item }}"
+      delegate_facts: true
+  rescue:
+    - name: Record the failure
+      evenkeel.cluster._record_failure:
+
+- name: Plan
+  when: _evenkeel_run.goes_on
+  block:
+    - name: Get access to the API
+      ansible.builtin.include_role: {name: evenkeel.cluster._common, tasks_from: connect}
+      run_once: true
+
+    - name: Check the cluster, and make the plan
+      evenkeel.cluster._preflight:
+      run_once: true
+
+    - name: Take the lock, if there is work to do
+      evenkeel.cluster._lock:
+      run_once: true
+
+    - name: Run your hook before_run
+      ansible.builtin.include_role: {name: evenkeel.cluster._common, tasks_from: hook}
+      vars: {_evenkeel_moment: before_run}
+      run_once: true
+      when: _evenkeel_run.has_hook_before_run
+  rescue:
+    - name: Record the failure
+      evenkeel.cluster._record_failure:
+
+- name: Stage
+  block:
+    - name: Copy the release to each host, try its binary, and import its images
+      evenkeel.cluster._stage:
+      loop: "{{ query('evenkeel.cluster._hosts', 'to_stage') }}"
+      delegate_to: "{{ item }}"
+      delegate_facts: true
+  rescue:
+    - name: Record the failure
+      evenkeel.cluster._record_failure:
+
+- name: Record what works on each node
+  ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: proof}
+  vars: {_evenkeel_proof: baseline}
+  when: _evenkeel_run.restarts_nodes and _evenkeel_run.is_locked
+
+- name: Back up
+  block:
+    - name: Save and check the datastore and the token
+      evenkeel.cluster._back_up:
+      loop: "{{ query('evenkeel.cluster._hosts', 'to_back_up') }}"
+      delegate_to: "{{ item }}"
+      delegate_facts: true
+  rescue:
+    - name: Record the failure
+      evenkeel.cluster._record_failure:
+
+- name: Report a failure, which ends the playbook
+  ansible.builtin.include_role: {name: evenkeel.cluster._common, tasks_from: report}
+  run_once: true
+  when: _evenkeel_run.failed

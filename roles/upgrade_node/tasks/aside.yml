@@ -1,3 +1,0 @@
----
-- name: Leave this node alone
-  ansible.builtin.meta: end_host

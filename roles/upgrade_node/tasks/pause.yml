@@ -1,3 +1,0 @@
----
-- name: Start no further node
-  ansible.builtin.meta: end_play

@@ -1,3 +1,0 @@
----
-- name: Check the other nodes again
-  evenkeel.cluster.internal_step: {step: recheck}

@@ -1,3 +1,0 @@
----
-- name: Soak
-  evenkeel.cluster.internal_step: {step: soak}
