@@ -51,4 +51,4 @@
   become: true
   tasks:
     - name: Report
-      ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: end}
+      ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: report}

@@ -26,4 +26,4 @@
   become: true
   tasks:
     - name: End
-      ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: end}
+      ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: report}

@@ -45,7 +45,7 @@ def diagnose(task: Task) -> Result:
     run, host, recorded = task.run, task.run.host(task.remote.name), task.run.failures.read()
     name, state, undo = host.node, run.node(host.node), ""
     task.waiter.subject = name
-    cause = next((each for each in recorded if each.host == host.name), recorded[0]).findings[0].id
+    cause = next((each for each in reversed(recorded) if each.host == host.name), recorded[0]).findings[0].id
     if state.is_claimed:
         _secure_claimed_node(task, name, cause)
         can_revert = run.kind.upgrades and cause in node_states.BROKEN and _is_empty(task)

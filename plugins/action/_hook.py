@@ -6,6 +6,7 @@ import time
 from typing import Any
 
 from ..module_utils.cluster.api import now
+from ..module_utils.rules.findings import Trouble
 from ..module_utils.rules.inputs import settings
 from ..plugin_utils import renewer
 from ..plugin_utils.actions import Result, action
@@ -57,7 +58,12 @@ def _begin(task: Task, moment: str) -> Result:
         state.ran.add(moment)
     if run.locked:
         renewer.renew_while(task, lambda: run.hooks.read().running.get(host) == hook)
-        task.keep_lock(check_now=True)
+        try:
+            task.keep_lock(check_now=True)
+        except Trouble:
+            # This is no failure of the hook.
+            hooks.end(run, host, ok=False)
+            raise
     # A node that may be half patched must not go back into service.
     if moment == "patch":
         with run.edit_node(task.entry.node) as node:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..module_utils.rules.findings import hold
+from ..module_utils.rules.findings import Finding, hold, refuse
 from ..module_utils.rules.plans import final_check, plans
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.state.run import Run
@@ -19,9 +19,20 @@ def _untidy(run: Run) -> list[str]:
     return [host.name for host in run.hosts() if host.name in done and host.is_untidy(chosen.target)]
 
 
+def _refuse_missed_nodes(run: Run) -> None:
+    """A node that missed its reboot looks like one that has had it."""
+    finished = set(run.nodes_where(lambda state: state.is_finished))
+    remedy = "give the role node every host of the lookup evenkeel.cluster.planned_hosts, or use --limit."
+    missed = [entry.node for entry in run.entries if entry.due and entry.node not in finished]
+    refuse(
+        Finding("not-upgraded", name, f"{name} is in the plan, but no play has taken it.", remedy) for name in missed
+    )
+
+
 def verify(task: Task) -> Result:
     run, task.waiter.subject = task.run, "cluster"
     task.keep_lock(check_now=True)
+    _refuse_missed_nodes(run)
     task.waiter.until("checking every node", lambda: hold(final_check.check(survey.read(task), run.entries)))
     # Until every server is done, the add-ons may still roll, and the baseline is needed to judge them.
     if run.kind.keeps_release or run.outcome.read().addons_are_proven:

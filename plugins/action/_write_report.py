@@ -76,7 +76,7 @@ def write(task: Task) -> Result:
     # Saving may have failed.
     result = {**reports.digest(report_files.compose(run, _status(task), live)), "report_dir": folder, "copy": copy}
     with run.outcome.edit() as outcome:
-        outcome.result, outcome.last_lines = result, lines
+        outcome.result, outcome.last_lines, outcome.reported_failures = result, lines, len(run.failures.read())
     moment = "on_failure" if run.failed else "at_end"
     is_due = bool(folder) and hooks.is_due(run, moment)
     # The hook may run on a host that is down, which would end the playbook before its summary.

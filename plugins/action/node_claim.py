@@ -121,6 +121,10 @@ def _may_start(task: Task, headline: str) -> bool:
 
 def _claim_in_a_run(task: Task) -> Result:
     run, entry, task.is_timed = task.run, task.run.entry_of(task.remote.name), False
+    own = task.context.variables_of(task.remote.name)
+    if "evenkeel_job" in own.raw and own.value("evenkeel_job") != run.kind.name:
+        problem = f"evenkeel_job is {own.value('evenkeel_job')} here, but the role prepare has planned {run.kind.name}."
+        raise task.bad_input(problem, "set it in the play of the role prepare, and not in the inventory.")
     if entry is None or not entry.due or not run.kind.restarts_nodes or run.node(entry.node).is_finished:
         return NOT_CLAIMED
     task.waiter.subject, release = entry.node, entry.release or run.settings.version

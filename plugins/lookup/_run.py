@@ -30,8 +30,9 @@ def _facts(run: Run, host: str) -> dict[str, object]:
         "addon_timeout": setup.settings.addon_timeout,
         "remove_finalizers": setup.settings.remove_finalizers,
         "failed": run.failed,
-        # A host that a hook has lost may still be at work, and the end of the play would cut it short.
-        "has_stopped": run.starts_no_node and not node_queue.with_slots(run) and not run.hooks.read().has_lost_a_host,
+        "is_other_host": bool(run.id) and host not in (setup.selected or [setup.first]),
+        # A hook that is overdue may still be at work, and the end of the play would cut it short.
+        "has_stopped": run.starts_no_node and not node_queue.with_slots(run) and not run.hooks.read().is_overdue,
         # From here on, each is false once the run has failed or has only a plan to show.
         "goes_on": goes_on,
         "is_locked": goes_on and run.locked,

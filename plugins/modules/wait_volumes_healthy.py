@@ -46,7 +46,9 @@ options:
     type: str
     default: 15m
   stable_for:
-    description: How long the volumes must look healthy, because Longhorn reports a failure some seconds late.
+    description:
+      - How long the volumes must look healthy, because Longhorn reports a failure some seconds late.
+      - With O(claim), this applies only to a cluster that has Longhorn volumes.
     type: str
     default: 15s
   waivers:

@@ -40,6 +40,16 @@ def test_a_play_that_would_take_several_nodes_or_lose_a_variable_is_refused_befo
     assert (lab.traces(), [lab.story(name) for name in lab.nodes()]) == ([], [[], [], []])
 
 
+def test_a_job_fails_if_no_play_takes_a_node_or_its_first_hook_loses_its_host(tmp_path):
+    job = {"evenkeel_job": "reboot"}
+    playbook = three_roles(tmp_path, {"vars": job}, hosts="!all", serial=1)
+    assert len(Playbook(tmp_path, name=playbook, **NO_RELEASE).fails("no play has taken it").blockers()) == 3
+    lost = hooks.write(tmp_path, "lost", {"ansible.builtin.ping": {}, "vars": {"ansible_port": 1}})
+    run = Playbook(tmp_path, name=three_roles(tmp_path, {"vars": job}, serial=1), hook_before_run=lost, **NO_RELEASE)
+    assert (run.wait() != 0, run.blockers()) == (True, {"hook-failed:cluster"})
+    assert (lab.traces(), [lab.story(name) for name in lab.nodes()]) == ([], [[], [], []])
+
+
 def test_the_example_job_is_killed_and_the_same_command_finishes_it(tmp_path):
     assert sum(len(path.read_text().splitlines()) for path in ROLLING_JOB.iterdir()) < 30
     sample_app.deploy()

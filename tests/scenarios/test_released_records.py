@@ -1,4 +1,4 @@
-"""An earlier release has left a server unfinished and a backup behind. Today's code finishes one and restores the other.
+"""An earlier release has left a server unfinished and a backup behind, for today's code to finish and to restore.
 
 The records come from tests/fixtures. With RECORD_RELEASE=1, that commit itself runs instead, and they are written anew.
 """

@@ -163,7 +163,7 @@ class Hooks:
     checked: dict[str, list[str]] = field(default_factory=dict)
     ran: set[str] = field(default_factory=set)
     running: dict[str, RunningHook] = field(default_factory=dict)
-    has_lost_a_host: bool = False
+    is_overdue: bool = False
 
 
 @dataclass
@@ -181,6 +181,7 @@ class Outcome:
     written: dict[str, int] = field(default_factory=dict)
     # What AWX and the last hooks are given, and where the report is.
     result: dict[str, Any] = field(default_factory=dict)
+    reported_failures: int = 0
     last_lines: list[str] = field(default_factory=list)
 
 

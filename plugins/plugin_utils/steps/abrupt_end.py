@@ -1,7 +1,4 @@
-"""Reports a run that ends without its last play: Ansible skips every rescue for an unreachable host, and on Ctrl-C.
-
-All of this runs in ansible-playbook's own process, when no task does.
-"""
+"""Reports a run whose last tasks do not run: Ansible skips every rescue for an unreachable host, and on Ctrl-C."""
 
 from __future__ import annotations
 
@@ -19,17 +16,18 @@ from ..waiting import say
 from . import hooks, report_files
 
 
-def _report() -> None:
-    run = Run.of_the_roles()
-    if run is None or not run.setup.read().report_dir:
-        return
+def is_out_of_date(run: Run) -> bool:
+    """Whether the last hook has lost its host since the report was written."""
+    return len(run.failures.read()) > run.outcome.read().reported_failures
+
+
+def write_report(run: Run) -> None:
+    """Without the API or a host. It also prints the summary."""
     path, is_reported = Path(run.setup.read().report_dir, "report.json"), bool(run.outcome.read().result)
-    if not hooks.record_lost(run) and is_reported:
-        return
     if not run.failed:
         problem = "ansible-playbook ended before the run did, as it does on Ctrl-C or without the role finish."
         run.failures.add(failures.of("", "cluster", "run", Finding("run-interrupted", "cluster", problem, f"{RERUN}.")))
-    # This process has no credentials, and a restart may still be under way.
+    # ansible-playbook's own process has no credentials, and a restart may still be under way.
     if run.locked:
         run.findings.add(warning("lock-left", locks.NAME, "The lock was not released; the next run takes it over."))
     report = report_files.compose(run, reports.FAILED, [])
@@ -44,8 +42,19 @@ def _report() -> None:
         say(str(failure))
 
 
+def _report() -> None:
+    run = Run.of_the_roles()
+    if run and run.setup.read().report_dir:
+        hooks.record_lost(run)
+        if not run.outcome.read().result or is_out_of_date(run):
+            write_report(run)
+
+
 def report_at_exit() -> None:
-    """Lookups call this, as they alone can run in that process. It comes before Ansible removes the run's folder."""
+    """Lookups call this, as they alone can run in ansible-playbook's own process.
+
+    The handler comes before Ansible removes the run's folder.
+    """
     if multiprocessing.parent_process() is None:
         atexit.unregister(_report)
         atexit.register(_report)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Collection
 
 from ...module_utils.rules.findings import RERUN, Finding
 from ...module_utils.rules.plans import node_states
@@ -41,9 +42,9 @@ def fail_past_rescue(run: Run, host: str, why: str) -> None:
                 state.left_as, state.has_slot = f"{hook.subject} {node_states.UNFINISHED}", False
 
 
-def record_lost(run: Run) -> bool:
-    """Between plays and at the end, a hook that still counts as running has lost its host."""
-    lost = list(run.hooks.read().running)
+def record_lost(run: Run, present: Collection[str] = ()) -> bool:
+    """A hook whose host is no longer `present` in the play has lost it. Between plays, no host is."""
+    lost = [host for host in run.hooks.read().running if host not in present]
     for host in lost:
         fail_past_rescue(run, host, "did not finish: a task could not reach its host, or was cut short")
     return bool(lost)

@@ -55,14 +55,17 @@ def with_slots(run: Run) -> list[str]:
 
 
 def _note_losses(task: Task) -> None:
-    """A host that a hook's task cannot reach leaves the play without a rescue, and would keep its slot for ever."""
+    """A host that has left the play without a rescue would keep its slot for ever.
+
+    The task's list of hosts is from when it began. So a hook that outlasts its deadline counts as lost too.
+    """
     run, present = task.run, task.variables["ansible_play_hosts"]
+    hooks.record_lost(run, present)
     for host, hook in run.hooks.read().running.items():
-        if run.node(hook.subject).has_slot and (host not in present or time.time() > hook.deadline):
+        if run.node(hook.subject).has_slot and time.time() > hook.deadline:
             with run.hooks.edit() as state:
-                state.has_lost_a_host = True
-            why = "has outlasted evenkeel_hook_timeout" if host in present else "has lost its host"
-            hooks.fail_past_rescue(run, host, why)
+                state.is_overdue = True
+            hooks.fail_past_rescue(run, host, "has outlasted evenkeel_hook_timeout")
 
 
 def _waits(name: str, problem: str) -> NotYet:

@@ -24,9 +24,8 @@ def current_run(variables: Mapping[str, Any]) -> Run | None:
     run = Run.of_the_roles()
     if run:
         abrupt_end.report_at_exit()
-        # This is the start of a play. The one before may have gone on without a host that a hook has lost.
-        if "inventory_hostname" not in variables:
-            hooks.record_lost(run)
+        # A play goes on without a host that a hook has lost. A play's own keywords are looked up for no host.
+        hooks.record_lost(run, variables["ansible_play_hosts"] if "inventory_hostname" in variables else ())
     return run
 
 

@@ -91,7 +91,8 @@ def await_healthy(task: Task, node: str, waivers: Collection[str], stable: float
     """`node`, if any, has just come back."""
     base, watch = _root_if_used(task, stall), Watch(task, node, waivers)
     if base or watch.is_needed:
-        _await(task, partial(_look, task, base, watch, waivers, node), stable, stall, cap)
+        look = partial(_look, task, base, watch, waivers, node)
+        _await(task, look, stable if base or not task.has_run else 0, stall, cap)
     return watch
 
 

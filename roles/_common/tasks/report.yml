@@ -1,14 +1,9 @@
 ---
-# One host includes this file. After a failure its last task fails, which ends the playbook.
-- name: Save the logs of the hosts that failed
-  evenkeel.cluster._save_logs:
-  loop: "{{ query('evenkeel.cluster._hosts', 'failed') }}"
-  delegate_to: "{{ item }}"
-  delegate_facts: true
+- name: Release the lock, write the report, and run your hook at_end or on_failure
+  ansible.builtin.include_tasks: write_report.yml
+  run_once: true
 
-- name: Write the report
-  ansible.builtin.import_tasks: write_report.yml
-
+# After a failure this task fails, which ends the playbook.
 - name: Sum up
   evenkeel.cluster._end_run:
   run_once: true

@@ -1,4 +1,10 @@
 ---
+- name: Save the logs of the hosts that failed
+  evenkeel.cluster._save_logs:
+  loop: "{{ query('evenkeel.cluster._hosts', 'failed') }}"
+  delegate_to: "{{ item }}"
+  delegate_facts: true
+
 - name: Release the lock, and write the report
   evenkeel.cluster._write_report:
   delegate_to: "{{ lookup('evenkeel.cluster._hosts', 'report_server') }}"

@@ -1,5 +1,9 @@
 ---
 # After a failure, and in a run that restarts no node, only the report is left to do.
+- name: Leave the hosts alone that are outside the cluster or excluded
+  ansible.builtin.meta: end_host
+  when: _evenkeel_run.is_other_host
+
 - name: Discover
   block:
     - name: Read each host afresh
@@ -36,4 +40,4 @@
       evenkeel.cluster._record_failure:
 
 - name: Report
-  ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: end}
+  ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: report}

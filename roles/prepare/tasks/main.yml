@@ -8,6 +8,10 @@
 - name: Discover the cluster
   ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: discover}
 
+- name: Leave the hosts alone that are outside the cluster or excluded
+  ansible.builtin.meta: end_host
+  when: _evenkeel_run.is_other_host
+
 - name: Finish the restart of a server without which there is no API
   ansible.builtin.include_tasks: resume.yml
   run_once: true
@@ -77,5 +81,4 @@
 
 - name: Report a failure, which ends the playbook
   ansible.builtin.include_role: {name: evenkeel.cluster._common, tasks_from: report}
-  run_once: true
   when: _evenkeel_run.failed
