@@ -42,7 +42,7 @@ def revert(task: Task) -> Result:
         state.reverted_to = str(release)
     if not state.is_claimed:
         _claim_now(task, host, release)
-    return {"changed": True}
+    return {"changed": True, "reverted": True}
 
 
 ActionModule = action(revert, "revert")

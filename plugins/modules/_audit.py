@@ -8,4 +8,4 @@ module: _audit
 short_description: Checks every node and add-on for drift, and fixes nothing
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

@@ -8,4 +8,4 @@ module: _back_up
 short_description: Saves a server's datastore and token, and copies them to the controller
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

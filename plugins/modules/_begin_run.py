@@ -19,4 +19,4 @@ options:
     default: []
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

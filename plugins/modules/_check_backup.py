@@ -8,4 +8,4 @@ module: _check_backup
 short_description: Checks that the backup is whole, on the server that is to restore it
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

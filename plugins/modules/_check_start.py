@@ -8,4 +8,4 @@ module: _check_start
 short_description: Asks whether a host's service would start again, for the preflight
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

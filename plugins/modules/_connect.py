@@ -8,4 +8,4 @@ module: _connect
 short_description: Reads the admin kubeconfig from a server, and finds the routes to the API
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

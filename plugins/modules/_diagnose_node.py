@@ -8,4 +8,4 @@ module: _diagnose_node
 short_description: Saves diagnostics of a node that has failed, and decides what to undo
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

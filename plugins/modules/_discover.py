@@ -8,4 +8,4 @@ module: _discover
 short_description: Reads a host's role, versions and health
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

@@ -8,4 +8,4 @@ module: _end_run
 short_description: Says how the run went, and fails if it has
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

@@ -28,7 +28,7 @@ options:
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
 
-EXAMPLES = "# Only the collection's action plugins use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"
 
 import sys
 

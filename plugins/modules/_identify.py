@@ -8,4 +8,4 @@ module: _identify
 short_description: Makes sure that the hosts are one cluster, and settles the release
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

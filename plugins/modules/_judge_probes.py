@@ -8,4 +8,4 @@ module: _judge_probes
 short_description: Records or compares what the probe pods found, and removes them
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

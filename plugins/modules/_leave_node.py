@@ -8,4 +8,4 @@ module: _leave_node
 short_description: Says in what state a failure leaves a node
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

@@ -8,4 +8,4 @@ module: _lock
 short_description: Takes the lock, if the plan has work to do
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

@@ -8,4 +8,4 @@ module: _lock_rollback
 short_description: Takes the lock for a rollback, if the API can still store it
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

@@ -8,4 +8,4 @@ module: _plan_rollback
 short_description: Chooses the backup to restore, and says what will be lost
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

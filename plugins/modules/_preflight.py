@@ -8,4 +8,4 @@ module: _preflight
 short_description: Checks the cluster, and makes the plan
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

@@ -8,4 +8,4 @@ module: _probe
 short_description: Tries the network from a node's probe pod
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

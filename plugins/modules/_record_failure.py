@@ -8,4 +8,4 @@ module: _record_failure
 short_description: Records the failure that has led to a rescue, after which no node starts
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

@@ -8,4 +8,4 @@ module: _recover_cluster
 short_description: Replaces the lock that a backup has brought back, waits for the Nodes, and lifts our cordons
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

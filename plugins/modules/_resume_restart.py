@@ -8,4 +8,4 @@ module: _resume_restart
 short_description: Finishes the restart of a server without which there is no API
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

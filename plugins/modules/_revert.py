@@ -8,4 +8,4 @@ module: _revert
 short_description: Starts a node's old release again, if its host finds that safe
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

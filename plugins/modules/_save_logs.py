@@ -8,4 +8,4 @@ module: _save_logs
 short_description: Saves the logs of a host that a failure names
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

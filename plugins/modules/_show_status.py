@@ -8,4 +8,4 @@ module: _show_status
 short_description: Shows whatever can be read of the cluster's state
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

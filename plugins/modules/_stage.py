@@ -8,4 +8,4 @@ module: _stage
 short_description: Puts the release and its images on a host
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

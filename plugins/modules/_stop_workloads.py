@@ -8,4 +8,4 @@ module: _stop_workloads
 short_description: Cordons every node and stops the pods gracefully, as far as the cluster still can
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

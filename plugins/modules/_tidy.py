@@ -8,4 +8,4 @@ module: _tidy
 short_description: Moves a host's old image archives aside
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

@@ -8,4 +8,4 @@ module: _verify
 short_description: Checks every node against the plan, from live state
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

@@ -8,4 +8,4 @@ module: _watch_host
 short_description: Refuses if another run still asks a host about its restart
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

@@ -8,4 +8,4 @@ module: _write_report
 short_description: Releases the lock, and writes the report
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
-EXAMPLES = "# Only the collection's roles use it."
+EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

@@ -6,8 +6,6 @@ import contextlib
 from collections.abc import Mapping
 from datetime import timezone
 
-from cryptography import x509
-
 from ..module_utils.rules.hosts.inspections import NEAR_EXPIRY_DAYS
 
 DAY = 86400
@@ -15,6 +13,8 @@ DAY = 86400
 
 def near_expiry(certificates: Mapping[str, str], host_time: float) -> dict[str, float]:
     """The days that are left, by path."""
+    from cryptography import x509  # noqa: PLC0415 (ansible-core brings it, but ansible-test imports plugins without it)
+
     left = {}
     for path, pem in certificates.items():
         with contextlib.suppress(ValueError):

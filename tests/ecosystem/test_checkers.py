@@ -60,6 +60,15 @@ def test_ansible_test_sanity(installed, core, options):
         for version in re.findall(r"pip='([\d.]+)'", listing.read_text()):
             name = f".ansible/test/cache/get_pip_{version.replace('.', '_')}.py"
             shutil.copy(Path(__file__).with_name("get_pip.py"), home / name)
+    # To ansible-core 2.16's checker, a leading underscore still means deprecated, and not private.
+    private = [
+        path.relative_to(installed)
+        for kind in ("modules", "lookup")
+        for path in installed.glob(f"plugins/{kind}/_*.py")
+    ]
+    (installed / "tests/sanity").mkdir(parents=True, exist_ok=True)
+    ignored = "".join(f"{path} validate-modules:collections-no-underscore-on-deprecation\n" for path in private)
+    (installed / "tests/sanity/ignore-2.16.txt").write_text(ignored)
     places = {"HOME": str(home), "PATH": f"{programs}:{environments.programs('nodes')}:/usr/bin:/bin"}
     said = passes(programs, "ansible-test", "sanity", *options, folder=installed, **places)
     assert 'Running sanity test "import" on Python 3.' in said

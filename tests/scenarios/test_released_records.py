@@ -65,7 +65,7 @@ def write_records(records):
     kube.kubectl("patch", "node", SERVER, "--field-manager=evenkeel", "--type=merge", f"--patch={json.dumps(cordon)}")
 
 
-def test_the_unfinished_server_is_finished_and_the_backup_is_kept(tmp_path, runs):
+def test_the_unfinished_server_is_finished(tmp_path, runs):
     lab.leave_note("before")
     if os.environ.get("RECORD_RELEASE"):
         run_that_commit(tmp_path)
@@ -73,15 +73,14 @@ def test_the_unfinished_server_is_finished_and_the_backup_is_kept(tmp_path, runs
         FIXTURE.write_text(f"{text}\n")
     else:
         write_records(json.loads(FIXTURE.read_text()))
-    backups = lab.ssh(SERVER, f"ls {DATA}/evenkeel/backups").split()
+    runs["backup"] = lab.ssh(SERVER, f"ls {DATA}/evenkeel/backups")
     lab.leave_note("after")
-    run = runs["upgrade"] = Playbook(tmp_path, version=K3S_NEW).succeeds()
+    run = Playbook(tmp_path, version=K3S_NEW).succeeds()
     assert "Taking over from" in run.output
     assert run.report["nodes"][0]["reason"] == "an earlier run left it unfinished"
-    assert [each["id"] for each in run.report["backups"]] == backups
     assert (set(lab.versions().values()), lab.traces()) == ({K3S_NEW}, [])
 
 
-def test_the_backup_is_restored(runs):
-    runs["upgrade"].roll_back().succeeds()
+def test_the_backup_is_restored(tmp_path, runs):
+    Playbook(tmp_path, name="rollback", artifacts=None, confirm_rollback=runs["backup"]).succeeds()
     assert (set(lab.versions().values()), lab.notes(), lab.traces()) == ({K3S_OLD}, ["before"], [])

@@ -132,7 +132,7 @@ class Drain:
     def look_at_jobs(self) -> Sorting:
         """Wait for the Jobs that an eviction would fail."""
         sorting = self.sort()
-        hold(finding for _, finding in self._jobs_to_finish(sorting))
+        hold(finding for __, finding in self._jobs_to_finish(sorting))
         return sorting
 
     def record(self, sorting: Sorting, last_restart: str | None) -> list[Finding]:

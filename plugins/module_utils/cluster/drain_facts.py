@@ -85,7 +85,7 @@ def _volumes(api: Api, claims: Collection[str]) -> dict[str, Volume]:
 
 
 def _names(api: Api, facts: DrainFacts) -> dict[str, set[str]]:
-    needed = {(kind, key.namespace) for key, workload in facts.workloads.items() for kind, _ in needs(workload)}
+    needed = {(kind, key.namespace) for key, workload in facts.workloads.items() for kind, __ in needs(workload)}
     found = {}
     for kind in (CONFIG_MAP, SECRET):
         namespaces = {namespace for each, namespace in needed if each == kind}

@@ -71,7 +71,7 @@ class Measurer:
         # Only a kubelet that has answered once is waited for.
         if self._began is None:
             return contents
-        with_data = {pod.workload for name, (pod, _) in wanted.items() if contents.get(name)}
+        with_data = {pod.workload for name, (pod, __) in wanted.items() if contents.get(name)}
         now, waiting = time.monotonic(), []
         for name, (pod, volume) in wanted.items():
             is_needed = name not in contents and pod.workload not in with_data

@@ -12,7 +12,7 @@ from .api import Api
 
 def not_started(api: Api, node: str, out: Collection[str], *, awaits_scheduling: bool) -> list[Finding]:
     evicted, found = workloads.evicted_from(api, node), []
-    others_wait = any(pod.is_unschedulable for workload, _ in evicted for pod in workload.pods)
+    others_wait = any(pod.is_unschedulable for workload, __ in evicted for pod in workload.pods)
     for workload, wanted in evicted:
         stuck = replacements.not_started(workload.pods, out, others_wait=others_wait)
         if stuck:

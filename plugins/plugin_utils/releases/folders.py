@@ -75,6 +75,11 @@ def _stamps(program: IO[bytes]) -> Iterator[bytes]:
         tail = block[-64:]
 
 
+def _stamped(path: Path, distribution: Distribution) -> list[Version | None]:
+    with program_in(path, distribution) as program:
+        return [Version.find(stamp.decode()) for stamp in set(_stamps(program))]
+
+
 def _named(base: Path, distribution: Distribution) -> Iterator[Version | None]:
     for path in base.iterdir():
         package = Package.of(path.name)
@@ -84,9 +89,7 @@ def _named(base: Path, distribution: Distribution) -> Iterator[Version | None]:
         elif package:
             yield package.holds
         elif path.name in distribution.programs.values():
-            with program_in(path, distribution) as program:
-                stamps = set(_stamps(program))
-            yield from (Version.find(stamp.decode()) for stamp in stamps)
+            yield from _stamped(path, distribution)
 
 
 def offered(location: str, distribution: Distribution) -> set[Version]:

@@ -163,8 +163,8 @@ class Run:
 
     @contextlib.contextmanager
     def edit_node(self, name: str) -> Iterator[NodeState]:
-        with self.nodes.edit() as states:
-            yield states.setdefault(name, NodeState())
+        with contextlib.ExitStack() as stack:
+            yield stack.enter_context(self.nodes.edit()).setdefault(name, NodeState())
 
     def nodes_where(self, holds: Callable[[NodeState], object]) -> list[str]:
         return sorted(name for name, state in self.nodes.read().items() if holds(state))

@@ -7,6 +7,8 @@
   evenkeel.cluster._record_failure:
 
 - name: Undo
+  vars:
+    _evenkeel_reverted: "{{ _evenkeel_revert.reverted | default(false) }}"
   block:
     - name: Save diagnostics, cordon a node that does not work, and decide what to undo
       evenkeel.cluster._diagnose_node:
@@ -21,32 +23,32 @@
       evenkeel.cluster.wait_node_ready:
         claim: "{{ _evenkeel_undo.claim }}"
         timeout: "{{ evenkeel_start_timeout }}"
-      when: _evenkeel_revert is changed
+      when: _evenkeel_reverted
 
     - name: Uncordon the reverted or unchanged node
       evenkeel.cluster.node_cordon:
         claim: "{{ _evenkeel_undo.claim }}"
         state: uncordoned
-      when: _evenkeel_revert is changed or _evenkeel_undo.action == 'uncordon'
+      when: _evenkeel_reverted or _evenkeel_undo.action == 'uncordon'
 
     - name: Wait for the reverted node's workloads
       evenkeel.cluster.wait_workloads_ready:
         claim: "{{ _evenkeel_undo.claim }}"
         timeout: "{{ evenkeel_workload_timeout }}"
-      when: _evenkeel_revert is changed
+      when: _evenkeel_reverted
 
     - name: Wait for the reverted node's volumes
       evenkeel.cluster.wait_volumes_healthy:
         claim: "{{ _evenkeel_undo.claim }}"
         timeout: "{{ evenkeel_volume_timeout }}"
         stall_timeout: "{{ evenkeel_volume_stall_timeout }}"
-      when: _evenkeel_revert is changed
+      when: _evenkeel_reverted
 
     - name: Release the reverted or unchanged node
       evenkeel.cluster.node_release:
         claim: "{{ _evenkeel_undo.claim }}"
         completed: false
-      when: _evenkeel_revert is changed or _evenkeel_undo.action == 'uncordon'
+      when: _evenkeel_reverted or _evenkeel_undo.action == 'uncordon'
 
   rescue:
     - name: Record that the undo has failed too

@@ -92,7 +92,7 @@ def _applications(name: str, sorting: pods.Sorting, facts: DrainFacts, options: 
     told = [each for each in interrupted if pods.has_refuge(each.pods[0], facts.nodes)]
     yield from (interruptions.finding(each, options) for each in told)
     yield from drains.foresee(name, sorting, interrupted, facts, options)
-    for _, found in drains.jobs_to_finish(sorting, facts, options):
+    for __, found in drains.jobs_to_finish(sorting, facts, options):
         yield warning(found.id, found.object, f"{found.problem} The drain waits for it.") if found.blocks else found
 
 

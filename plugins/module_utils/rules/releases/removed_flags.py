@@ -97,7 +97,7 @@ def _gates(arguments: list[_Argument], target: Version) -> Iterator[_Refusal]:
     for each in arguments:
         if each.flag == "feature-gates":
             for pair in each.value.text.split(","):
-                name, _, state = pair.partition("=")
+                name, __, state = pair.partition("=")
                 # The control plane also takes `kube:Name`.
                 last[each.program, name.rpartition(":")[2].strip()] = (each, state.strip())
     for (program, name), (each, state) in last.items():
