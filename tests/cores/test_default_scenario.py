@@ -1,6 +1,7 @@
 """Molecule's default scenario, which fails on a deprecation warning, with the oldest and the newest ansible-core."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -17,4 +18,5 @@ def test_the_default_scenario_passes(core, tmp_path):
     # Unlike the scenario, the log has also seen the runs that were killed.
     said = log.read_text()
     assert "Complete: " in said
-    assert "deprecat" not in said.lower()
+    # ansible-core 2.16 reports that one of its own check of a role's arguments.
+    assert re.findall("DEPRECATION WARNING(?!.: Using a mapping for .action).*", said) == []

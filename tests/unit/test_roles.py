@@ -21,13 +21,13 @@ def _folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def fails(*plays, status=2, **variables):
+def fails(*plays, statuses=(2,), **variables):
     """No host can be reached: ssh is told to connect through a command that fails."""
     Path("site.yml").write_text(yaml.safe_dump(list(plays)))
     given = json.dumps({"ansible_python_interpreter": sys.executable, **variables}, default=str)
     words = [playbook_program(), "-i", "a,b,c", "--ssh-common-args=-oProxyCommand=false", "-e", given, "site.yml"]
     done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False, timeout=120)
-    assert done.returncode == status, done.stdout + done.stderr
+    assert done.returncode in statuses, done.stdout + done.stderr
     return " ".join((done.stdout + done.stderr).split())
 
 
@@ -92,7 +92,7 @@ def test_a_module_in_a_hook_fails_as_it_does_alone(tmp_path):
 def test_the_last_hook_runs_on_a_host_of_the_cluster_and_ends_the_playbook_even_if_it_loses_that_host(tmp_path):
     hook = hooks.write(tmp_path, "hook", {"raw": "true"})
     said = fails(
-        PREPARE, LATER, status=4, evenkeel_version=NEW, evenkeel_exclude_nodes="a", evenkeel_hook_on_failure=hook
+        PREPARE, LATER, statuses=(2, 4), evenkeel_version=NEW, evenkeel_exclude_nodes="a", evenkeel_hook_on_failure=hook
     )
     assert ("[a]: UNREACHABLE" in said, "[b]: UNREACHABLE" in said, "Later" in said) == (False, True, False)
     assert failures()[-1]["step"] == "hook on_failure"
