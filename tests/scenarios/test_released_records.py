@@ -82,5 +82,7 @@ def test_the_unfinished_server_is_finished(tmp_path, runs):
 
 
 def test_the_backup_is_restored(tmp_path, runs):
-    Playbook(tmp_path, name="rollback", artifacts=None, confirm_rollback=runs["backup"]).succeeds()
+    """The server had not left its old release, so the upgrade has taken a newer backup too."""
+    older = {"confirm_rollback": runs["backup"], "waivers": f"backup-older:{runs['backup']}"}
+    Playbook(tmp_path, name="rollback", artifacts=None, **older).succeeds()
     assert (set(lab.versions().values()), lab.notes(), lab.traces()) == ({K3S_OLD}, ["before"], [])
