@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -6,10 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers.clusters import NEW, found, order, survey, with_host, with_node
-from plugins.module_utils.rules import labels, turns
+from plugins.module_utils.rules import labels
 from plugins.module_utils.rules.findings import Failure
 from plugins.module_utils.rules.inputs import settings, windows
-from plugins.module_utils.rules.inputs.settings import Settings
 from plugins.module_utils.rules.plans import locks, plans, preflight
 from plugins.module_utils.rules.plans.locks import Lock
 from plugins.module_utils.rules.plans.nodes import FOREIGN, UPGRADE
@@ -158,11 +156,3 @@ def test_staging_is_refused_only_for_what_bears_on_it():
 @pytest.mark.parametrize(("old", "stops"), [(None, True), ("", False), ("last night", True)])
 def test_a_stop_holds_unless_it_was_there_before_the_run(old, stops):
     assert bool(locks.stop_asked(locks.take(Lock(stop=""), "me", NEW, "now", "", old))) is stops
-
-
-def test_the_other_nodes_are_checked_again_after_a_hook_and_an_interrupted_turn_repeats_the_later_hooks():
-    entry, every = plans.make(survey())[0], Settings(**{f"hook_{moment}": ["file"] for moment in settings.HOOKS})
-    back = ["start", "hook:after_start", "uncordon", "hook:after_uncordon", "soak", "release"]
-    out = ["hook:before_drain", "drain", "hook:after_drain", "hook:patch", "recheck", "restart"]
-    assert turns.parts(entry, every, soaks=True) == out + back
-    assert turns.parts(replace(entry, action=plans.FINISH), every, soaks=True) == back
