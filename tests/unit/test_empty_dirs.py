@@ -169,7 +169,7 @@ def volume(tmp_path):
 def on_host(kubelet):
     settings = {"kubelet-root-dir": str(kubelet)}
     installed = Installation("agent", Path("/usr/local/bin/rke2"), Path("rke2-agent.service"), settings)
-    return operations.OPERATIONS["empty_dirs"](installed, {})["contents"]
+    return operations.empty_dirs(operations.ThisHost(installed, None, {}))["contents"]
 
 
 def test_only_a_regular_file_with_content_counts(tmp_path, volume, monkeypatch):
