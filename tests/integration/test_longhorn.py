@@ -25,6 +25,7 @@ def wait(cluster_module):
     return lambda **options: cluster_module("wait_volumes_healthy", **{"stall_timeout": 60, "stable_for": 0, **options})
 
 
+@pytest.mark.slow
 def test_a_drain_detaches_and_the_wait_follows_the_rebuild(namespace, drain, wait, uncordon):
     volume, harm = Volume(namespace, "db", "agent-1"), storage.harm()
     assert "longhorn-system/instance-manager-agent-1" in drain()["evicted"]

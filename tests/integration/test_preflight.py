@@ -114,6 +114,7 @@ def test_a_binary_of_another_version_is_refused_before_any_cordon(tmp_path):
     assert "v1.33" not in lab.ssh("server-1", "ls /var/lib/rancher/rke2/agent/images")
 
 
+@pytest.mark.slow
 def test_a_job_is_refused_the_node_of_its_own_pod(tmp_path, namespace):
     namespace.bare_pod("automation-job", "agent-2")
     uid = namespace.pods()["automation-job"]["metadata"]["uid"]

@@ -48,8 +48,8 @@ def test_a_cordoned_node_is_proven_under_the_restricted_level_and_nothing_is_lef
     ("fault", "said", "unsaid"),
     [
         ("cut off", ["cannot reach a pod on another node", "be reached from a pod"], "cannot start"),
-        ("no plugin", ["cannot start", 'failed to find plugin "bridge"'], "reach"),
-        ("no rules", ["the API's Service", "cluster DNS"], "another node"),
+        pytest.param("no plugin", ["cannot start", 'failed to find plugin "bridge"'], "reach", marks=pytest.mark.slow),
+        pytest.param("no rules", ["the API's Service", "cluster DNS"], "another node", marks=pytest.mark.slow),
         pytest.param("no way in", ["cannot be reached from a pod"], "reach a pod", marks=pytest.mark.slow),
         pytest.param("refused", ["cannot reach a pod on another node"], "Service", marks=pytest.mark.slow),
     ],
