@@ -1,5 +1,5 @@
 ---
-# For the hook after_uncordon. While it fails, the node counts as out and no other starts.
+# For the hook after_uncordon. While it fails, the node stays unfinished and no other node starts.
 #   smoke_test_url, and optionally smoke_test_text, which the page must hold, and smoke_test_tries.
 - name: Check that the application answers
   ansible.builtin.uri:

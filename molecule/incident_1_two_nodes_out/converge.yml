@@ -1,5 +1,5 @@
 ---
-- name: The collection says why, and finishes once that is mended
+- name: The collection says why, and finishes once that is fixed
   hosts: localhost
   gather_facts: false
   vars_files: [../shared/vars/main.yml]

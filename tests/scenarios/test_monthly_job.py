@@ -103,7 +103,7 @@ def test_the_drift_check_does_not_pass_a_paused_upgrade(tower):
 
 def test_a_cancelled_roll_is_finished_by_its_relaunch_although_a_staged_file_was_lost(launch):
     with Observer() as observer:
-        cancelled = launch("roll", cancel_at=": Killall, swap and start]")
+        cancelled = launch("roll", cancel_at=": Stop, killall, swap, and start or reboot]")
         assert (cancelled.status, lab.cordoned()) == ("canceled", ["agent-1"])
         lab.ssh("agent-2", f"rm /var/lib/rancher/rke2/evenkeel/*/staged/{release.IMAGES}")
         job = succeeded(launch("roll"), "complete")

@@ -95,7 +95,7 @@ def test_by_default_the_release_comes_from_upstream_and_a_restart_outlives_its_r
         through = {"https_proxy": upstream.url, "no_proxy": "", "NO_PROXY": "", "SSL_CERT_FILE": upstream.ca_file}
         old_service = processes.services()["agent-2"]
         run = Playbook(tmp_path, artifacts=None, env=through)
-        run.says("Killall, swap and start")
+        run.says("Stop, killall, swap, and start or reboot")
         until("the old service to stop", lambda: processes.services().get("agent-2") != old_service)
         run.kill()
     assert sorted(upstream.downloads) == [release.TARBALL, release.CHECKSUMS], "every host has the images staged"

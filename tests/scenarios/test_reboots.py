@@ -48,7 +48,7 @@ def test_a_round_survives_a_pause_and_a_kill_and_does_no_node_twice(tmp_path):
         assert (first.report["status"], len(changed(before, lab.boots()))) == ("paused", 1)
         assert "has yet to do" in Playbook(tmp_path, name="status").succeeds().output
         second = reboot(tmp_path)
-        second.says("Killall and reboot")
+        second.says("Stop, killall, swap, and start or reboot")
         (victim,) = lab.cordoned()
         until("its reboot", lambda: lab.ssh(victim, "cat /proc/sys/kernel/random/boot_id") != before[victim])
         second.kill()
