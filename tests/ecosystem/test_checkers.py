@@ -82,7 +82,9 @@ def test_antsibull_docs(installed):
 def test_galaxy_importer(tarball, tmp_path):
     said = passes(environments.programs("checkers"), "python", "-m", "galaxy_importer.main", tarball, folder=tmp_path)
     assert "Importer processing completed successfully" in said
-    assert re.findall("^(?:WARNING|ERROR).*", said, re.MULTILINE) == []
+    complaints = re.findall("^(?:WARNING|ERROR).*", said, re.MULTILINE)
+    # The importer lints with its own settings, which dislike the underscore that marks a private role.
+    assert [each for each in complaints if not re.match(r"WARNING: roles/_\w+:1: role-name:", each)] == []
 
 
 def test_the_example_execution_environment_gets_the_collections_libraries(installed, tmp_path):
