@@ -46,7 +46,7 @@ def test_a_service_that_is_up_for_seconds_and_crashes_is_not_up(tmp_path):
 
 def test_a_service_that_crashes_in_its_soak_stops_the_run(tmp_path):
     run = restart(tmp_path, "agents", soak="5m")
-    run.says("Soak]")
+    run.says("Soak, and check the workloads again]")
     run.says("soaking")
     lab.ssh("agent-1", "kill -9 $(systemctl show -P MainPID rke2-agent)")
     run.fails("agent-1 did not stay up during its soak")
