@@ -220,9 +220,9 @@ def test_a_crashing_pod_under_a_budget_is_refused_before_any_pod_leaves(drain, n
     before = sorted(namespace.pods())
     assert Playbook(tmp_path, name="preflight").fails().blockers() == {f"pdb-blocks-drain:{namespace.name}/crash"}
     assert (ids(drain()), lab.traces()) == (["pdb-blocks-drain"], [])
-    # The dry run finds it too.
-    assert ids(drain(timeout=5, waivers=[f"pdb-blocks-drain:{namespace.name}/crash"]))[0] == "pdb-blocks-drain"
-    assert set(before) <= set(namespace.pods())
+    # The dry run finds it too. In this time a replacement of web's pod would have become ready.
+    assert ids(drain(timeout=20, waivers=[f"pdb-blocks-drain:{namespace.name}/crash"])) == ["pdb-blocks-drain"]
+    assert sorted(namespace.pods()) == before
 
 
 @pytest.mark.slow

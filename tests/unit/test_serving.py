@@ -35,6 +35,11 @@ def test_every_pod_goes_while_one_serves_on_another_node():
     assert decide(WEB, pod_of("web-2"), pod_of("web-3", node="agent-2"), ready_before=3) == Decision()
 
 
+def test_no_replacement_is_started_while_another_workload_may_not_leave():
+    assert decide(WEB, ready_before=1).release == WEB
+    assert decide(WEB, ready_before=1, others_go_first=True) == Decision(stay=WEB)
+
+
 @pytest.mark.parametrize("make", [pod_of, stateful])
 def test_of_two_pods_on_the_node_one_stays_until_the_others_replacement_is_ready(make):
     first, second = make("app-1"), make("app-2")

@@ -165,9 +165,10 @@ class Drain:
         waits_for_volumes = set(holds.held)
         self._hold_jobs(holds, sorting, timeout)
         refused = [uid for uid, refusal in attempt.refusals.items() if evictions.is_by_budget(refusal)]
-        self.guard.look(holds, sorting, self._facts, self._ready_before, refused)
         attempt.doubtful -= {pod.workload for pod in sorting.going if pod.is_released}
         going = [pod for pod in sorting.going if pod.uid not in waits_for_volumes]
+        doubtful = attempt.doubtful & {pod.workload for pod in going if not pod.finished}
+        self.guard.look(holds, sorting, self._facts, self._ready_before, refused, doubtful)
         pinned = {pod.uid for pod in going if pod.is_replica and moves.why_pinned(pod, self._facts)}
         holds.add(drains.not_yet(going, attempt.doubtful | holds.undecided, pinned, self._facts), [])
         return holds

@@ -54,9 +54,18 @@ class LastPodGuard:
         return list(filter(None, map(owners.Reader(self._api).read, keys)))
 
     def look(
-        self, holds: Holds, sorting: Sorting, facts: DrainFacts, before: Mapping[Key, int], refused: Collection[str]
+        self,
+        holds: Holds,
+        sorting: Sorting,
+        facts: DrainFacts,
+        before: Mapping[Key, int],
+        refused: Collection[str],
+        doubtful: Collection[Key],
     ) -> None:
-        """`before` has the ready counts from before the drain, and `refused` the UIDs that a budget has refused."""
+        """`before` has the ready counts from before the drain, and `refused` the UIDs that a budget has refused.
+
+        No other workload's replacement is started while it is open whether the `doubtful` ones can leave.
+        """
         current = self._read(sorting)
         self._ready = {key: {pod.uid for pod in workload.ready} for key, workload in current.items()}
         for key, local in interruptions.by_workload(needing_care(sorting.going, self._options)).items():
@@ -70,12 +79,13 @@ class LastPodGuard:
                 waited_seconds=time.monotonic() - self._first_seen.setdefault(key, time.monotonic()),
                 unschedulable_seconds=self._unschedulable_seconds(current[key]),
                 peers=self._peers(local[0], facts),
+                others_go_first=bool(doubtful) and key not in doubtful,
             )
             decision = serving.decide(situation, replace(facts, workloads=current), self._options)
             if decision.reason and decision.must_stop:
                 raise Failure(decision.reason)
-            if decision.stay and decision.reason:
-                holds.add([decision.stay], [decision.reason])
+            if decision.stay:
+                holds.add([decision.stay], [decision.reason] if decision.reason else [])
             if decision.release:
                 self._release(decision.release)
             if decision.release or serving.lacks_a_node(current[key]):

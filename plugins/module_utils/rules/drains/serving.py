@@ -32,6 +32,8 @@ class Situation:
     unschedulable_seconds: float = 0
     # While other nodes are drained too: the workloads of its group that ran on other nodes.
     peers: Sequence[Workload] = ()
+    # Whether another workload's eviction is refused, so that the drain may never end.
+    others_go_first: bool = False
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,7 @@ def decide(now: Situation, facts: DrainFacts, options: DrainOptions) -> Decision
     if last.is_released or is_one_missing or (is_avoidable and len(now.local) > 1):
         return replace(_wait(last, now, options, is_in_plan=not is_avoidable), release=_to_release(now, facts))
     if is_avoidable:
-        return Decision(last, _reason(last, workload), release=last)
+        return Decision(last) if now.others_go_first else Decision(last, _reason(last, workload), release=last)
     is_starting = any(pod.node not in ("", node) and not pod.is_failing for pod in workload.not_ready)
     if is_starting and now.waited_seconds < UNPROVEN_SECONDS:
         return Decision(last, _reason(last, workload))
