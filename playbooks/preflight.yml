@@ -8,7 +8,7 @@
   tasks:
     - name: Check the input
       ansible.builtin.import_role: {name: evenkeel.cluster.prepare, tasks_from: input}
-      vars: {evenkeel_job: preflight}
+      vars: {evenkeel_job: preflight, _evenkeel_takes_hops: true}
 
 - name: Plan
   hosts: "{{ query('evenkeel.cluster._hosts', 'checked') }}"

@@ -8,7 +8,7 @@
   tasks:
     - name: Check the input
       ansible.builtin.import_role: {name: evenkeel.cluster.prepare, tasks_from: input}
-      vars: {evenkeel_job: stage}
+      vars: {evenkeel_job: stage, _evenkeel_takes_hops: true}
 
 - name: Plan, lock and stage
   hosts: "{{ query('evenkeel.cluster._hosts', 'checked') }}"

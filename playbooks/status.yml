@@ -1,5 +1,5 @@
 ---
-# It changes nothing, and needs no version.
+# It changes nothing, needs no version, and takes any number of clusters.
 
 - name: Check the input
   hosts: all,localhost

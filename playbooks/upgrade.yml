@@ -11,7 +11,7 @@
   tasks:
     - name: Check the input
       ansible.builtin.import_role: {name: evenkeel.cluster.prepare, tasks_from: input}
-      vars: {evenkeel_job: upgrade}
+      vars: {evenkeel_job: upgrade, _evenkeel_takes_hops: true}
 
 - name: Plan, lock, stage and back up
   hosts: "{{ query('evenkeel.cluster._hosts', 'checked') }}"
@@ -31,6 +31,22 @@
     - name: Do what is left of the steps below
       ansible.builtin.include_role: {name: evenkeel.cluster.node}
 
+# These plays are empty if the target is one hop away. Otherwise they leave the last hop to the plays below.
+- name: Take the servers through the hops on the way
+  hosts: "{{ query('evenkeel.cluster._hosts', 'on_the_way') }}"
+  strategy: ansible.builtin.linear
+  gather_facts: false
+  become: true
+  tasks:
+    - name: For each hop, upgrade the servers, prove the add-ons and back up
+      ansible.builtin.include_role: {name: evenkeel.cluster._common, tasks_from: hops}
+
+- name: Go on after three minor versions
+  ansible.builtin.import_playbook: _further_hops.yml
+
+- name: Go on after six minor versions
+  ansible.builtin.import_playbook: _further_hops.yml
+
 - name: Upgrade the servers
   hosts: "{{ query('evenkeel.cluster.planned_hosts', 'servers') }}"
   serial: 1
@@ -39,7 +55,7 @@
   roles: [evenkeel.cluster.node]
 
 - name: Prove the add-ons
-  hosts: "{{ query('evenkeel.cluster._hosts', 'going_on') }}"
+  hosts: "{{ query('evenkeel.cluster._hosts', 'before_addons') }}"
   strategy: ansible.builtin.linear
   gather_facts: false
   become: true

@@ -6,6 +6,7 @@ import base64
 import hashlib
 import os
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from ..plugin_utils.waiting import say
 
 
 def _take(task: Task) -> Backup:
-    run, target = task.run, task.run.settings.target
+    run, target = task.run, task.run.hop.release
     live = task.waiter.until("reading the Nodes", lambda: nodes.every(task.api))
     # The plan is from before the lock. If another run has been at work since, this is no longer the old datastore.
     planned = {entry.node: entry.before for entry in run.entries}
@@ -31,8 +32,9 @@ def _take(task: Task) -> Backup:
         raise Failure(Finding("lock-lost", "cluster", problem, f"{RERUN}."))
     releases = {node.name: node.version for node in live} | {x.node: x.settled for x in run.hosts() if x.settled}
     addresses = {host.node: [host.name, *host.addresses] for host in run.hosts() if host.is_server}
-    name = re.sub("[-:]", "", run.setup.read().started[:19]) + "Z"
+    name = re.sub("[-:]", "", (run.plan.read().hop_started or run.setup.read().started)[:19]) + "Z"
     wanted = Backup(name, f"{now()[:19]}Z", str(target), releases, addresses, bool(run.plan.read().longhorn))
+    wanted = replace(wanted, destination=run.settings.version)
     # Only staging tells a host which run holds the lock, and a server that runs the target already is not staged.
     known_as = run.id if any(entry.staged and entry.host == task.remote.name for entry in run.entries) else ""
     take = partial(task.remote.call, operations.back_up, wanted=wanted, run=known_as)
@@ -82,7 +84,7 @@ def back_up(task: Task) -> Result:
     backup = _take(task) if task.changed else host.inspection.backup
     if backup:
         run.backups.add(backup.place(host.name))
-        age = f"{quantities.show(backup.size)}, checked" if task.changed else "from when this upgrade began"
+        age = f"{quantities.show(backup.size)}, checked" if task.changed else f"from before {backup.target}"
         say(f"{host.node}: the backup is in {backup.folder} ({age})")
         if run.setup.read().backup_dir and host.name == play_hosts.backup_holders(run)[0]:
             _fetch(task, backup)

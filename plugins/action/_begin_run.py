@@ -89,12 +89,19 @@ def _check_values(task: Task, chosen: Settings) -> None:
         raise Failure(Finding("bad-input", "evenkeel_reboot", problem, remedy))
 
 
+def _excludes_itself(task: Task, host: str) -> bool:
+    """In a fleet, each cluster has a list of its own."""
+    given = variables.given(task.context.variables_of(host), ["exclude_nodes"])[0]
+    return host in settings.read_values(given)[0].get("exclude_nodes", ())
+
+
 def _check(task: Task, run: Run) -> None:
     groups, in_play = plain(task.variables["groups"]), set(task.variables["ansible_play_hosts"])
     certain, uncertain = inventories.divide(task.options["hosts"], groups)
     # The play's first host may be outside the cluster, and so lack the variables of the cluster's group.
     first = next((name for name in certain + uncertain if name in in_play), task.remote.name)
     with run.setup.edit() as setup:
+        setup.takes_hops = task.options["takes_hops"]
         setup.first, setup.awx_slice_of = first, inventories.like_a_slice(task.variables)
     own = task.context.variables_of(first)
     given, unread = variables.given(own)
@@ -107,6 +114,8 @@ def _check(task: Task, run: Run) -> None:
         setup.settings = chosen
     _check_values(task, chosen)
     hosts = [name for name in certain + uncertain if name not in chosen.exclude_nodes]
+    if run.kind.only_shows:
+        hosts = [name for name in hosts if not _excludes_itself(task, name)]
     if not in_play.intersection(hosts):
         raise Failure(inventories.no_hosts("--limit and evenkeel_exclude_nodes leave none of the cluster's hosts."))
     if run.kind.restores_backup:

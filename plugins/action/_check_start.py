@@ -10,10 +10,14 @@ from ..plugin_utils.task import Task
 
 def check(task: Task) -> Result:
     run, host = task.run, task.run.host(task.remote.name)
-    task.waiter.subject, target = host.node, run.settings.target
-    release = Version.find(host.settled) if run.kind.keeps_release else target
-    if release and (run.kind.keeps_release or host.shortfalls(target)):
-        found = starts.findings(task, host, release, run.settings.reboot)
+    task.waiter.subject = host.node
+    if run.kind.keeps_release:
+        releases = list(filter(None, [Version.find(host.settled)]))
+    else:
+        taken = [hop for hop in run.route if host.is_server or host.node in hop.agents or hop == run.route[-1]]
+        releases = [hop.release for hop in taken if hop.is_settled and host.shortfalls(hop.release)]
+    if releases:
+        found = starts.findings(task, host, releases, run.settings.reboot)
         with run.host_state(host.name).edit() as state:
             state.start_findings = found
     return {}

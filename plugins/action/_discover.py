@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+from dataclasses import replace
 from functools import partial
 
 from ..module_utils.rules.findings import Failure, Finding, NotYet, Trouble, hold, refuse, waive, warning
@@ -38,6 +39,8 @@ def _read_host(task: Task) -> None:
         except Trouble as trouble:
             waits = may_be_booting and trouble.findings[0].id == "host-unreachable"
             raise (NotYet if waits else Failure)(*trouble.findings) from None
+        if run.entries:
+            host = replace(host, inspection=run.host(remote.name).inspection)
         run.remember(host)
         return host
 
@@ -65,7 +68,7 @@ def _read_variables(task: Task) -> None:
             refuse(unread)
             state.settings = chosen = variables.parse(given, run.kind)
             odd = waive(variables.misspellings(own.raw), chosen.waivers)
-            refuse(odd + settings.disagreements(name, chosen, run.settings))
+            refuse(odd if run.kind.only_shows else odd + settings.disagreements(name, chosen, run.settings))
             hook_files.check(task, chosen)
         except Failure as failure:
             state.bad_variables = failure.findings

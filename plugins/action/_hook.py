@@ -36,7 +36,9 @@ def _context(task: Task, moment: str) -> dict[str, Any]:
         "count": len(due),
     }
     if moment in settings.NODE_HOOKS:
-        return {**known, "node": task.entry.node, "role": task.entry.role, "number": due.index(task.entry.node) + 1}
+        entry = task.entry
+        own = {"node": entry.node, "role": entry.role, "number": due.index(entry.node) + 1}
+        return {**known, **own, "release": entry.release or run.release}
     node, claimed = _failed_node(run), run.nodes_where(lambda state: state.is_claimed)
     return {
         **known,

@@ -30,7 +30,7 @@ def judge(task: Task) -> Result:
         return {}
     baseline.keep_probes(task, probing.probes)
     probing.probes.remove(task.api)
-    found = sorted((each for moment, each in run.proofs.read() if moment == probing.moment), key=lambda x: x.node)
+    found = sorted((each for __, each in run.proofs.read()[probing.earlier :]), key=lambda x: x.node)
     if probing.moment == baseline.BEFORE:
         refuse(troubles)
         baseline.record(task, found)

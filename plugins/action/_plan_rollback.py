@@ -66,7 +66,7 @@ def make_plan(task: Task) -> Result:
     run.findings.add(*(each for each in findings if not each.blocks))
     say(reports.plan_text(release, entries, findings))
     if is_due:
-        say(rollbacks.losses(way.backup))
+        say(rollbacks.losses(way.backup, hosts))
     refuse(findings)
     with run.outcome.edit() as outcome:
         outcome.is_verified = not is_due

@@ -8,7 +8,7 @@ from ..module_utils.rules.plans import plans, reboots
 from ..module_utils.rules.releases import known_problems
 from ..module_utils.rules.releases.versions import Version
 from ..plugin_utils.actions import Result, action
-from ..plugin_utils.steps import locking, report_files, restart, staging, starts, variables
+from ..plugin_utils.steps import locking, release_files, report_files, restart, staging, starts, variables
 from ..plugin_utils.task import Task
 from ..plugin_utils.waiting import say
 
@@ -24,7 +24,8 @@ def resume(task: Task) -> Result:
     task.waiter.subject = host.node
     if run.kind.keeps_release and not host.round:
         raise Failure(reboots.upgrade_unfinished(host.node))
-    target = Version.parse(host.restart_target) if host.round else chosen.target
+    refuse([] if host.round or run.hop.is_settled else release_files.why_unsettled(run, run.hop))
+    target = Version.parse(host.restart_target) if host.round else run.hop.release
     reboot = reboot_modes.NEVER if host.round and (host.rebooted or not run.kind.keeps_release) else chosen.reboot
     keep_pods, timeout = host.keeps_pods and chosen.keep_pods, chosen.start_timeout
     refuse(host.obstacles(target, keep_pods=keep_pods, same=bool(host.round)))
@@ -37,7 +38,7 @@ def resume(task: Task) -> Result:
     starts.require_startable(task, host, target, chosen.waivers, reboot)
     if not (host.round or host.gives_up_for(target)):
         source = variables.with_passwords(task)
-        staging.fetch_and_stage(task, host, target, chosen.waivers, source.artifacts, source.artifacts_ca)
+        staging.fetch_and_stage(task, host, run.hop, chosen.waivers, source.artifacts, source.artifacts_ca)
     if _is_stranded(task) and restart.order(task, host, target, timeout, reboot, host.round, keep_pods=keep_pods):
         task.changed = True
         restart.wait(task, host, target, timeout, reboot_modes.ALWAYS if host.reboot_owed else reboot)

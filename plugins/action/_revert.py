@@ -33,7 +33,7 @@ def revert(task: Task) -> Result:
     task.renew_lock()
     diagnostics.save_logs(task)
     try:
-        release = restart.revert(task, host, run.settings.target, task.settings.start_timeout)
+        release = restart.revert(task, host, run.hop.release, task.settings.start_timeout)
     except Trouble as trouble:
         with run.edit_node(host.node) as state:
             state.why_not_reverted = restart.why_not_reverted(trouble)

@@ -24,6 +24,7 @@ def _begin(task: Task, host: Host) -> bool:
     task.renew_lock()
     release, earlier_id = plan.backup.releases[host.node], host.rollback.id if host.rollback else ""
     wanted = Rollback(plan.id, plan.backup.id, run.entries[0].node, release, host.role, number=plan.number)
+    wanted.servers_release = run.settings.version
     return bool(
         task.remote.call(operations.begin_rollback, wanted=wanted, earlier_id=earlier_id, run=run.id)["changed"]
     )

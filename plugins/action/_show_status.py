@@ -1,29 +1,39 @@
-"""Shows whatever can be read of the cluster's state."""
+"""Shows whatever can be read of each cluster's state."""
 
 from __future__ import annotations
 
 from ..module_utils.cluster import lock, nodes, rolling_reboots
 from ..module_utils.cluster.api import now
-from ..module_utils.rules.findings import Trouble, refuse
+from ..module_utils.rules.findings import Finding, Trouble, refuse
 from ..module_utils.rules.reports import statuses
 from ..plugin_utils.actions import Result, action
+from ..plugin_utils.steps import fleet
 from ..plugin_utils.task import Task
 from ..plugin_utils.waiting import say
 
 API_SECONDS = 10
 
 
-def show(task: Task) -> Result:
-    run, live, held, reboot, task.waiter.subject = task.run, [], None, None, "cluster"
-    unknown = [each for name in run.setup.read().hosts for each in run.host_state(name).read().unread]
+def _show_nodes(task: Task) -> list[Finding]:
+    """Return why the API could not be read, if that is so."""
+    run, live, held, reboot, unknown = task.run, [], None, None, []
     try:
         if run.access.read().servers or task.connector.users_kubeconfig:
             live = task.waiter.until("reading the Nodes", lambda: nodes.every(task.api), API_SECONDS)
             held = task.waiter.until("reading the lock", lambda: lock.read(task.api), API_SECONDS)
             reboot = task.waiter.until("reading the reboots", lambda: rolling_reboots.read(task.api), API_SECONDS)
     except Trouble as trouble:
-        unknown += trouble.findings
+        unknown = trouble.findings
     say(statuses.text(run.hosts(), live, held, now(), reboot))
+    return unknown
+
+
+def show(task: Task) -> Result:
+    run, task.waiter.subject = task.run, "cluster"
+    unknown = [each for name in run.setup.read().hosts for each in run.host_state(name).read().unread]
+    if not task.options["is_fleet"]:
+        unknown += _show_nodes(task)
+    fleet.show(task)
     refuse(unknown)
     return {}
 

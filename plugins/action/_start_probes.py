@@ -49,6 +49,7 @@ def start(task: Task) -> Result:
     with run.probing.edit() as probing:
         probing.hosts, probing.baseline, probing.moment = hosts, earlier, moment
         probing.to_probe, probing.probes, probing.started = names, shared, time.monotonic()
+        probing.earlier = len(run.proofs.read())
     return {}
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..module_utils.rules.findings import Finding, hold, refuse
 from ..module_utils.rules.plans import final_check, plans
+from ..module_utils.rules.releases import routes
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.state.run import Run
 from ..plugin_utils.steps import baseline, survey
@@ -13,6 +14,8 @@ from ..plugin_utils.task import Task
 def _untidy(run: Run) -> list[str]:
     """A node that is left behind may yet be started again on its old release, which needs the old archives."""
     entries, chosen = run.entries, run.settings
+    if not run.is_in_last_hop:
+        return []
     if any(entry.action == plans.LEAVE and (entry.staged or entry.reason == plans.NEWER) for entry in entries):
         return []
     done = {entry.host for entry in entries if entry.action != plans.LEAVE and entry.node not in chosen.exclude_nodes}
@@ -39,7 +42,13 @@ def verify(task: Task) -> Result:
         baseline.close(task)
     with run.outcome.edit() as outcome:
         outcome.is_verified = True
+    is_out_of_plays = run.can_begin_next_hop
     with run.plan.edit() as plan:
+        if is_out_of_plays:
+            plan.pause_reason, plan.is_paused = (
+                f"one run takes the agents through {routes.AGENT_HOPS} hops at most",
+                True,
+            )
         plan.to_tidy = _untidy(run) if run.kind.upgrades else []
     return {}
 

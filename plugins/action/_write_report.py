@@ -39,9 +39,10 @@ def _status(task: Task) -> str:
         return reports.PLANNED
     if run.kind.success in (reports.PLANNED, reports.STAGED):
         return run.kind.success
-    if any(entry.later for entry in run.entries):
+    if any(entry.later for entry in run.entries) or (run.plan.read().is_paused and not run.is_in_last_hop):
         return reports.PAUSED
-    return reports.PARTIAL if any(entry.action == plans.LEAVE for entry in run.entries) else run.kind.success
+    is_whole = run.is_in_last_hop and not any(entry.action == plans.LEAVE for entry in run.entries)
+    return run.kind.success if is_whole else reports.PARTIAL
 
 
 def _save(task: Task, folder: str, report: reports.Report) -> tuple[str, list[str]]:

@@ -56,7 +56,7 @@ def _pass_gates(task: Task) -> None:
             volumes.await_spare(task, entry.node)
         gates.pass_gates(task, entry.node, BEFORE)
         claims.claim(task)
-    if entry.restarts and (release := Version.find(entry.release or chosen.version)):
+    if entry.restarts and (release := Version.find(entry.release or run.release)):
         starts.require_startable(task, host, release, chosen.waivers, chosen.reboot)
 
 
@@ -74,7 +74,8 @@ def _start(task: Task, message: str) -> Result:
 
 def _refuse_unfit_play(task: Task) -> None:
     run, entry, states = task.run, task.entry, task.run.nodes.read()
-    is_one_of_several = len(task.variables["ansible_play_batch"]) > 1
+    # The play for the hops on the way has all hosts, and includes the role for one server at a time.
+    is_one_of_several = len(task.variables["ansible_play_batch"]) > 1 and (run.is_in_last_hop or entry.role == "agent")
     if is_one_of_several and (task.context.keeps_hosts_in_step or not run.overlaps(entry.node)):
         raise task.bad_input("this play takes several hosts at once.", "give it `serial: 1`.")
     # A hook's task that cannot reach its host skips every rescue.
@@ -127,9 +128,11 @@ def _claim_in_a_run(task: Task) -> Result:
         raise task.bad_input(problem, "set it in the play of the role prepare, and not in the inventory.")
     if entry is None or not entry.due or not run.kind.restarts_nodes or run.node(entry.node).is_finished:
         return NOT_CLAIMED
-    task.waiter.subject, release = entry.node, entry.release or run.settings.version
+    task.waiter.subject, release = entry.node, entry.release or run.release
     due = [each.node for each in run.entries if each.due]
     place = f"Node {due.index(entry.node) + 1} of {len(due)}"
+    if len(run.route) > 1:
+        place += f" in hop {run.setup.read().hop + 1} of {len(run.route)}"
     goal = f"from {entry.before} to {release}" if entry.action == plans.UPGRADE else f"{entry.action} on {release}"
     if not run.starts_no_node:
         task.is_timed = True

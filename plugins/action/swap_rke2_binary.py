@@ -7,6 +7,7 @@ from dataclasses import replace
 from ..module_utils.rules.findings import Failure, Trouble, refuse
 from ..module_utils.rules.hosts import services
 from ..module_utils.rules.hosts.hosts import Host
+from ..module_utils.rules.releases.routes import Hop
 from ..module_utils.rules.releases.versions import Version
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.steps import claims, restart, staging, starts
@@ -30,7 +31,7 @@ def _prepare(task: Task, host: Host, target: Version, waivers: list[str]) -> Non
     starts.require_startable(task, host, target, waivers)
     if not host.gives_up_for(target):
         source = task.options["artifacts"] or "", task.options["artifacts_ca"] or ""
-        staging.fetch_and_stage(task, host, target, waivers, *source)
+        staging.fetch_and_stage(task, host, Hop(target), waivers, *source)
 
 
 def _restart_or_revert(task: Task, host: Host, target: Version, timeout: float) -> None:

@@ -45,6 +45,10 @@ def _to_probe(run: Run) -> list[str]:
     return [probing.hosts[name] for name in probing.to_probe]
 
 
+def _planned(run: Run, part: str) -> list[str]:
+    return [entry.host for entry in play_hosts.planned(run, part)]
+
+
 def _rolling_back(run: Run, *roles: str) -> list[str]:
     return [entry.host for entry in play_hosts.planned(run, "all") if entry.role in roles]
 
@@ -55,7 +59,11 @@ def _failed(run: Run) -> list[str]:
 
 PLAYS: Table = {
     "checked": lambda run: [] if run.failed else _checked(run),
-    "going_on": lambda run: [] if run.halted else run.setup.read().selected,
+    "on_the_way": lambda run: [] if run.starts_no_node or run.is_in_last_hop else run.setup.read().selected,
+    "agents_on_the_way": lambda run: [] if run.is_in_last_hop else _planned(run, "agents"),
+    "before_addons": lambda run: (
+        [] if run.halted or run.outcome.read().addons_were_tried else run.setup.read().selected
+    ),
     "rolling_back": lambda run: _rolling_back(run, "server", "agent"),
     "servers_rolling_back": lambda run: _rolling_back(run, "server"),
     "agents_rolling_back": lambda run: _rolling_back(run, "agent"),
@@ -65,7 +73,7 @@ PLAYS: Table = {
 SHARED: Table = {
     "to_discover": lambda run: run.setup.read().hosts,
     "to_check": lambda run: run.setup.read().selected,
-    "to_stage": lambda run: [entry.host for entry in run.entries if entry.staged],
+    "to_stage": lambda run: list(run.plan.read().to_stage) if run.kind.stages else [],
     "to_probe": _to_probe,
     "to_back_up": lambda run: play_hosts.backup_holders(run) if run.kind.upgrades else [],
     "to_verify": lambda run: run.setup.read().hosts if run.kind.restarts_nodes else [],
@@ -73,9 +81,10 @@ SHARED: Table = {
     "to_watch": lambda run: [host.name for host in run.hosts() if host.rolls_back or host.restart_unfinished],
     "to_roll_back": PLAYS["rolling_back"],
 }
-# For a task that runs once.
+# For a task that runs once, or a loop that all hosts share.
 DELEGATES: Table = {
     "servers": lambda run: [host.name for host in run.hosts() if host.is_server],
+    "servers_on_the_way": lambda run: [] if run.is_in_last_hop else _planned(run, "servers"),
     "api_server": _api_server,
     "restorer": lambda run: [entry.host for entry in run.entries[:1] if entry.due and not run.failed],
     "report_server": lambda run: diagnostics.report_server(run) or [run.setup.read().first],

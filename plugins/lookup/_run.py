@@ -39,9 +39,11 @@ def _facts(run: Run, host: str) -> dict[str, object]:
         "upgrades": upgrades,
         "restarts_nodes": restarts,
         "rolls_back": goes_on and run.kind.restores_backup and bool(due),
-        "has_hook_before_run": restarts and bool(due) and hooks.is_due(run, "before_run"),
+        "has_hook_before_run": restarts and (bool(due) or not run.is_in_last_hop) and hooks.is_due(run, "before_run"),
         "addons_are_untried": upgrades and not outcome.addons_were_tried,
         "addons_may_roll": goes_on and outcome.addons_may_roll,
+        "is_on_the_way": upgrades and not run.is_in_last_hop and not run.starts_no_node,
+        "can_begin_next_hop": upgrades and run.can_begin_next_hop,
         "is_new_agent": goes_on and is_new_agent,
     }
 

@@ -17,6 +17,10 @@ options:
     type: list
     elements: str
     default: []
+  takes_hops:
+    description: Whether the playbook can take a route of several hops.
+    type: bool
+    default: false
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
 EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

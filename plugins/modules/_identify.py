@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _identify
-short_description: Makes sure that the hosts are one cluster, and settles the release
+short_description: Makes sure that the hosts are one cluster, and settles the release and the route
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
 EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

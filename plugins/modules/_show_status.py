@@ -6,6 +6,11 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _show_status
 short_description: Shows whatever can be read of the cluster's state
+options:
+  is_fleet:
+    description: Whether the hosts are of several clusters, so that no API is asked.
+    type: bool
+    required: true
 extends_documentation_fragment: [evenkeel.cluster.cluster.private]
 """
 EXAMPLES = "# fmt: text\nOnly the collection uses it.\n"

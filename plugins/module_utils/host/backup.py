@@ -70,11 +70,21 @@ def _folders(installed: Installation) -> list[Path]:
 
 def _read(folder: Path) -> Backup:
     path = folder / backups.RECORD
-    return Backup(**{**formats.load(system.text_of(path), str(path)), "folder": str(folder)})
+    return Backup(**{**formats.load(system.text_of(path), str(path), backups.FORMAT), "folder": str(folder)})
 
 
 def kept(installed: Installation) -> list[Backup]:
     return list(map(_read, _folders(installed)))
+
+
+def _prune(installed: Installation, made: Backup) -> None:
+    found = kept(installed)
+    # However many runs follow in a mixed cluster, the last backup from before it was mixed stays.
+    earlier = [each for each in found if each.releases != made.releases][:1]
+    by_hop = {each.target: each for each in reversed(found) if each.leads_to == made.leads_to}
+    staying = {Path(each.folder) for each in (made, *found[:KEPT], *earlier, *by_hop.values())}
+    for old in set((installed.store / FOLDER).iterdir()) - staying:
+        shutil.rmtree(old, ignore_errors=True)
 
 
 def take(installed: Installation, wanted: Backup) -> Backup:
@@ -96,15 +106,12 @@ def take(installed: Installation, wanted: Backup) -> Backup:
             system.sync(path)
             made = replace(made, size=path.stat().st_size, sums={path.name: system.sha256(path)})
         system.replace(folder / backups.TOKEN, token.read_bytes())
-        system.replace(folder / backups.RECORD, formats.dump(asdict(made)).encode())
+        system.replace(folder / backups.RECORD, formats.dump(asdict(made), backups.FORMAT).encode())
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
     system.sync(folder.parent)
-    # However many runs follow in a mixed cluster, the last backup from before it was mixed stays.
-    earlier = [each for each in _folders(installed) if _read(each).releases != made.releases][:1]
-    for old in set(folder.parent.iterdir()) - {folder, *_folders(installed)[:KEPT], *earlier}:
-        shutil.rmtree(old, ignore_errors=True)
+    _prune(installed, made)
     return made
 
 

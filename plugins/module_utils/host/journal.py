@@ -103,12 +103,12 @@ def reserve_space() -> None:
         system.replace(RESERVE, os.urandom(RESERVE_BYTES))
 
 
-def _read(path: Path, number: int = formats.FORMAT) -> dict[str, Any] | None:
-    return formats.load(system.text_of(path), str(path), number) if path.exists() else None
+def _read(path: Path, number: int = formats.FORMAT, oldest: int = formats.FORMAT) -> dict[str, Any] | None:
+    return formats.load(system.text_of(path), str(path), number, oldest) if path.exists() else None
 
 
 def last_restart() -> Restart | None:
-    record = _read(RESTART, RESTART_FORMAT)
+    record = _read(RESTART, RESTART_FORMAT, oldest=RESTART_FORMAT)
     return Restart(**record) if record else None
 
 
@@ -147,10 +147,10 @@ def seconds_since_heartbeat() -> float:
 
 
 def rollback() -> Rollback | None:
-    record = _read(ROLLBACK)
+    record = _read(ROLLBACK, Rollback.FORMAT)
     return Rollback(**record) if record else None
 
 
 def advance(record: Rollback, state: str) -> None:
     record.state = state
-    _write(ROLLBACK, asdict(record))
+    _write(ROLLBACK, asdict(record), Rollback.FORMAT)

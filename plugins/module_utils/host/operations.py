@@ -100,8 +100,8 @@ def pull(host: ThisHost, *, target: Version, names: list[str]) -> Answer:
     return {"changed": pulled, "failures": [asdict(each) for each in failures]}
 
 
-def tidy(host: ThisHost, *, target: Version) -> Answer:
-    staging.Staging(host.installed, target).tidy()
+def tidy(host: ThisHost, *, target: Version, origin: Version) -> Answer:
+    staging.Staging(host.installed, target).tidy(origin)
     return {}
 
 

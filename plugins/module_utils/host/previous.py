@@ -99,12 +99,19 @@ def _drop_newer_charts(installed: Installation, release: Version) -> None:
             (installed.data / "server/manifests" / path.name).unlink(missing_ok=True)
 
 
+def _restore_archives(installed: Installation, release: Version) -> None:
+    """After several hops, the archives of them all lie with the release that was replaced last."""
+    for kept in filter(None, (Version.find(folder.name) for folder in installed.store.glob("v*"))):
+        for original, path in _kept_files(installed, kept).items() if kept >= release else ():
+            if _is_archive(installed, original):
+                shutil.move(str(path), original)
+
+
 def install(installed: Installation, release: Version) -> list[Finding]:
     # Again, as a newer release deletes the old runtime at each of its starts.
     prepare(installed, release)
+    _restore_archives(installed, release)
     files = _kept_files(installed, release)
-    for original in [path for path in files if _is_archive(installed, path)]:
-        shutil.move(str(files.pop(original)), original)
     drafts.install(files, drafts.OLD)
     drafts.discard(files)
     _drop_newer_charts(installed, release)

@@ -71,7 +71,8 @@ def _stop(installed: Installation, record: Rollback) -> None:
     previous.prepare(installed, release)
     record.findings += map(asdict, killall.run(installed))
     record.findings += map(asdict, previous.install(installed, release))
-    previous.drop_newer(installed, release)
+    # The add-ons return to the servers' release, so an agent that was waiting for a later hop keeps their images.
+    previous.drop_newer(installed, max(release, Version.find(record.servers_release) or release))
     system.run(["systemctl", "daemon-reload"])
     journal.close()
     journal.advance(record, Rollback.STOPPED)

@@ -143,8 +143,8 @@ class Staging:
         named = Version.find(name)
         return named is not None and named > self._target
 
-    def tidy(self) -> None:
-        """Keep what the last upgrade replaced, its image archives included, and nothing older."""
+    def tidy(self, origin: Version) -> None:
+        """Keep what the hops since `origin` have replaced, its image archives included, and nothing older."""
         before = previous.last_before(self._installed, self._target)
         previous.discard_drafts(self._installed)
         kept = self._installed.store / (before.tag if before else "previous")
@@ -154,8 +154,10 @@ class Staging:
             aside.unlink(missing_ok=True)
             shutil.move(str(path), aside)
         for folder in set(self._installed.store.iterdir()) - {self._installed.store / backup.FOLDER}:
+            release = Version.find(folder.name)
+            was_replaced = release and origin <= release < self._target and (folder / "replaced").exists()
             if not self._is_newer(folder.name):
-                shutil.rmtree(folder / "staged" if folder == kept else folder, ignore_errors=True)
+                shutil.rmtree(folder / "staged" if was_replaced or folder == kept else folder, ignore_errors=True)
 
 
 def channels(installed: Installation) -> dict[str, str]:

@@ -14,11 +14,12 @@ def dump(record: Mapping[str, Any], number: int = FORMAT) -> str:
     return json.dumps({"format": number, **record}, separators=(",", ":"))
 
 
-def load(text: str, place: str, known: int = FORMAT) -> dict[str, Any]:
+def load(text: str, place: str, known: int = FORMAT, oldest: int = FORMAT) -> dict[str, Any]:
+    """The formats from `oldest` on differ from `known` only in keys that have defaults."""
     try:
         record = json.loads(text)
         number = int(record.pop("format"))
-        if number < known:
+        if number < oldest:
             raise ValueError(f"no release has stored format {number}")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         remedy = "make sure that no upgrade is running, then remove it."

@@ -7,7 +7,7 @@ import gzip
 import re
 import tarfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote
@@ -28,9 +28,8 @@ def base_of(location: str) -> Path:
     return Path(re.sub("^file://", "", location)).expanduser().absolute()
 
 
-def places(location: str, target: Version) -> list[str]:
-    base = base_of(location)
-    return [*(f"{base}/{name}" for name in (target, target.tag, quote(str(target)))), str(base)]
+def subfolders(location: str, target: Version) -> list[str]:
+    return [f"{base_of(location)}/{name}" for name in (target, target.tag, quote(str(target)))]
 
 
 class _Tarball(gzip.GzipFile):
@@ -80,22 +79,35 @@ def _stamped(path: Path, distribution: Distribution) -> list[Version | None]:
         return [Version.find(stamp.decode()) for stamp in set(_stamps(program))]
 
 
-def _named(base: Path, distribution: Distribution) -> Iterator[Version | None]:
-    for path in base.iterdir():
-        package = Package.of(path.name)
-        if path.is_dir():
-            with contextlib.suppress(ValueError):
-                yield Version.parse(path.name)
-        elif package:
+def _lying_in(base: Path, distribution: Distribution) -> Iterator[Version | None]:
+    for path in filter(Path.is_file, base.iterdir()):
+        if package := Package.of(path.name):
             yield package.holds
         elif path.name in distribution.programs.values():
             yield from _stamped(path, distribution)
 
 
-def offered(location: str, distribution: Distribution) -> set[Version]:
-    """Those in subfolders of their name, and those whose files lie directly in it. A mirror cannot be listed."""
+def _in_subfolders(base: Path, _distribution: Distribution) -> Iterator[Version | None]:
+    for path in filter(Path.is_dir, base.iterdir()):
+        with contextlib.suppress(ValueError):
+            yield Version.parse(path.name)
+
+
+def _listed(
+    location: str, distribution: Distribution, read: Callable[[Path, Distribution], Iterator[Version | None]]
+) -> set[Version]:
     try:
-        return {each for each in _named(base_of(location), distribution) if each and each.distribution == distribution}
+        return {each for each in read(base_of(location), distribution) if each and each.distribution == distribution}
     except OSError as error:
         problem = f"Cannot read the folder {base_of(location)} on the controller: {error.strerror}."
         raise Failure(Finding("artifact-missing", location, problem, "check evenkeel_artifacts.")) from None
+
+
+def lying_in(location: str, distribution: Distribution) -> set[Version]:
+    """Those whose files lie directly in the folder."""
+    return _listed(location, distribution, _lying_in)
+
+
+def offered(location: str, distribution: Distribution) -> set[Version]:
+    """Those in subfolders of their name too. A mirror cannot be listed."""
+    return _listed(location, distribution, _in_subfolders) | lying_in(location, distribution)

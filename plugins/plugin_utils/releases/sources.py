@@ -6,7 +6,7 @@ import contextlib
 import hashlib
 import os
 import urllib.error
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
@@ -28,35 +28,63 @@ MEBIBYTE, LARGEST_FILE, LARGEST_LIST = 1 << 20, 16 << 30, 1 << 20
 Release = dict[str, list[str]]
 
 
+def places_of(location: str, target: Version) -> tuple[list[str], str]:
+    """The release's own folders or URLs, in the order in which they are tried, and the one that holds them."""
+    if location and not web.is_url(location):
+        return folders.subfolders(location, target), str(folders.base_of(location))
+    escaped = quote(str(target))
+    base = (location or target.distribution.releases).rstrip("/").replace(str(target), escaped)
+    return [f"{base}/{escaped}"], base
+
+
+def open_file(
+    place: str, name: str, authority: str | None, method: str = "GET", headers: Mapping[str, str] | None = None
+) -> IO[bytes] | None:
+    """Nothing, if it is not there."""
+    if not web.is_url(place):
+        return Path(place, name).open("rb") if Path(place, name).is_file() else None
+    try:
+        return web.request(f"{place}/{name}", authority, method, headers)
+    except urllib.error.HTTPError as error:
+        # Object stores answer 403 for a file that is not there.
+        if error.code in (HTTPStatus.NOT_FOUND, HTTPStatus.FORBIDDEN):
+            return None
+        raise
+
+
+def has_files(location: str, release: Version, architecture: str, authority: str) -> bool:
+    """In a folder or under a URL of the release's own name."""
+    for place in places_of(location, release)[0]:
+        if found := open_file(place, artifacts.checksum_list(architecture), web.authority_file(authority), "HEAD"):
+            found.close()
+            return True
+    return False
+
+
 class Source:
-    """Files lie under LOCATION/VERSION/, as upstream has them, or directly under LOCATION."""
+    """Files lie under LOCATION/VERSION/, as upstream has them, or else `directly` under LOCATION."""
 
     def __init__(
-        self, location: str, target: Version, downloads: Path, progress: Callable[[str, str], None], authority: str = ""
+        self,
+        location: str,
+        target: Version,
+        downloads: Path,
+        progress: Callable[[str, str], None],
+        authority: str = "",
+        *,
+        directly: bool = True,
     ) -> None:
         self._target, self._downloads, self._progress = target, downloads, progress
         self._remote, self._authority = not location or web.is_url(location), web.authority_file(authority)
-        if self._remote:
-            escaped = quote(str(target))
-            base = (location or target.distribution.releases).rstrip("/").replace(str(target), escaped)
-            self._places = [f"{base}/{escaped}", base] if location else [f"{base}/{escaped}"]
-        else:
-            self._places = folders.places(location, target)
+        own, base = places_of(location, target)
+        self._places = [*own, base] if location and directly else own
         self.sizes: dict[str, int] = {}
-        self._shown = without_password(self._places[-1])
+        self._shown = without_password(base if location else own[0])
 
     def _open(self, place: str, name: str, method: str = "GET") -> IO[bytes] | None:
-        if not self._remote:
-            return Path(place, name).open("rb") if Path(place, name).is_file() else None
-        try:
-            return web.request(f"{place}/{name}", self._authority, method=method)
-        except urllib.error.HTTPError as error:
-            # Object stores answer 403 for a file that is not there.
-            if error.code in (HTTPStatus.NOT_FOUND, HTTPStatus.FORBIDDEN):
-                return None
-            raise
+        return open_file(place, name, self._authority, method)
 
-    def _checksums(self, architecture: str) -> tuple[str, dict[str, str]]:
+    def _checksums(self, architecture: str, hosts: Collection[Host]) -> tuple[str, dict[str, str]]:
         name = artifacts.checksum_list(architecture)
         for place in self._places:
             file = self._open(place, name)
@@ -75,7 +103,8 @@ class Source:
                 problem = f"{place} holds {', '.join(others)} but not {name}: it lacks the hosts' architecture."
                 remedy = f"add the files for {architecture}."
                 raise Failure(Finding("artifact-wrong-architecture", name, problem, remedy))
-        problem = f"{self._shown} has no {name} for {self._target}."
+        needed = dict.fromkeys(each for host in hosts for each in host.files_of(self._target) if each != name)
+        problem = f"{self._shown} has no {name} for {self._target}. The hosts also need {', '.join(needed)}."
         raise Failure(Finding("artifact-missing", name, problem, "check evenkeel_version and evenkeel_artifacts."))
 
     def _blocks(self, file: IO[bytes], name: str) -> Iterator[bytes]:
@@ -177,7 +206,7 @@ class Source:
         needs_program = any(not host.packages for host in hosts)
         sums: dict[str, str] = {}
         if image_sets or needs_program:
-            place, sums = self._checksums(architecture)
+            place, sums = self._checksums(architecture, hosts)
             if needs_program:
                 yield partial(self._program, place, sums, architecture)
             for each in image_sets:

@@ -7,6 +7,7 @@ import re
 import ssl
 import tempfile
 import urllib.error
+from collections.abc import Mapping
 from http import HTTPStatus
 from pathlib import Path
 from typing import IO, Any
@@ -83,12 +84,13 @@ def _is_same_host(url: str, target: str) -> bool:
     return (new.scheme, new.hostname) == ("https", old.hostname)
 
 
-def _ask(url: str, authority: str | None, method: str) -> IO[bytes] | str:
+def _ask(url: str, authority: str | None, method: str, headers: Mapping[str, str] | None = None) -> IO[bytes] | str:
     """The answer, or where it redirects to."""
     # A "/" in a password would make the user name pass for the host, and the error would quote the rest.
     if _is_ambiguous(url.partition("://")[2]):
         raise ValueError("the URL is ambiguous; percent-encode its password, and any other @")
     login, options = re.match(r"\w+://([^/]*)@", url), dict[str, Any](method=method, ca_path=authority)
+    options["headers"] = headers
     if login:
         name, __, password = map(unquote, login.group(1).partition(":"))
         options.update(url_username=name, url_password=password, force_basic_auth=True)
@@ -105,11 +107,13 @@ def _ask(url: str, authority: str | None, method: str) -> IO[bytes] | str:
     return answer
 
 
-def request(url: str, authority: str | None, method: str = "GET") -> IO[bytes]:
+def request(
+    url: str, authority: str | None, method: str = "GET", headers: Mapping[str, str] | None = None
+) -> IO[bytes]:
     # On a redirect, open_url sends the login to every host or to none. requests replaces the login with the one in
     # ~/.netrc, and keeps the first host's proxy whatever no_proxy says.
     for __ in range(MOST_REDIRECTS):
-        answer = _ask(url, authority, method)
+        answer = _ask(url, authority, method, headers)
         if not isinstance(answer, str):
             return answer
         url = answer

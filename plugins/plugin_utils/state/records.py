@@ -14,6 +14,8 @@ from ...module_utils.rules.plans.job_kinds import UPGRADE, JobKind
 from ...module_utils.rules.plans.plans import Entry
 from ...module_utils.rules.plans.reboots import RollingReboot
 from ...module_utils.rules.proofs.baselines import Baseline
+from ...module_utils.rules.releases.routes import Hop
+from ...module_utils.rules.releases.versions import Version
 from ...module_utils.rules.storage import ceph, postgres
 from ..releases.sources import Release
 
@@ -36,6 +38,12 @@ class Setup:
     is_identified: bool = False
     awx_slice_of: str = ""
     channel: str = ""
+    # Whether the playbook has the plays for a route of several hops.
+    takes_hops: bool = False
+    route: list[Hop] = field(default_factory=list)
+    route_troubles: list[Finding] = field(default_factory=list)
+    # The index of the hop that is under way.
+    hop: int = 0
     report_dir: str = ""
     backup_dir: str = ""
 
@@ -102,7 +110,13 @@ class RollbackPlan:
 
 @dataclass
 class Plan:
+    """`entries` are those of the hop that is under way."""
+
     entries: list[Entry] = field(default_factory=list)
+    hop_started: str = ""
+    # Each node's release when the run began, and the nodes that each earlier hop of the run has restarted.
+    before: dict[str, str] = field(default_factory=dict)
+    restarted: list[list[str]] = field(default_factory=list)
     # How many agents may be upgraded at once, and those that will be.
     width: int = 1
     overlapping: set[str] = field(default_factory=set)
@@ -110,10 +124,14 @@ class Plan:
     is_paused: bool = False
     changes_nothing: bool = False
     needs_lock: bool = False
+    # By host.
+    to_stage: dict[str, list[Hop]] = field(default_factory=dict)
     to_back_up: list[str] = field(default_factory=list)
     to_tidy: list[str] = field(default_factory=list)
-    # By architecture.
-    releases: dict[str, Release] = field(default_factory=dict)
+    # The release's charts that the cluster uses. They decide which image sets a hop needs.
+    charts: set[str] = field(default_factory=set)
+    # By release and architecture.
+    releases: dict[tuple[Version, str], Release] = field(default_factory=dict)
     # The path of Longhorn's API, or nothing where it is not installed.
     longhorn: str = ""
     operators: OperatorBaselines = field(default_factory=OperatorBaselines)
@@ -142,6 +160,8 @@ class Probing:
     to_probe: list[str] = field(default_factory=list)
     probes: Probes | None = None
     started: float = 0
+    # How many proofs the run had made before these.
+    earlier: int = 0
     # They fail the proof, together with what the probes find.
     troubles: list[Finding] = field(default_factory=list)
 

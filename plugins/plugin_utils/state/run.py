@@ -18,10 +18,12 @@ from ...module_utils.cluster.api import now
 from ...module_utils.rules.findings import Finding
 from ...module_utils.rules.hosts.hosts import Host
 from ...module_utils.rules.inputs.settings import RUN_WIDE, Settings
+from ...module_utils.rules.plans import hops
 from ...module_utils.rules.plans.job_kinds import JobKind
 from ...module_utils.rules.plans.node_states import NodeState
 from ...module_utils.rules.plans.plans import Entry
 from ...module_utils.rules.proofs.proofs import Proof
+from ...module_utils.rules.releases.routes import Hop
 from ..ansible_internals import temporary_folder
 from . import records
 from .files import Log, Record
@@ -92,6 +94,32 @@ class Run:
     @property
     def settings(self) -> Settings:
         return self.setup.read().settings
+
+    @property
+    def route(self) -> list[Hop]:
+        """A run that needs no route has its release as the only hop."""
+        setup = self.setup.read()
+        return setup.route or [Hop(setup.settings.target)]
+
+    @property
+    def hop(self) -> Hop:
+        return self.route[self.setup.read().hop]
+
+    @property
+    def release(self) -> str:
+        """That of the hop under way. It is empty in a run that has no version."""
+        return self.hop.name if self.settings.version else ""
+
+    @property
+    def is_in_last_hop(self) -> bool:
+        setup = self.setup.read()
+        return setup.hop + 1 >= len(setup.route)
+
+    @property
+    def can_begin_next_hop(self) -> bool:
+        if self.is_in_last_hop or self.starts_no_node or not self.outcome.read().addons_are_proven:
+            return False
+        return hops.is_done(self.entries, self.nodes_where(lambda state: state.is_finished))
 
     @property
     def entries(self) -> list[Entry]:

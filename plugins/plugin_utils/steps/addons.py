@@ -125,14 +125,14 @@ class PackagedAddons:
 def _lost_crds(task: Task) -> list[Finding]:
     run, recorded = task.run, baseline.read(task)
     live = task.waiter.until("reading the charts' CRDs", partial(baselines.crd_uids, task.api, recorded.crds))
-    earlier = [backup.id for backup in plans.backups_of(run.hosts(), run.settings.version).values()]
-    backup = next(iter([each["id"] for each in run.backups.read()] + earlier), "")
+    earlier = [backup.id for backup in plans.backups_of(run.hosts(), run.release).values()]
+    backup = next(iter([each["id"] for each in run.backups.read() if each["target"] == run.release] + earlier), "")
     return waive(filter(None, [recreated_crds(recorded, live, backup)]), run.settings.waivers)
 
 
 def _why_unprovable(task: Task) -> str:
     """Charts fail by design while the apiservers are mixed, so nothing is asked of them then."""
-    target = task.run.settings.target
+    target = task.run.hop.release
     behind = task.waiter.until("reading the Nodes", lambda: servers_behind(nodes.every(task.api), target))
     if any(entry.reason == plans.NEWER for entry in task.run.entries):
         return "The add-ons are not proven, as the upgrade was given up."

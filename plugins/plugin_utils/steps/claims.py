@@ -21,7 +21,7 @@ def token(task: Task, name: str) -> dict[str, str]:
 def try_claim(task: Task) -> None:
     entry, settings, live = task.entry, task.settings, nodes.every(task.api)
     if entry.role == "agent" and task.run.kind.upgrades:
-        refuse(node_rules.servers_behind(live, settings.target))
+        refuse(node_rules.servers_behind(live, task.run.hop.release))
     if entry.role == "server" and entry.restarts:
         rotations = (key_rotations.key_rotation(each.name, each.encryption) for each in live)
         hold(waive(filter(None, rotations), settings.waivers))

@@ -9,6 +9,7 @@ from ...module_utils.cluster import lock
 from ...module_utils.rules.inputs import windows
 from ...module_utils.rules.plans import locks, plans
 from ...module_utils.rules.plans.plans import Entry
+from ...module_utils.rules.releases.routes import Hop
 from ..state.files import exclusive
 from ..state.run import Run
 from ..task import Task
@@ -23,7 +24,7 @@ def cut(run: Run, entries: Sequence[Entry]) -> list[Entry]:
     """Cut the plan where it is known to stop. A preflight may be made on any day."""
     count, stops = run.settings.stop_after, []
     if count:
-        stops.append((count, f"evenkeel_stop_after is {count}"))
+        stops.append((count - sum(map(len, run.plan.read().restarted)), f"evenkeel_stop_after is {count}"))
     if run.kind.restarts_nodes and (why := closed(run)):
         stops.append((0, why))
     reason = "evenkeel_node_selector leaves nodes out"
@@ -35,12 +36,28 @@ def cut(run: Run, entries: Sequence[Entry]) -> list[Entry]:
     return list(entries)
 
 
+def _why_stop_now(task: Task) -> str:
+    return locks.stop_asked(task.waiter.until("reading the lock", lambda: lock.read(task.api))) or closed(task.run)
+
+
+def pauses_before_hop(task: Task, hop: Hop) -> bool:
+    """A hop in which no node would start takes no backup either."""
+    run, count = task.run, task.run.settings.stop_after
+    restarts = sum(map(len, run.plan.read().restarted)) + len(run.nodes_where(lambda state: state.is_finished))
+    reason = f"evenkeel_stop_after is {count}" if 0 < count <= restarts else _why_stop_now(task)
+    if reason:
+        with run.plan.edit() as plan:
+            plan.pause_reason, plan.is_paused = reason, True
+        say(f"The hop to {hop.name} is not begun, as {reason}.")
+    return bool(reason)
+
+
 def pauses(task: Task) -> bool:
     """Stop before the task's node, if it is time to."""
     run, name = task.run, task.entry.node
     if task.entry.unfinished:
         return False
-    reason = locks.stop_asked(task.waiter.until("reading the lock", lambda: lock.read(task.api))) or closed(run)
+    reason = _why_stop_now(task)
     if reason:
         with exclusive(run.folder / "queue"), run.plan.edit() as plan:
             with run.edit_node(name) as state:
@@ -55,4 +72,4 @@ def pauses(task: Task) -> bool:
 def is_last(run: Run, name: str) -> bool:
     """A canary is not the last."""
     waiting = {each.node for each in run.entries if each.due or each.later}
-    return waiting <= {name, *run.nodes_where(lambda state: state.has_left_queue)}
+    return run.is_in_last_hop and waiting <= {name, *run.nodes_where(lambda state: state.has_left_queue)}

@@ -32,7 +32,8 @@ def current_run(variables: Mapping[str, Any]) -> Run | None:
 def planned(run: Run | None, part: str) -> list[Entry]:
     if run is None or run.starts_no_node or not (run.kind.restarts_nodes or run.kind.restores_backup):
         return []
-    return [entry for entry in run.entries if entry.due and PARTS[part](entry)]
+    finished = run.nodes_where(lambda state: state.is_finished) if part != "all" else []
+    return [entry for entry in run.entries if entry.due and PARTS[part](entry) and entry.node not in finished]
 
 
 def backup_holders(run: Run) -> list[str]:
@@ -40,4 +41,4 @@ def backup_holders(run: Run) -> list[str]:
     plan = run.plan.read()
     if plan.to_back_up or not any(entry.due for entry in plan.entries):
         return plan.to_back_up
-    return plans.backed_up(run.hosts(), run.settings.version)
+    return plans.backed_up(run.hosts(), run.release)

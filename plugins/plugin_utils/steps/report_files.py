@@ -52,13 +52,24 @@ def _result(run: Run, entry: Entry, state: NodeState) -> str:
     return "pending" if entry.later else "left-behind" if entry.action == plans.LEAVE else "not-started"
 
 
-def _row(entry: Entry, node: Node | None, result: str, origins: Mapping[str, str]) -> dict[str, Any]:
+def _on_the_route(run: Run, status: str, result: str, *, was_restarted: bool) -> str:
+    """`result` is that of the hop under way, and the report is about the target."""
+    if run.kind.only_stages or result in ("left-behind", "failed"):
+        return result
+    if run.is_in_last_hop:
+        return reports.ON_THE_WAY if was_restarted and result in ("pending", "not-started") else result
+    if was_restarted or result == run.kind.finished:
+        return reports.ON_THE_WAY
+    return "pending" if status == reports.PAUSED else "not-started"
+
+
+def _row(entry: Entry, node: Node | None, result: str, before: str, origin: str | None) -> dict[str, Any]:
     return {
         "name": entry.node,
         "host": entry.host or None,
         "role": entry.role,
-        "origin": origins.get(entry.node),
-        "before": entry.before,
+        "origin": origin,
+        "before": before,
         "after": node.version if node else None,
         "ready": node.ready if node else None,
         "cordoned": bool(node.cordon) if node else None,
@@ -67,11 +78,24 @@ def _row(entry: Entry, node: Node | None, result: str, origins: Mapping[str, str
     }
 
 
-def _origins(run: Run) -> dict[str, str]:
-    """An upgrade may take several runs. Its backup knows what each node ran before the first."""
+def origins(run: Run) -> dict[str, str]:
+    """An upgrade may take several runs. The backup of its first hop knows what each node ran before them all."""
     shown = set() if run.kind.restores_backup else {each["id"] for each in run.backups.read()}
-    kept = plans.backups_of(run.hosts(), run.settings.version).values() if shown else ()
-    return next((dict(backup.releases) for backup in kept if backup.id in shown), {})
+    kept = [] if run.kind.restores_backup else plans.backups_on_the_way(run.hosts(), run.settings.version)
+    return next((dict(x.releases) for x in kept if x.id in shown or x.target != x.leads_to), {})
+
+
+def _route(run: Run) -> list[dict[str, Any]]:
+    restarted = [*run.plan.read().restarted, run.nodes_where(lambda state: state.is_finished)]
+    return [
+        {
+            "release": hop.name,
+            "reason": hop.reason,
+            "files": list(hop.files),
+            "restarted": restarted[number] if number < len(restarted) else [],
+        }
+        for number, hop in enumerate(run.setup.read().route)
+    ]
 
 
 def _failures(run: Run) -> list[dict[str, Any]]:
@@ -80,20 +104,24 @@ def _failures(run: Run) -> list[dict[str, Any]]:
     return [{**failures.as_data(each), "state": states.pop(each.subject, "")} for each in run.failures.read()]
 
 
-def _rows(run: Run, live: Sequence[Node]) -> list[dict[str, Any]]:
+def _rows(run: Run, status: str, live: Sequence[Node]) -> list[dict[str, Any]]:
     found, states, is_audited = run.failures.read(), run.nodes.read(), run.outcome.read().is_audited
     failed = {each.subject for each in found}
     failed |= {x.object for each in found for x in each.findings if x.id == "not-upgraded" or is_audited}
-    by_name, origins, rows = {node.name: node for node in live}, _origins(run), []
+    by_name, first, plan, rows = {node.name: node for node in live}, origins(run), run.plan.read(), []
+    restarted = {name for names in plan.restarted for name in names}
     for entry in run.entries:
         result = "failed" if entry.node in failed else _result(run, entry, states.get(entry.node, NodeState()))
-        rows.append(_row(entry, by_name.get(entry.node), result, origins))
+        result = _on_the_route(run, status, result, was_restarted=entry.node in restarted)
+        before = plan.before.get(entry.node, entry.before)
+        rows.append(_row(entry, by_name.get(entry.node), result, before, first.get(entry.node)))
     return rows
 
 
 def compose(run: Run, status: str, live: Sequence[Node]) -> dict[str, Any]:
     setup, lock, ended = run.setup.read(), run.lock.read(), now()
     elapsed = datetime.fromisoformat(ended[:-1]) - datetime.fromisoformat(setup.started[:-1])
+    started = set(run.nodes_where(lambda state: state.has_passed_gates)).union(*run.plan.read().restarted)
     # A later entry for the same workload tells when it came back.
     interruptions = {(x["node"], x["kind"], x["namespace"], x["name"]): x for x in run.interruptions.read()}
     return {
@@ -103,14 +131,15 @@ def compose(run: Run, status: str, live: Sequence[Node]) -> dict[str, Any]:
         "run": run.id,
         "target": setup.settings.version,
         "channel": setup.channel,
+        "route": _route(run),
         "pause": run.plan.read().pause_reason if status == reports.PAUSED else "",
         "started": f"{setup.started[:19]}Z",
         "ended": None if status == reports.RUNNING else f"{ended[:19]}Z",
         "seconds": round(elapsed.total_seconds(), 1),
         "locked": lock.is_held or lock.was_held,
         "changed": run.changed,
-        "started_nodes": len(run.nodes_where(lambda state: state.has_passed_gates)),
-        "nodes": _rows(run, live),
+        "started_nodes": len(started),
+        "nodes": _rows(run, status, live),
         "backups": run.backups.read(),
         "addons": [{"name": name, "version": version} for name, version in run.outcome.read().addon_versions.items()],
         "proofs": [

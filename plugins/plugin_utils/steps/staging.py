@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 
 from ...module_utils.host import operations
 from ...module_utils.rules.findings import Finding, refuse, waive, warning
 from ...module_utils.rules.hosts.hosts import Host
 from ...module_utils.rules.releases import artifacts, rpms
+from ...module_utils.rules.releases.routes import Hop
 from ...module_utils.rules.releases.versions import Version
 from ..ansible_internals import temporary_folder
 from ..releases.sources import Release, Source
@@ -21,12 +21,12 @@ class NotDownloaded(Exception):
     """A host lacks a file that all were taken to have."""
 
 
-def _copy(task: Task, host: Host, target: Version, release: Release) -> bool:
+def _copy(task: Task, host: Host, target: Version, release: Release, channel: str) -> bool:
     """Copy only what the host lacks."""
     own = [name for name in release if artifacts.image_set_of(name) in host.image_sets]
     program = target.distribution.programs[host.architecture]
     own += rpms.choose(release, host.packages, target) if host.packages else [program]
-    sums, channel = {name: release[name][1] for name in own}, task.run.setup.read().channel if task.has_run else ""
+    sums = {name: release[name][1] for name in own}
 
     def stage(uploads: str) -> operations.Answer:
         run = task.lock_holder
@@ -60,16 +60,16 @@ def _pull(task: Task, host: Host, target: Version, release: Release, waivers: Co
     return bool(answer["changed"])
 
 
-def stage_host(task: Task, host: Host, target: Version, release: Release, waivers: Collection[str]) -> None:
-    task.changed |= _copy(task, host, target, release)
+def stage_host(task: Task, host: Host, hop: Hop, release: Release, waivers: Collection[str]) -> None:
+    task.changed |= _copy(task, host, hop.release, release, hop.channel)
     if host.pulls_images:
-        task.changed |= _pull(task, host, target, release, waivers)
+        task.changed |= _pull(task, host, hop.release, release, waivers)
 
 
-def fetch_and_stage(task: Task, host: Host, target: Version, waivers: list[str], location: str, authority: str) -> None:
-    host = replace(host, image_sets=artifacts.sets_for(host.image_sets, target, host.inspection.charts))
+def fetch_and_stage(task: Task, host: Host, hop: Hop, waivers: list[str], location: str, authority: str) -> None:
+    host = host.with_image_sets_of(hop.release, host.inspection.charts)
     with tempfile.TemporaryDirectory(dir=temporary_folder()) as downloads:
-        source = Source(location, target, Path(downloads), task.waiter.doing, authority)
+        source = Source(location, hop.release, Path(downloads), task.waiter.doing, authority)
         release = source.obtain(host.architecture, [host], only_sizes=task.check_mode)
         if not task.check_mode:
-            stage_host(task, host, target, release, waivers)
+            stage_host(task, host, hop, release, waivers)

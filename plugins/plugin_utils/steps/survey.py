@@ -19,6 +19,7 @@ from ...module_utils.cluster import (
     webhooks,
 )
 from ...module_utils.rules.drains.pods import DrainOptions
+from ...module_utils.rules.plans import hops
 from ...module_utils.rules.plans.plans import Survey
 from ..state.run import Run
 from ..task import Task
@@ -31,10 +32,11 @@ def _drain_options(run: Run, host: str) -> DrainOptions:
 
 
 def read(task: Task) -> Survey:
+    """Its target is the release of the hop that is under way."""
     run, setup = task.run, task.run.setup.read()
     selected = {name: _drain_options(run, name) for name in setup.selected}
     seen = Survey(setup.settings, run.hosts(), nodes.every(task.api), selected, lock.read(task.api))
-    return replace(seen, own_boot=own_pod.boot_id(), excluded_hosts=setup.excluded)
+    return replace(hops.aimed_at(seen, run.hop), own_boot=own_pod.boot_id(), excluded_hosts=setup.excluded)
 
 
 def with_workloads(task: Task, seen: Survey, names: Sequence[str]) -> Survey:

@@ -52,10 +52,11 @@ def parse(values: Mapping[str, object], kind: JobKind) -> Settings:
     return replace(read, reboot=reboot, artifacts=artifacts, channel_url=channel_url)
 
 
-def with_passwords(task: Task) -> Settings:
-    """The run's settings, for a request to a mirror or a channel server."""
-    urls = given(task.context.variables_of(task.run.setup.read().first), ["artifacts", "channel_url"])[0]
-    return replace(task.run.settings, **settings.read_values(urls)[0])
+def with_passwords(task: Task, host: str = "") -> Settings:
+    """The run's settings, or else the host's own, for a request to a mirror or a channel server."""
+    own = task.run.host_state(host).read().settings if host else None
+    urls = given(task.context.variables_of(host or task.run.setup.read().first), ["artifacts", "channel_url"])[0]
+    return replace(own or task.run.settings, **settings.read_values(urls)[0])
 
 
 def referred_to(variables: Mapping[str, Any]) -> set[str]:
@@ -65,9 +66,11 @@ def referred_to(variables: Mapping[str, Any]) -> set[str]:
     return {word for text in texts if "{{" in text or "{%" in text for word in re.findall(r"\w+", text)}
 
 
-def misspellings(variables: Mapping[str, Any], extra_vars: Collection[str] = ()) -> list[Finding]:
+def misspellings(
+    variables: Mapping[str, Any], extra_vars: Collection[str] = (), also_known: Collection[str] = ()
+) -> list[Finding]:
     """A registered result, or a name that ours refer to, is the user's own."""
-    odd = settings.unknown_variables(list(variables), extra_vars)
+    odd = settings.unknown_variables(list(variables), extra_vars, also_known)
     used = referred_to(variables) if odd else set()
 
     def is_own(name: str) -> bool:

@@ -5,13 +5,14 @@
 - name: Get access to the API
   ansible.builtin.include_tasks: connect.yml
   run_once: true
-  when: _evenkeel_run.goes_on
+  when: _evenkeel_run.goes_on and not _evenkeel_cluster.is_fleet
 
 - name: Read the cluster
   when: _evenkeel_run.goes_on
   block:
     - name: Show the status
       evenkeel.cluster._show_status:
+        is_fleet: "{{ _evenkeel_cluster.is_fleet }}"
       run_once: true
   rescue:
     - name: Record the failure

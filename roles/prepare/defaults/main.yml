@@ -1,11 +1,13 @@
 ---
 evenkeel_job: upgrade
+evenkeel_via: []
 evenkeel_artifacts: ""
 evenkeel_artifacts_ca: ""
 evenkeel_channel_url: ""
 evenkeel_hosts: all
 evenkeel_exclude_nodes: []
 evenkeel_report_dir: evenkeel-report
+evenkeel_cluster_name: ""
 evenkeel_backup_dir: ""
 evenkeel_confirm_rollback: ""
 evenkeel_kubeconfig: ""

@@ -16,8 +16,14 @@ argument_specs:
       evenkeel_version:
         description: >-
           The release to run, such as C(v1.33.4+rke2r1) or C(v1.33.4+k3s1), or a channel. The playbook C(verify) does
-          without it, and C(reboot), C(status) and C(rollback) ignore it. See C(docs/versions.md).
+          without it, C(status) compares with it, and C(reboot) and C(rollback) ignore it. See C(docs/versions.md).
         type: str
+      evenkeel_via:
+        description: >-
+          Releases for the servers to pass through, in place of those that the route would choose. See
+          C(docs/routes.md).
+        type: list
+        elements: str
       evenkeel_artifacts:
         description: >-
           A folder on the controller or a mirror's URL. Empty means upstream's release page. See C(docs/artifacts.md).
@@ -35,6 +41,9 @@ argument_specs:
           The group or pattern of the cluster's hosts, for an inventory that also holds others. See
           C(docs/inventories.md). The default is C(all).
         type: raw
+      evenkeel_cluster_name:
+        description: The cluster's name in the status of a fleet. Empty means the name of its group in the inventory.
+        type: str
       evenkeel_exclude_nodes:
         description: Nodes to leave alone. A host of that name is not contacted.
         type: list

@@ -52,32 +52,8 @@
     - name: Record the failure
       evenkeel.cluster._record_failure:
 
-- name: Stage
-  block:
-    - name: Copy the release to each host, try its binary, and import its images
-      evenkeel.cluster._stage:
-      loop: "{{ query('evenkeel.cluster._hosts', 'to_stage') }}"
-      delegate_to: "{{ item }}"
-      delegate_facts: true
-  rescue:
-    - name: Record the failure
-      evenkeel.cluster._record_failure:
-
-- name: Record what works on each node
-  ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: proof}
-  vars: {_evenkeel_proof: baseline}
-  when: _evenkeel_run.restarts_nodes and _evenkeel_run.is_locked
-
-- name: Back up
-  block:
-    - name: Save and check the datastore and the token
-      evenkeel.cluster._back_up:
-      loop: "{{ query('evenkeel.cluster._hosts', 'to_back_up') }}"
-      delegate_to: "{{ item }}"
-      delegate_facts: true
-  rescue:
-    - name: Record the failure
-      evenkeel.cluster._record_failure:
+- name: Stage every hop's release, record what works, and back up
+  ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: before_restarts}
 
 - name: Report a failure, which ends the playbook
   ansible.builtin.include_role: {name: evenkeel.cluster._common, tasks_from: report}

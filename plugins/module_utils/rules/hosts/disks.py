@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Iterator, Mapping
+from typing import Iterator, Mapping, Sequence
 
 from ..findings import RERUN, Finding
 from ..quantities import show
@@ -41,6 +41,13 @@ def needs(host: Host, target: Version, sizes: Mapping[str, int], *, backs_up: bo
         found[STORE] += archives + program * (1 + 2 * UNPACKED)
         found[IMAGES] += archives * IMPORTED + (PULLED if host.pulls_images else 0)
     return found
+
+
+def together(by_hop: Sequence[Counter[str]]) -> Counter[str]:
+    """Every hop's files stay until the end, but each program replaces the one before."""
+    total: Counter[str] = sum(by_hop, Counter())
+    total[PROGRAMS] = max((each[PROGRAMS] for each in by_hop), default=0)
+    return total
 
 
 def is_roomy(host: Host, wanted: Mapping[str, int]) -> bool:

@@ -12,7 +12,7 @@ from ..findings import RERUN, Finding, warning
 from ..releases import known_problems
 from ..releases.versions import Version
 from .hosts import Host
-from .inspections import MUST_MATCH
+from .inspections import MUST_MATCH, NEAR_EXPIRY_DAYS
 
 _BOOLEANS = {"yes": "true", "on": "true", "1": "true", "no": "false", "off": "false", "0": "false"}
 
@@ -24,7 +24,7 @@ def _certificates(host: Host) -> Iterator[Finding]:
         renew = f"`{host.flavor} certificate rotate-ca`" if path.endswith("-ca.crt") else f"a restart of {host.service}"
         remedy = f"renew it with {renew}, then {RERUN}."
         yield Finding("certificate-expired", f"{host.node}:{path}", problem, remedy, waivable=True)
-    near = sorted((path for path in left if left[path] > 0), key=left.__getitem__)
+    near = sorted((path for path in left if 0 < left[path] < NEAR_EXPIRY_DAYS), key=left.__getitem__)
     if near:
         problem = f"Certificates on {host.node} expire, the first in {left[near[0]]:.0f} days: {listing(near, 2)}."
         yield warning("certificate-expiring", host.node, problem, "a restart renews all but the authorities.")
@@ -75,13 +75,14 @@ def for_restart(hosts: Sequence[Host], restarting: Sequence[Host]) -> Iterator[F
         yield from _mismatches([host for host in hosts if host.is_server])
 
 
-def check(hosts: Sequence[Host], restarting: Sequence[Host], target: Version) -> Iterator[Finding]:
+def check(hosts: Sequence[Host], restarting: Sequence[Host], releases: Sequence[Version]) -> Iterator[Finding]:
+    """`releases` are those of the route. The steps after the first were chosen to be safe."""
     yield from for_restart(hosts, restarting)
     for host in restarting:
-        yield from known_problems.check(host, target)
+        yield from known_problems.check(host, releases[0])
         yield from (not_writable(host.node, folder) for folder in host.inspection.read_only)
         if host.inspection.manager:
             problem = f"{host.node} is managed by {host.inspection.manager}, which would undo or fight an upgrade."
             yield Finding("managed-elsewhere", host.node, problem, "upgrade it there instead.", waivable=True)
     if any(host.is_server for host in restarting):
-        yield from _removed_apis([host for host in hosts if host.is_server], target)
+        yield from _removed_apis([host for host in hosts if host.is_server], releases[-1])

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
-from typing import Any, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Collection, Mapping
 
 from ..findings import RERUN, Finding
+from ..releases import artifacts
 from ..releases.distributions import BY_NAME, RKE2, Distribution
 from ..releases.versions import Version, check_step
 from . import services
@@ -16,8 +17,12 @@ from .inspections import Inspection
 
 @dataclass
 class Rollback:
-    """A host's journal of a rollback. The Node `restorer` restores the backup. A later one has a higher `number`."""
+    """A host's journal of a rollback. The Node `restorer` restores the backup. A later one has a higher `number`.
 
+    `servers_release` may be newer than an agent's own `release`. Format 1 lacks it.
+    """
+
+    FORMAT = 2
     BEGUN, STOPPED, RESTORING, RESTORED, STARTED, DONE = "begun", "stopped", "restoring", "restored", "started", "done"
     STATES = (BEGUN, STOPPED, RESTORING, RESTORED, STARTED, DONE)
 
@@ -30,6 +35,7 @@ class Rollback:
     attempt: str = ""
     findings: list[dict[str, Any]] = field(default_factory=list)
     number: int = 1
+    servers_release: str = ""
 
     def has_reached(self, state: str) -> bool:
         return self.STATES.index(self.state) >= self.STATES.index(state)
@@ -144,6 +150,18 @@ class Host:
     @property
     def rolls_back(self) -> bool:
         return self.rollback is not None and self.rollback.state != Rollback.DONE
+
+    def with_image_sets_of(self, release: Version, charts: Collection[str]) -> Host:
+        """`charts` are those that the cluster uses."""
+        return replace(self, image_sets=artifacts.sets_for(self.image_sets, release, charts))
+
+    def files_of(self, release: Version) -> list[str]:
+        """Upstream's names of the files that it needs, other than RPMs."""
+        if self.architecture not in release.distribution.programs:
+            return []
+        return artifacts.names(
+            release, self.architecture, self.image_sets, program=not self.packages, pulls_images=self.pulls_images
+        )
 
     def is_untidy(self, target: Version) -> bool:
         """A newer release stays staged for a later upgrade."""

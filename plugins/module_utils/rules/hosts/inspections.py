@@ -35,9 +35,10 @@ class Disk:
 
 @dataclass(frozen=True)
 class Inspection:
-    """`certificates` are those near their end, with the days left. `deprecated` gives the minor that drops each API.
+    """`certificates` are the first to end and those near their end, with the days left.
 
-    `channels` gives the release that is staged for each channel. `empty_dirs` says what the pods' emptyDirs hold.
+    `deprecated` gives the minor version that drops each API. `channels` gives the release that is staged for each
+    channel. `empty_dirs` says what the pods' emptyDirs hold.
     """
 
     disks: dict[str, Disk] = field(default_factory=dict)

@@ -16,13 +16,16 @@ from ..releases import versions
 from ..releases.versions import EXAMPLE, Version
 from . import gates, reboot_modes, windows
 
+Reader = Callable[[object], Any]
 PREFIX = "evenkeel_"
 RUN_WIDE = (
     "addon_timeout",
     "version",
+    "via",
     "artifacts",
     "artifacts_ca",
     "channel_url",
+    "cluster_name",
     "backup_dir",
     "confirm_rollback",
     "kubeconfig",
@@ -59,10 +62,12 @@ DEEPEST_VALUE, LONGEST_REASON = 20, 400
 @dataclass(frozen=True)
 class Settings:
     version: str = ""
+    via: list[str] = field(default_factory=list)
     artifacts: str = ""
     artifacts_ca: str = ""
     channel_url: str = ""
     report_dir: str = "evenkeel-report"
+    cluster_name: str = ""
     backup_dir: str = ""
     confirm_rollback: str = ""
     kubeconfig: str = ""
@@ -175,8 +180,10 @@ waiver_keys = _shaped(r"[a-z-]+:.+", "ID:OBJECT, such as node-cordoned:agent-1")
 NAMES = tuple(each.name for each in fields(Settings))
 HOOKS = tuple(name.partition("_")[2] for name in NAMES if name.startswith("hook_") and name != "hook_timeout")
 NODE_HOOKS = tuple(moment for moment in HOOKS if f"hook_{moment}" not in RUN_WIDE)
-READERS: dict[str, Callable[[object], Any]] = {
+READERS: dict[str, Reader] = {
     "version": release,
+    "via": lambda value: list(map(release, names(value))),
+    "cluster_name": lambda value: str(value).strip(),
     "confirm_rollback": lambda value: str(value).strip(),
     "allow_downtime": flag,
     "keep_pods": flag,
@@ -230,9 +237,11 @@ def _shortened(reason: str) -> str:
     return reason if len(reason) <= LONGEST_REASON else f"{reason[:half]} ... {reason[-half:]}"
 
 
-def read_values(given: Mapping[str, object], prefix: str = "") -> tuple[dict[str, Any], list[Finding]]:
+def read_values(
+    given: Mapping[str, object], prefix: str = "", more: Mapping[str, Reader] | None = None
+) -> tuple[dict[str, Any], list[Finding]]:
     """Convert what was given. A blank value counts as not given, as an unanswered survey question is blank."""
-    values, findings = {}, []
+    values, findings, readers = {}, [], {**READERS, **(more or {})}
     for name, value in given.items():
         if value is None or (isinstance(value, str) and not value.strip()):
             continue
@@ -240,7 +249,7 @@ def read_values(given: Mapping[str, object], prefix: str = "") -> tuple[dict[str
             findings.append(excess)
             continue
         try:
-            reader = release_or_channel if prefix and name == "version" else READERS.get(name, text)
+            reader = release_or_channel if prefix and name == "version" else readers.get(name, text)
             values[name] = reader(value)
         except ValueError as error:
             findings.append(
@@ -259,18 +268,20 @@ def read(given: Mapping[str, object], *, with_version: bool = True) -> Settings:
     return Settings(**values)
 
 
-def _advice(name: str) -> str:
+def _advice(name: str, also_known: Collection[str]) -> str:
     """What was meant by a name that is close to one of ours. `name` is without its prefix."""
-    known = [*NAMES, "hosts"]
+    known = [*NAMES, "hosts", *also_known]
     instead = [advice for pattern, advice in INSTEAD.items() if re.fullmatch(pattern, name) and name not in known]
     longer = [each for each in known if name and name in (each.partition("_")[0], each.rpartition("_")[2])]
     near = difflib.get_close_matches(name, known, 1, 0.7) or longer
     return next(iter(instead + [f"did you mean {PREFIX}{each}?" for each in near]), "")
 
 
-def unknown_variables(variables: Iterable[str], extra_vars: Collection[str] = ()) -> list[Finding]:
+def unknown_variables(
+    variables: Iterable[str], extra_vars: Collection[str] = (), also_known: Collection[str] = ()
+) -> list[Finding]:
     """Names that look like ours and are not. One that is near none of ours, and not from -e, may be the user's own."""
-    known, found = {PREFIX + name for name in (*NAMES, "hosts", "result")}, []
+    known, found = {PREFIX + name for name in (*NAMES, "hosts", "result", *also_known)}, []
     for name in variables:
         prefix, __, rest = name.lower().replace("-", "_").partition("_")
         if name in [PREFIX + each for each in NOT_EXTRA]:
@@ -280,7 +291,7 @@ def unknown_variables(variables: Iterable[str], extra_vars: Collection[str] = ()
         if name in known or not prefix.startswith("e") or not difflib.get_close_matches(prefix, [PREFIX[:-1]], 1, 0.8):
             continue
         problem = f"There is no variable {name}."
-        if advice := _advice(rest):
+        if advice := _advice(rest, also_known):
             found.append(Finding("variable-misspelt", name, problem, advice, waivable=True))
         elif name in extra_vars and f"{prefix}_" == PREFIX:
             remedy = "see docs/variables.md. If it is your own, give it another prefix."

@@ -19,7 +19,8 @@ def check(survey: Survey, plan: Sequence[Entry], remedy: str = f"{RERUN}.") -> l
     settings = survey.settings
     hosts = {host.node: host for host in survey.hosts}
     # A rolling reboot vouches only for the nodes that it takes.
-    left = {entry.node for entry in plan if entry.action == plans.LEAVE or (entry.release and not entry.due)}
+    left = {entry.node for entry in plan if entry.release and not entry.due}
+    left |= {entry.node for entry in plan if entry.action in (plans.LEAVE, plans.WAIT)}
     releases = {entry.node: Version.parse(entry.release) for entry in plan if entry.release and entry.node not in left}
     found = matching.check(survey.hosts, survey.nodes, settings.exclude_nodes)
     for node in survey.nodes:

@@ -19,7 +19,7 @@ class JobKind:
     stages: bool = False
     restarts_nodes: bool = False
     restores_backup: bool = False
-    # It shows what it can read, waits for nothing, and writes no report.
+    # It shows what it can read, for any number of clusters, waits for nothing, and writes no report.json.
     only_shows: bool = False
     has_preflight: bool = True
     # The report's word for a node that it has finished, and for one that needed nothing.
@@ -40,7 +40,7 @@ class JobKind:
 
     @property
     def takes_version(self) -> bool:
-        return self.needs_version or (self.follows_servers and not self.keeps_release)
+        return self.needs_version or self.only_shows or (self.follows_servers and not self.keeps_release)
 
 
 UPGRADE = JobKind(reports.UPGRADE, needs_version=True, stages=True, restarts_nodes=True)

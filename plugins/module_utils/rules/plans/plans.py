@@ -14,6 +14,7 @@ from ..findings import Finding
 from ..hosts import backups
 from ..hosts.hosts import Host
 from ..inputs.settings import Settings
+from ..releases.routes import Hop
 from ..releases.versions import Version
 from ..storage.attachments import Attachment
 from ..storage.storage import Storage
@@ -21,7 +22,7 @@ from .locks import Lock
 from .nodes import Node, unrecovered
 
 UPGRADE, FINISH, ROLL_BACK, DONE, LEAVE = "upgrade", "finish", "roll back", "done", "leave"
-REBOOT, RESTART, PATCH = "reboot", "restart", "patch"
+REBOOT, RESTART, PATCH, WAIT = "reboot", "restart", "patch", "wait"
 UNFINISHED = "an earlier run left it unfinished"
 LIMITED, UNSELECTED = "outside --limit", "outside evenkeel_node_selector"
 NEWER = "runs a newer release, and keeps it"
@@ -49,7 +50,14 @@ class Survey:
     starts: Mapping[str, Sequence[Finding]] = field(default_factory=dict)
     own_boot: str = ""
     excluded_hosts: Collection[str] = ()
-    command: str = "ansible-playbook -i INVENTORY evenkeel.cluster.upgrade"
+    route: Sequence[Hop] = ()
+    # The versions of Longhorn and KubeVirt.
+    software: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def releases(self) -> list[Version]:
+        """Those that the servers take, in order."""
+        return [hop.release for hop in self.route] or [self.settings.target]
 
 
 @dataclass(frozen=True)
@@ -197,6 +205,13 @@ def backups_of(hosts: Sequence[Host], target: str) -> dict[str, backups.Backup]:
     """By host, the newest backup from before an upgrade to the target."""
     kept = [(host.name, each) for host in hosts for each in reversed(host.inspection.backups)]
     return {name: backup for name, backup in kept if backup.target == target}
+
+
+def backups_on_the_way(hosts: Sequence[Host], destination: str) -> list[backups.Backup]:
+    """The newest backup of each hop of the upgrade to this release, in the order of the hops."""
+    kept = sorted((each for host in hosts for each in host.inspection.backups), key=lambda each: each.id)
+    by_hop = {each.target: each for each in kept if each.leads_to == destination}
+    return [by_hop[release] for release in sorted(by_hop, key=Version.parse)]
 
 
 def to_back_up(survey: Survey, plan: Sequence[Entry]) -> list[str]:

@@ -17,7 +17,7 @@ from ..inputs.settings import Settings
 from ..releases import known_problems, version_checks
 from ..releases.versions import Version
 from ..storage import attachments, storage_drains, storage_health
-from . import managers, nodes, overlaps, plans, reboots
+from . import hops, managers, nodes, overlaps, plans, reboots
 from .plans import Entry, Survey
 from .reboots import RollingReboot
 
@@ -171,7 +171,7 @@ def _images(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
 def _hosts(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     restarting = {entry.host for entry in plan if entry.restarts}
     hosts = [host for host in survey.hosts if host.name in restarting]
-    yield from host_checks.check(survey.hosts, hosts, survey.settings.target)
+    yield from host_checks.check(survey.hosts, hosts, survey.releases)
 
 
 def _restarted_hosts(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
@@ -201,7 +201,9 @@ def _managers(survey: Survey, _plan: Sequence[Entry]) -> Iterator[Finding | None
 
 
 def _backup(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
-    servers, target = [host for host in survey.hosts if host.is_server], survey.settings.version
+    servers, target = [host for host in survey.hosts if host.is_server], str(survey.releases[0])
+    if len(survey.route) > 1:
+        survey, plan = hops.aimed_at(survey, survey.route[0]), hops.make(survey, survey.route)
     if plans.to_back_up(survey, plan):
         if any(host.datastore == backups.EXTERNAL for host in servers):
             problem = "The datastore is external, so only you can back it up."
@@ -212,9 +214,11 @@ def _backup(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
         yield warning("backup-missing", "datastore", problem)
 
 
-def without_api(settings: Settings, hosts: Sequence[Host], starts: Mapping[str, Sequence[Finding]]) -> list[Finding]:
+def without_api(
+    settings: Settings, releases: Sequence[Version], hosts: Sequence[Host], starts: Mapping[str, Sequence[Finding]]
+) -> list[Finding]:
     """What the hosts alone say. It may be why the API does not answer."""
-    found = list(host_checks.check(hosts, hosts, settings.target))
+    found = list(host_checks.check(hosts, hosts, releases))
     found += [each for host in hosts if host.etcd for each in etcd.troubles(host.node, host.etcd)]
     found += [each for findings in starts.values() for each in findings]
     found += [nodes.unfinished(host.node) for host in hosts if host.restart_unfinished]
@@ -245,11 +249,6 @@ def _matching(survey: Survey, _plan: Sequence[Entry]) -> list[Finding]:
     return matching.check_exclusions(*sides, survey.excluded_hosts) + matching.check(*sides)
 
 
-def _versions(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding]:
-    """Together, as the way to a target that is too far takes in the stops that the hosts require."""
-    return version_checks.with_hops(survey, _apply(survey, plan, version_checks.check, _hosts))
-
-
 def not_yet_blocking(findings: Iterable[Finding]) -> list[Finding]:
     """For a run that only stages."""
     return [
@@ -262,7 +261,8 @@ def not_yet_blocking(findings: Iterable[Finding]) -> list[Finding]:
 
 def check(survey: Survey, plan: Sequence[Entry], *, only_stages: bool = False) -> list[Finding]:
     obstacles = _apply(survey, plan, *_RESTART_RULES, _backup)
-    found = _apply(survey, plan, _matching, _versions) + (not_yet_blocking(obstacles) if only_stages else obstacles)
+    found = _apply(survey, plan, _matching, version_checks.check, _hosts)
+    found += not_yet_blocking(obstacles) if only_stages else obstacles
     return sorted(dict.fromkeys(found + _apply(survey, plan, _images)), key=lambda each: not each.blocks)
 
 

@@ -30,6 +30,14 @@ def checksum_list(architecture: str) -> str:
     return f"sha256sum-{architecture}.txt"
 
 
+def is_checksum_list(name: str) -> bool:
+    return name in map(checksum_list, ARCHITECTURES.values())
+
+
+def first_architecture(names: Collection[str]) -> str:
+    return next((each for each in ARCHITECTURES.values() if checksum_list(each) in names), "amd64")
+
+
 def archive_choices(image_set: str, architecture: str, target: Version) -> list[str]:
     stem = target.distribution.archive.format(set=image_set, architecture=architecture)
     return [stem + ending for ending in target.distribution.endings]
@@ -49,11 +57,35 @@ def sets_for(present: Collection[str], target: Version, charts: Collection[str])
         wanted -= {TRAEFIK_SET}
         if NGINX_CHART in charts and wanted & set(RKE2.complete_sets):
             wanted.add(NGINX_SET)
+    else:
+        # A later hop has been staged.
+        wanted -= {NGINX_SET}
     return sorted(wanted)
 
 
 def image_list(architecture: str, target: Version) -> str:
     return target.distribution.image_list.format(architecture=architecture)
+
+
+def names(
+    target: Version, architecture: str, image_sets: Iterable[str], *, program: bool, pulls_images: bool
+) -> list[str]:
+    """The files that a node needs, each archive under the first name that is looked for."""
+    found = [target.distribution.programs[architecture]] if program else []
+    found += [archive_choices(each, architecture, target)[0] for each in image_sets]
+    return [checksum_list(architecture), *found, *([image_list(architecture, target)] if pulls_images else [])]
+
+
+def every_name(target: Version) -> set[str]:
+    distribution = target.distribution
+    sets = (*distribution.complete_sets, *distribution.further_sets)
+    return {name for x in distribution.programs for name in names(target, x, sets, program=True, pulls_images=True)}
+
+
+def alternatives(name: str, target: Version) -> list[str]:
+    """An image archive is published with several compressions."""
+    stem = name.partition(".tar")[0]
+    return [stem + ending for ending in target.distribution.endings] if image_set_of(name) else [name]
 
 
 def registry_of(pause_image: str) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Iterator, Mapping
 
 from ..findings import Finding
 from ..hosts import backups
@@ -11,22 +11,21 @@ from ..hosts.hosts import Host
 from .distributions import K3S, RKE2
 from .versions import Version
 
-# Stands for a minor version's last patch release, whichever that is.
-_LAST = 10**5
-
 # Each minor's first release that has a change. Later minors have it throughout, and earlier ones never.
 Since = Mapping[int, str]
 
 
 @dataclass(frozen=True)
 class Stop:
-    """A server must run a release with `first` before one with `then`. `take` names one for each minor."""
+    """With embedded etcd, a release with `first` must come before one with `then`. `take` names one for each minor."""
 
     first: Since
     then: Since
     take: Mapping[int, str]
-    datastore: str
     why: str
+
+    def is_met_by(self, release: Version) -> bool:
+        return _has(release, self.first) and not _has(release, self.then)
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,6 @@ STOPS = {
             first={32: "v1.32.11+rke2r2", 33: "v1.33.7+rke2r2"},
             then={33: "v1.33.11+rke2r1"},
             take={32: "v1.32.11+rke2r3", 33: "v1.33.7+rke2r3"},
-            datastore=backups.ETCD,
             why=_ZOMBIES,
         ),
     ],
@@ -56,7 +54,6 @@ STOPS = {
             first={32: "v1.32.11+k3s3", 33: "v1.33.7+k3s3"},
             then={33: "v1.33.11+k3s1"},
             take={32: "v1.32.11+k3s3", 33: "v1.33.7+k3s3"},
-            datastore=backups.ETCD,
             why=_ZOMBIES,
         ),
     ],
@@ -87,27 +84,16 @@ def _has(version: Version, since: Since) -> bool:
     return (version.patch, version.revision) >= (first.patch, first.revision)
 
 
-def _skipped(now: Version, target: Version, datastores: Collection[str]) -> Stop | None:
+def stop_between(now: Version, target: Version) -> Stop | None:
     for stop in STOPS[target.flavor]:
-        crosses = _has(target, stop.then) and not _has(now, stop.then) and not _has(now, stop.first)
-        if crosses and stop.datastore in datastores and now.minor in stop.take:
+        if (
+            _has(target, stop.then)
+            and not _has(now, stop.then)
+            and not _has(now, stop.first)
+            and now.minor in stop.take
+        ):
             return stop
     return None
-
-
-def hops(running: Collection[Version], target: Version, datastores: Collection[str]) -> list[str]:
-    """The fewest runs that take these servers to the target. A channel stands for a minor's last patch release."""
-    found, now = [], min(running)
-    while now != target:
-        is_near = now.minor + 1 >= target.minor
-        step = target if is_near else replace(target, minor=now.minor + 1, patch=_LAST)
-        stop = _skipped(now, step, datastores)
-        if stop:
-            step = Version.parse(stop.take[now.minor] if is_near else stop.take.get(step.minor, stop.take[now.minor]))
-            step = max([step, *(each for each in running if each.minor == step.minor)])
-        found.append(f"v{step.major}.{step.minor}" if step.patch == _LAST else str(step))
-        now = step
-    return found
 
 
 def rejected_by(target: Version) -> list[Rejected]:
@@ -126,7 +112,7 @@ def too_old(node: str, now: Version | None) -> Iterator[Finding]:
 def check(host: Host, target: Version) -> Iterator[Finding]:
     now = Version.find(host.settled)
     yield from too_old(host.node, now)
-    stop = _skipped(now, target, [host.datastore]) if now else None
+    stop = stop_between(now, target) if now and host.datastore == backups.ETCD else None
     if now and stop:
         problem = f"{host.node} cannot go from {now} straight to {target}: {stop.why}."
         yield Finding("known-bad-step", host.node, problem, f"upgrade to {stop.take[now.minor]} first.", waivable=True)

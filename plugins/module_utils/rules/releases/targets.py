@@ -34,16 +34,26 @@ def _names(releases: Iterable[Version]) -> str:
     return listing([str(each) for each in sorted(releases, reverse=True)]) or "none"
 
 
-def newest(channel: str, offered: Collection[Version]) -> Version:
-    """`latest`, or a minor version's channel, among the releases in a folder."""
+def of_channel(channel: str, offered: Collection[Version]) -> Version | None:
+    """`latest`, or a minor version's channel, among these releases."""
     fitting = [each for each in offered if channel in ("latest", f"v{each.major}.{each.minor}")]
-    finals = [each for each in fitting if str(each) == each.on_node]
-    if not finals:
+    return max((each for each in fitting if str(each) == each.on_node), default=None)
+
+
+def newest(channel: str, offered: Collection[Version]) -> Version:
+    found = of_channel(channel, offered)
+    if found is None:
         problem = f"evenkeel_artifacts holds no release for the channel {channel}. It has {_names(offered)}."
         raise Failure(
             Finding("artifact-missing", channel, problem, "add the release's files, in a folder of its name.")
         )
-    return max(finals)
+    return found
+
+
+def may_mean(wanted: str, release: Version) -> bool:
+    """What the channels stable, latest and testing name cannot be told from their names."""
+    spellings = (str(release), release.kubernetes, f"v{release.major}.{release.minor}")
+    return wanted in spellings or not wanted.startswith("v")
 
 
 def complete(bare: str, distribution: Distribution, offered: Collection[Version]) -> Version:

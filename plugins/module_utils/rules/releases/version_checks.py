@@ -1,70 +1,60 @@
-"""Whether the cluster can go to the target in one run, and the way there if not."""
+"""Whether the cluster can take its route to the target."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Iterable, Iterator, Sequence
+from typing import Iterator, Sequence
 
 from ..findings import Finding
+from ..hosts.hosts import Host
 from ..plans import nodes, plans
 from ..plans.plans import Entry, Survey
-from . import known_problems
+from . import routes, support
 from .versions import Version, check_step
 
-KUBELET_LAG = 3
 
-
-def _commands(survey: Survey, releases: Iterable[str]) -> str:
-    return "".join(f"\n  {survey.command} -e evenkeel_version={each}" for each in releases)
-
-
-def with_hops(survey: Survey, found: Sequence[Finding]) -> Iterator[Finding]:
-    """Say the way to a target that is too far once, for all servers."""
-    target, shown = survey.settings.target, [node.version for node in survey.nodes if node.is_server]
-    shown += [host.settled for host in survey.hosts if host.is_server]
-    running = [each for each in map(Version.find, shown) if each]
-    far = [each for each in found if each.id == "skipped-minor"]
-    is_walkable = running and all(each.major == target.major and each <= target for each in running)
-    if not (far and is_walkable):
-        yield from found
-        return
-    hops = known_problems.hops(running, target, [host.datastore for host in survey.hosts])
-    yield replace(far[0], remedy=f"go there in {len(hops)} runs:{_commands(survey, hops)}")
-    yield from (each for each in found if each.id not in ("skipped-minor", "known-bad-step"))
-
-
-def _skew(survey: Survey) -> Iterator[Finding]:
-    """Agents wait for the servers, so until then one that lags must bear the new apiservers."""
+def _skew(survey: Survey, plan: Sequence[Entry], newest_server: Version) -> Iterator[Finding]:
+    """An agent that no hop takes must bear the target's apiservers. One that a planned stop leaves pauses the route."""
     target = survey.settings.target
-    servers = list(filter(None, (Version.find(node.version) for node in survey.nodes if node.is_server)))
-    # Once a server has the new minor version, the way out is forward.
-    for node in survey.nodes if {each.minor + 1 for each in servers} == {target.minor} else ():
-        own = Version.find(node.version)
-        if own and own.minor + KUBELET_LAG < target.minor:
-            problem = f"{node.name} is on {own}, more than {KUBELET_LAG} minor versions behind {target}."
-            remedy = f"get the cluster on one version first:{_commands(survey, [str(max(servers))])}"
-            yield Finding("version-skew", node.name, problem, remedy, waivable=True)
+    in_reach = {entry.node for entry in plan if entry.due or entry.later}
+    following = {name for hop in survey.route for name in hop.agents if name in in_reach}
+    # Once a server has the target's minor version, the way out is forward.
+    for entry in plan if newest_server.minor < target.minor else ():
+        own = Version.find(entry.before)
+        if own and entry.role == "agent" and entry.node not in following and routes.lags(own, target):
+            problem = f"{entry.node} is on {own}, more than {routes.KUBELET_LAG} minor versions behind {target}."
+            remedy = f"let the playbook evenkeel.cluster.upgrade take {entry.node} too, or choose a nearer target."
+            yield Finding("version-skew", entry.node, problem, remedy, waivable=True)
+
+
+def _restart(survey: Survey, host: Host) -> Iterator[Finding | None]:
+    target = survey.settings.target
+    taken = [hop.release for hop in survey.route[:-1] if hop.is_settled and (host.is_server or host.node in hop.agents)]
+    # A pin fits one release at most, so the first that it does not fit tells enough.
+    yield from next(filter(None, map(host.stale_pins, [*taken, target])), [])
+    yield host.cannot_keep_pods(target) if survey.selected[host.name].keep_pods else None
 
 
 def check(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
-    target = survey.settings.target
+    target, first = survey.settings.target, survey.releases[0]
     hosts = {host.node: host for host in survey.hosts}
     for entry in plan:
-        host = hosts.get(entry.node)
+        host, is_server = hosts.get(entry.node), entry.role == "server"
         shown = [entry.before, *([host.on_disk, host.running] if host else [])]
         gives_up = host is not None and host.gives_up_for(target)
         if host and gives_up:
             yield host.cannot_revert()
-        elif (host or entry.role == "server") and entry.reason != plans.NEWER:
-            yield check_step(entry.node, shown, target, server=entry.role == "server")
+        elif (host or is_server) and entry.reason != plans.NEWER:
+            yield check_step(entry.node, shown, first if is_server else target, server=is_server)
         if host and entry.action == plans.UPGRADE and not gives_up:
-            yield from host.stale_pins(target)
-            yield host.cannot_keep_pods(target) if survey.selected[host.name].keep_pods else None
+            yield from _restart(survey, host)
         yield host.floating_address() if host else None
-        if entry.unfinished and entry.role == "agent" and nodes.servers_behind(survey.nodes, target):
+        if entry.unfinished and not is_server and nodes.servers_behind(survey.nodes, first):
             run = f"the upgrade to {survey.lock.target}" if survey.lock.target else "the playbook that began it"
             remedy = f"finish it first: run {run} again. If it is beyond repair, delete its Node."
             yield replace(nodes.unfinished(entry.node), remedy=remedy)
     if any(entry.due and entry.role == "agent" for entry in plan):
         yield from nodes.servers_behind(survey.nodes, target, [entry.node for entry in plan if entry.due])
-    yield from _skew(survey)
+    if servers := list(filter(None, (Version.find(node.version) for node in survey.nodes if node.is_server))):
+        yield from _skew(survey, plan, max(servers))
+        yield from support.check(survey.software, max(servers), target)

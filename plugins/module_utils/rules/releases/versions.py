@@ -106,5 +106,6 @@ def check_step(node: str, names: Iterable[str], target: Version, *, server: bool
         minors = range(oldest.minor + 1, target.minor) if target.major == oldest.major else [oldest.minor + 1]
         stops = ", then to ".join(f"the latest v{oldest.major}.{minor}" for minor in minors[:10])
         problem = f"{node} is on {oldest}, so {target} would skip a minor version."
-        return Finding("skipped-minor", node, problem, f"upgrade to {stops}, then to {target}.")
+        remedy = f"upgrade to {stops}, then to {target}. The playbook evenkeel.cluster.upgrade does so in one run."
+        return Finding("skipped-minor", node, problem, remedy)
     return None

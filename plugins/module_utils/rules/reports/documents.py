@@ -48,18 +48,20 @@ def tables(report: Report) -> list[Table]:
     waivers = findings("waived")
     met = {f"{row[0]}:{row[1]}" for row in waivers}
     waivers += [[*key.split(":", 1), "Given for this run."] for key in report.get("waivers", ()) if key not in met]
-    backups = [[each["host"], each["folder"], each["taken"]] for each in report.get("backups", ())]
+    backups = [[x["host"], x["folder"], x["taken"], x.get("target", "")] for x in report.get("backups", ())]
+    hops = [[hop["release"], hop["reason"], ", ".join(hop["restarted"]) or "none"] for hop in report.get("route", ())]
     interruptions = list(map(_interruption, report.get("interruptions", ())))
     found = [
         Table("Nodes", ["Node", "Role", "Before", "After", "Result", "Note"], list(map(_node, report["nodes"]))),
+        Table("Route", ["Release", "Because", "Nodes that this run restarted"], hops if len(hops) > 1 else []),
         Table("Interrupted workloads", ["Workload", "Node", "Since", "Without a ready pod"], interruptions),
         Table("Add-ons", ["Add-on", "Deployed"], [[x["name"], x["version"]] for x in report.get("addons", ())]),
-        Table("Backups", ["Host", "Folder", "Taken"], backups),
+        Table("Backups", ["Host", "Folder", "Taken", "Before"], backups),
         Table("Waivers", ["Id", "Object", "Finding"], waivers),
         Table("Warnings", ["Id", "Object", "Finding"], findings("warning")),
         Table("Steps", ["Started", "Node", "Step", "Seconds", "Result"], list(map(_step, report["steps"]))),
     ]
-    return [table for table in found if table.rows]
+    return [each for each in found if each.rows]
 
 
 def _plain(value: object) -> str:
@@ -68,16 +70,16 @@ def _plain(value: object) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$@#]|:(?=//)|(?<=www)\.", r"\\\g<0>", text, flags=re.IGNORECASE)
 
 
-def _table(head: Iterable[str], rows: Iterable[Iterable[object]]) -> list[str]:
+def table(head: Iterable[str], rows: Iterable[Iterable[object]]) -> list[str]:
     names, *body = (list(map(_plain, row)) for row in (head, *rows))
     return [*(f"| {' | '.join(row)} |" for row in (names, ["---"] * len(names), *body)), ""]
 
 
 def markdown(report: Report) -> str:
     lines = [f"# {_plain(reports.title(report))}", "", _plain(reports.outcome(report)), ""]
-    lines += _table(facts(report), [facts(report).values()])
+    lines += table(facts(report), [facts(report).values()])
     for failure in report["failures"]:
         lines += ["## Failure", "", textwrap.indent(printable(reports.failure_text(failure)), "    "), ""]
-    for table in tables(report):
-        lines += [f"## {table.title}", "", *_table(table.head, table.rows)]
+    for title, head, rows in tables(report):
+        lines += [f"## {title}", "", *table(head, rows)]
     return "\n".join(lines)

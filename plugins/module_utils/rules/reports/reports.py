@@ -12,6 +12,7 @@ from ..inputs import reboot_modes
 from ..inputs.settings import Settings
 from ..plans import plans
 from ..plans.plans import Entry
+from ..releases.routes import AGENT_HOPS, Hop
 
 Report = Mapping[str, Any]
 RUNNING, COMPLETE, PARTIAL, PLANNED, FAILED = "running", "complete", "partial", "planned", "failed"
@@ -20,6 +21,7 @@ UPGRADE, PREFLIGHT, STATUS, ROLLBACK = "upgrade", "preflight", "status", "rollba
 STAGE, VERIFY, REBOOT = "stage", "verify", "reboot"
 # The results of the nodes that a rolling reboot has done.
 RESTARTS = ("rebooted", "restarted", "patched")
+ON_THE_WAY = "partly-upgraded"
 _ACTIONS = {plans.DONE: "nothing to do", plans.LEAVE: "leave behind"}
 _TITLES = {
     UPGRADE: "Upgrade to",
@@ -59,6 +61,20 @@ def pace_text(settings: Settings, closed: str, *, upgrades: bool) -> list[str]:
         "Window": f"{'; '.join(settings.window)} ({closed or 'open now'})" if settings.window else "",
     }
     return [f"{name}: {text}" for name, text in lines.items() if text]
+
+
+def route_text(route: Sequence[Hop], plan: Sequence[Entry]) -> str:
+    """`plan` is the one for the target."""
+    rows = [["#", "RELEASE", "TAKEN BY", "BECAUSE"]]
+    agents = [entry.node for entry in plan if entry.due and entry.role == "agent"]
+    for number, hop in enumerate(route, 1):
+        count = len(agents if hop == route[-1] else set(agents).intersection(hop.agents))
+        taking = "the servers" + (f" and {count} agent{'s' if count > 1 else ''}" if count else "")
+        rows.append([str(number), hop.name, taking, hop.reason])
+    lines = [f"Route: {len(route)} hops to {route[-1].name}, with a backup before each", *columns(rows)]
+    if sum(bool(hop.agents) for hop in route) >= AGENT_HOPS:
+        lines.append(f"  The run pauses when the agents have taken {AGENT_HOPS} hops. The same command goes on.")
+    return "\n".join(lines)
 
 
 def plan_text(
@@ -123,13 +139,15 @@ def _nodes_outcome(report: Report) -> str:
     else:
         tally = f"{_count(report, 'upgraded', 'already-upgraded')} of {len(nodes)} nodes run {report['target']}"
         whole = f"{tally}; {_count(report, 'upgraded')} upgraded in {took}"
+        if _count(report, ON_THE_WAY):
+            tally += f", and {_count(report, ON_THE_WAY)} on the way there"
     if report["status"] == FAILED:
         if not report["locked"]:
             return "Failed, after a restart that an earlier run had begun was taken up."
         untouched = " This run cordoned and restarted no node." if report.get("started_nodes") == 0 else ""
         return f"Failed. {tally[0].upper()}{tally[1:]}.{untouched}"
     if report["status"] == PAUSED:
-        waiting = listing([node["name"] for node in nodes if node["result"] == "pending"])
+        waiting = listing([node["name"] for node in nodes if node["result"] in ("pending", ON_THE_WAY)])
         return f"Paused, as {report['pause']}: {tally}. Still to do: {waiting}.{_left(report)}"
     return f"Partial: {tally}.{_left(report)}" if report["status"] == PARTIAL else f"Complete: {whole}."
 
@@ -176,4 +194,5 @@ def summary(report: Report) -> str:
 def digest(report: Report) -> dict[str, Any]:
     """For hooks and AWX, which hands it to every later job of a workflow. So it stays small."""
     kept = {key: report[key] for key in ("playbook", "status", "run", "target", "channel", "backups")}
+    kept["route"] = [hop["release"] for hop in report["route"]]
     return {**kept, "summary": summary(report), "nodes": {node["name"]: node["result"] for node in report["nodes"]}}

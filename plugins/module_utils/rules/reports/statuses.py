@@ -26,9 +26,7 @@ def _state(host: Host | None, node: Node | None) -> str:
     return ", ".join(words)
 
 
-def _unfinished(hosts: Sequence[Host], nodes: Sequence[Node], lock: Lock | None) -> Iterator[str]:
-    names = (unrecovered(lock.out, nodes) if lock else []) + [node.name for node in nodes if node.marked]
-    yield from (f"{name} is unfinished" for name in sorted(set(names)))
+def unfinished_on_hosts(hosts: Sequence[Host]) -> Iterator[str]:
     for host in hosts:
         if host.rollback and host.rolls_back:
             yield f"{host.node}: the rollback to {host.rollback.release} is at '{host.rollback.state}'"
@@ -38,6 +36,11 @@ def _unfinished(hosts: Sequence[Host], nodes: Sequence[Node], lock: Lock | None)
             yield f"{host.node}: the restart into {host.restart_target} is at '{host.restart_state}'"
         elif host.running and host.running != host.on_disk:
             yield f"{host.node}: the binary was swapped, and the service was not restarted"
+
+
+def _unfinished(hosts: Sequence[Host], nodes: Sequence[Node], lock: Lock | None) -> list[str]:
+    names = (unrecovered(lock.out, nodes) if lock else []) + [node.name for node in nodes if node.marked]
+    return [*(f"{name} is unfinished" for name in sorted(set(names))), *unfinished_on_hosts(hosts)]
 
 
 def _lock(lock: Lock | None, now: str) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Sequence
+
 from ..config.configuration import Configuration
 from ..findings import Finding
 from ..releases import removed_flags
@@ -10,7 +12,7 @@ from . import start_files, start_kernel, start_paths, start_settings, start_toke
 from .start_conditions import Conditions, Questions
 from .start_files import Load
 
-__all__ = ["Conditions", "Questions", "check", "questions", "registries", "token_files"]
+__all__ = ["Conditions", "Questions", "check", "first_of_each", "questions", "registries", "token_files"]
 
 
 def _paths(configuration: Configuration, *uses: str) -> list[str]:
@@ -57,6 +59,15 @@ def check(
         found += start_files.pinned_templates(node, configuration, conditions)
         found += start_units.lost_in_swap(node, conditions)
     return list(dict.fromkeys(found))
+
+
+def first_of_each(by_hop: Sequence[Sequence[Finding]]) -> list[Finding]:
+    """What speaks against one hop mostly speaks against the later ones too, and is told once."""
+    found: list[Finding] = []
+    for findings in by_hop:
+        told = {(each.key, each.blocks) for each in found}
+        found += [each for each in findings if (each.key, each.blocks) not in told]
+    return found
 
 
 def token_files(conditions: Conditions) -> list[str]:
