@@ -4,7 +4,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/playbooks/collections
 BIN := .venv/bin
 RUNS := 3
 
-.PHONY: check test stories test-all faults ecosystem demo bench bench-apps bench-window bench-scale lint docs dist tools
+.PHONY: check test stories test-all faults ecosystem demo bench bench-apps bench-route bench-window bench-scale lint docs dist tools
 .NOTPARALLEL:
 
 check: lint
@@ -38,6 +38,9 @@ bench: export BENCH_COMMAND := $(value COMMAND)
 
 bench-apps:
 	@tests/lab/lab bench-apps
+
+bench-route:
+	@tests/lab/lab bench-route --runs=$(RUNS)
 
 bench-window:
 	@tests/lab/lab bench-window --runs=$(RUNS)

@@ -131,9 +131,9 @@ def _claim_in_a_run(task: Task) -> Result:
     task.waiter.subject, release = entry.node, entry.release or run.release
     due = [each.node for each in run.entries if each.due]
     place = f"Node {due.index(entry.node) + 1} of {len(due)}"
-    if len(run.route) > 1:
-        place += f" in hop {run.setup.read().hop + 1} of {len(run.route)}"
     goal = f"from {entry.before} to {release}" if entry.action == plans.UPGRADE else f"{entry.action} on {release}"
+    if len(run.route) > 1:
+        goal += f" (hop {run.setup.read().hop + 1} of {len(run.route)})"
     if not run.starts_no_node:
         task.is_timed = True
         _refuse_unfit_play(task)

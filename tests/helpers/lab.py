@@ -11,7 +11,7 @@ from labkit.places import WORKLOAD_IMAGE, Node
 from labkit.support import until
 from labkit.traps import lease, traces  # noqa: F401 (for the tests)
 
-OLD, NEW = "v1.32.3+rke2r1", "v1.33.4+rke2r1"
+OLDER, OLD, NEW = "v1.31.4+rke2r1", "v1.32.3+rke2r1", "v1.33.4+rke2r1"
 K3S_OLD, K3S_NEW = "v1.32.3+k3s1", "v1.33.4+k3s1"
 IDLE = ["sh", "-c", "trap exit TERM; sleep 3600 & wait"]
 

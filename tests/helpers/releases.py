@@ -17,6 +17,15 @@ def linked(folder, version=NEW, **other):
     return folder
 
 
+def by_name(folder, *versions, fault=""):
+    """A folder with a subfolder for each release. The last one has the fault."""
+    folder.mkdir(exist_ok=True)
+    for version in versions:
+        (folder / version).unlink(missing_ok=True)
+        (folder / version).symlink_to(release.folder_of(version, fault if version == versions[-1] else ""))
+    return folder
+
+
 def behind_link(folder, version, fault):
     """The release under a path that stays the same, whichever fault it has."""
     (folder / "files").unlink(missing_ok=True)

@@ -74,6 +74,30 @@ def test_two_clusters_are_refused_with_the_way_to_pick_one(tmp_path):
         lab.ssh("agent-1", f"mv /root/server-ca.crt {trusted}")
 
 
+def test_the_status_has_a_row_for_each_cluster_although_one_cannot_be_reached(tmp_path):
+    trusted = "/var/lib/rancher/rke2/agent/server-ca.crt"
+    authority.certify(tmp_path / "other", "another cluster")
+    groups = {
+        "production": {"hosts": {"server-1": SERVER}, "vars": {"evenkeel_version": "v1.34.3+rke2r1"}},
+        "staging": {"hosts": {"agent-1": AGENT}, "vars": {"evenkeel_version": OLD, "evenkeel_cluster_name": "Test"}},
+        "edge": {"hosts": {"lost": NOBODY}},
+        "all": {"vars": connection()},
+    }
+    lab.ssh("agent-1", f"mv {trusted} /root; cat >{trusted}", (tmp_path / "other.crt").read_text())
+    try:
+        run = Playbook(tmp_path, name="status", version=None, inventory=write_inventory(tmp_path, groups))
+        run.fails("Cannot reach lost", "0 of 1 read")
+    finally:
+        lab.ssh("agent-1", f"mv /root/server-ca.crt {trusted}")
+    rows = json.loads((tmp_path / "evenkeel-report/status.json").read_text())["clusters"]
+    assert {x["name"]: (x["versions"], x["behind"], x["next_hop"], x["unread"]) for x in rows} == {
+        "production": ({OLD: 1}, "2 minor versions", "v1.33.7+rke2r3", []),
+        "Test": ({OLD: 1}, "no", None, []),
+        "edge": ({}, None, None, ["lost"]),
+    }
+    assert [each["first_certificate"]["days"] > 0 for each in rows if each["versions"]] == [True, True]
+
+
 def test_a_host_without_systemd_is_named_and_can_be_excluded_by_that_name(tmp_path):
     groups = {"nodes": {"hosts": {"first": SERVER, "second": AGENT}}}
     lab.ssh("agent-1", "mv /run/systemd/system /run/systemd/hidden")

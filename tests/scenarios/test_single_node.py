@@ -121,9 +121,9 @@ def test_a_power_cut_and_one_failed_start_later_the_job_is_finished_without_an_a
     assert lab.ssh("server-1", f"ls {DATA}/evenkeel/backups") == backups
 
 
-def test_a_step_that_is_known_to_harm_etcd_names_the_release_to_take_first(tmp_path):
+def test_a_step_that_is_known_to_harm_etcd_gets_a_stop(tmp_path):
     run = Playbook(tmp_path, name="preflight", version="v1.34.3+rke2r1", artifacts=tmp_path, allow_downtime="yes")
-    run.fails("[known-bad-step]", "upgrade to v1.33.7+rke2r3 first")
+    run.fails("v1.33.7+rke2r3 is needed as it is a required stop", "etcd would go from below 3.5.26")
 
 
 def test_a_rollback_needs_no_api_shuts_a_second_one_out_and_keeps_no_cordon_of_the_backup(tmp_path):

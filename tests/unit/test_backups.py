@@ -1,5 +1,6 @@
 """When a backup is due, and what a host does with the datastores that the lab does not run."""
 
+import json
 import sqlite3
 from dataclasses import replace
 from pathlib import Path
@@ -130,6 +131,30 @@ def test_the_last_backup_of_the_release_before_is_never_pruned(server):
     for name, release in zip("12345", [OLD, OLD, NEW, NEW, NEW], strict=True):
         take(external, name, release)
     assert sorted(path.name for path in (server.store / "backups").iterdir()) == ["2", "4", "5"]
+
+
+def test_the_backup_of_each_hop_stays_until_another_upgrade(server):
+    external = replace(server, settings={**server.settings, "datastore-endpoint": "postgres://db"})
+
+    def take_for(name, minor, destination):
+        releases = {"one": f"v1.{minor - 1}.1+rke2r1"}
+        backup.take(external, Backup(name, "noon", f"v1.{minor}.1+rke2r1", releases, destination=destination))
+        return sorted(path.name for path in (server.store / "backups").iterdir())
+
+    for name, minor in zip("1234", [30, 30, 31, 32], strict=True):
+        take_for(name, minor, "v1.33.1+rke2r1")
+    assert take_for("5", 33, "v1.33.1+rke2r1") == ["2", "3", "4", "5"]
+    assert take_for("6", 34, "v1.34.1+rke2r1") == ["5", "6"]
+
+
+def test_a_backups_record_of_the_released_format_opens_whole(server):
+    stored = {"id": "1", "taken": "noon", "target": NEW, "releases": {"one": OLD}, "addresses": {"one": ["a"]}}
+    stored |= {"longhorn": True, "datastore": "sqlite", "size": 1, "sums": {"state.db": "ab"}}
+    folder = server.store / "backups/1"
+    folder.mkdir(parents=True)
+    (folder / "backup.json").write_text(json.dumps({"format": 1, "folder": "", **stored}))
+    (opened,) = backup.kept(server)
+    assert (vars(opened), opened.leads_to) == ({**stored, "folder": str(folder), "destination": ""}, NEW)
 
 
 def test_a_backup_is_not_restored_under_another_token(server):

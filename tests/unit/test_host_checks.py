@@ -65,7 +65,9 @@ def test_an_expired_certificate_blocks_and_one_near_its_end_warns():
     seen = inspected(survey(), "server-2", certificates={"/a.crt": -2, "/b.crt": 30})
     assert found(seen) == ["certificate-expired:server-2:/a.crt"]
     assert found(seen, "warning") == ["certificate-expiring:server-2"]
-    assert [each.id for each in preflight.without_api(seen.settings, seen.hosts, {})] == ["certificate-expired"]
+    assert [each.id for each in preflight.without_api(seen.settings, seen.releases, seen.hosts, {})] == [
+        "certificate-expired"
+    ]
 
 
 def test_an_alarm_is_named_once_by_its_member_and_a_learner_too():

@@ -126,15 +126,38 @@ class TestTheWatchdog:
 def test_a_newer_release_stays_staged_when_an_upgrade_is_given_up(agent):
     newer = staging.Staging(agent, Version.parse(NEW)).folder
     newer.mkdir(parents=True)
-    staging.Staging(agent, Version.parse(OLD)).tidy()
+    staging.Staging(agent, Version.parse(OLD)).tidy(Version.parse(OLD))
     assert newer.exists()
 
 
 def test_the_release_before_stays_although_no_run_made_the_restart(agent):
     keep(agent, "v1.31.4+rke2r1", OLD)
     journal.Restart(OLD, "v1.31.4+rke2r1", "agent", "last year", "sum").enter(journal.DONE)
-    staging.Staging(agent, Version.parse(NEW)).tidy()
+    staging.Staging(agent, Version.parse(NEW)).tidy(Version.parse(NEW))
     assert previous.releases(agent) == [OLD]
+
+
+def test_after_a_route_each_hops_release_can_be_restored_with_the_archives_that_it_needs(agent):
+    origin, stem = "v1.31.4+rke2r1", "rke2-images.linux-amd64"
+    keep(agent, "v1.30.3+rke2r1", origin, OLD)
+    agent.images.mkdir(parents=True)
+    agent.program.parent.mkdir()
+    for tag in ("", ".v1.32.3-rke2r1", ".v1.33.4-rke2r1"):
+        (agent.images / f"{stem}{tag}.tar.zst").touch()
+    staging.Staging(agent, Version.parse(NEW)).tidy(Version.parse(origin))
+    assert (previous.releases(agent), len(list(agent.images.iterdir()))) == ([origin, OLD], 1)
+
+    previous.install(agent, Version.parse(origin))
+    previous.drop_newer(agent, Version.parse(OLD))
+    assert sorted(path.name for path in agent.images.iterdir()) == [f"{stem}.tar.zst", f"{stem}.v1.32.3-rke2r1.tar.zst"]
+
+
+@pytest.mark.usefixtures("agent")
+def test_a_rollbacks_journal_of_the_released_format_opens_whole():
+    stored = {"id": "a", "backup": "b", "restorer": "c", "release": OLD, "role": "agent", "state": "stopped"}
+    stored |= {"attempt": "d", "findings": [], "number": 2}
+    journal.ROLLBACK.write_text(json.dumps({"format": 1, **stored}))
+    assert vars(journal.rollback()) == {**stored, "servers_release": ""}
 
 
 def test_the_restart_of_an_earlier_upgrade_is_not_undone(agent):

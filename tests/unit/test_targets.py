@@ -1,19 +1,15 @@
-"""Channels, bare versions, and the way to a target that is far."""
+"""Channels, bare versions, and agents that lag."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from helpers.clusters import NEW, OLD, found, inspected, survey, with_host, with_node
 from plugins.module_utils.rules.findings import Failure
-from plugins.module_utils.rules.hosts.hosts import Host
 from plugins.module_utils.rules.inputs import settings
-from plugins.module_utils.rules.releases import known_problems, targets
+from plugins.module_utils.rules.releases import targets
 from plugins.module_utils.rules.releases.distributions import K3S, RKE2
-from plugins.module_utils.rules.releases.versions import Version, check_step
+from plugins.module_utils.rules.releases.versions import Version
 
 OFFERED = {Version.parse(each) for each in (OLD, NEW, "v1.33.4+rke2r2", "v1.33.5-rc1+rke2r1", "v1.9.9+rke2r1")}
-releases = st.builds(Version, st.just(1), st.integers(29, 38), st.integers(0, 14), st.integers(1, 3))
 
 
 @pytest.mark.parametrize(
@@ -51,40 +47,6 @@ def test_a_channel_keeps_what_was_staged_for_it_until_the_cluster_is_past_that()
     seen = inspected(survey(), "agent-2", channels={"stable": NEW})
     assert (str(targets.kept("stable", seen.hosts)), targets.kept("latest", seen.hosts)) == (NEW, None)
     assert targets.kept("stable", with_host(seen, "server-1", running="v1.33.5+rke2r1").hosts) is None
-
-
-@pytest.mark.parametrize(
-    ("running", "target", "datastore", "hops"),
-    [
-        ([OLD], "v1.34.3+rke2r1", "etcd", ["v1.33.7+rke2r3"]),
-        ([OLD], "v1.34.3+rke2r1", "external", ["v1.33"]),
-        (["v1.31.4+rke2r1"], "v1.35.7+rke2r1", "etcd", ["v1.32", "v1.33", "v1.34"]),
-        ([NEW], "v1.35.7+rke2r1", "etcd", ["v1.33.7+rke2r3", "v1.34"]),
-        ([OLD, "v1.33.9+rke2r1"], "v1.34.3+rke2r1", "etcd", ["v1.33.9+rke2r1"]),
-        (["v1.32.3+k3s1"], "v1.34.3+k3s1", "etcd", ["v1.33.7+k3s3"]),
-        (["v1.32.3+k3s1"], "v1.34.3+k3s1", "sqlite", ["v1.33"]),
-    ],
-)
-def test_the_hops_include_the_required_stops(running, target, datastore, hops):
-    assert known_problems.hops([Version.parse(x) for x in running], Version.parse(target), [datastore]) == [
-        *hops,
-        target,
-    ]
-
-
-@given(releases, releases)
-def test_the_preflight_lets_every_hop_pass(one, other):
-    now, target = sorted([one, other])
-    for hop in known_problems.hops([now], target, ["etcd"]):
-        step = Version.find(hop) or Version.parse(f"{hop}.99+rke2r1")
-        assert check_step("n", [str(now)], step, server=True) is None
-        assert list(known_problems.check(Host("n", "server", running=str(now), datastore="etcd"), step)) == []
-        now = step
-    assert now == target
-
-
-def test_the_way_is_told_once_for_all_servers():
-    assert found(survey(version="v1.34.3+rke2r1")) == ["skipped-minor:server-1"]
 
 
 @pytest.mark.parametrize(

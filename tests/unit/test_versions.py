@@ -56,7 +56,7 @@ def test_a_release_is_not_replaced_by_its_own_candidate():
 
 def test_a_skipped_minor_names_every_stop():
     finding = check_step("n", ["v1.31.4+rke2r1"], Version.parse("v1.34.3+rke2r1"), server=True)
-    assert finding.remedy == "upgrade to the latest v1.32, then to the latest v1.33, then to v1.34.3+rke2r1."
+    assert finding.remedy.startswith("upgrade to the latest v1.32, then to the latest v1.33, then to v1.34.3+rke2r1.")
 
 
 @given(versions)

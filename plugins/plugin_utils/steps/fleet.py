@@ -1,4 +1,4 @@
-"""Shows one row for each cluster, and saves the rows beside the report."""
+"""Shows one row for each cluster, and saves the rows of a fleet."""
 
 from __future__ import annotations
 
@@ -60,5 +60,5 @@ def show(task: Task) -> None:
         own = chosen.get(first, run.settings)
         rows.append(fleets.row(cluster, _target(task, cluster, first, own.version), own.via))
     say(fleets.text(rows))
-    if not task.check_mode:
+    if len(rows) > 1 and not task.check_mode:
         _save(task, rows)

@@ -66,7 +66,7 @@ def _environment() -> dict[str, str]:
     }
 
 
-def measure(label: str, command: str, prepare: Callable[[], None], most_out: int = 1) -> Measurement:
+def measure(label: str, command: str, prepare: Callable[[], None], most_out: int = 1, target: str = NEW) -> Measurement:
     """`prepare` boots a lab on the old release. A command that leaves a node behind has no time."""
     cluster.require_none_running()
     folder = RESULTS / label
@@ -85,7 +85,7 @@ def measure(label: str, command: str, prepare: Callable[[], None], most_out: int
             seconds = time.monotonic() - began
     finally:
         cluster.down()
-    if status or set(observer.verdict.versions.values()) != {NEW}:
+    if status or set(observer.verdict.versions.values()) != {target}:
         raise LabError(f"{label} exited with {status}. See {folder / 'output.log'}.\n{observer.verdict}")
     measured = Measurement(seconds, observer.verdict, folder)
     each = ", ".join(f"{name} {time:.0f}s" for name, time in observer.verdict.cordoned_seconds.items())

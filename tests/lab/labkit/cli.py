@@ -22,6 +22,7 @@ from . import (
     operators,
     prerequisites,
     release,
+    route_bench,
     sample_app,
     scale,
     window_bench,
@@ -86,6 +87,8 @@ def _parser() -> argparse.ArgumentParser:
     timing.add_argument("others", nargs="*", metavar="COMMAND", help="a shell command to time as well, as one word")
     window = commands.add_parser("bench-window", help="time six agents, one at a time and three at once")
     window.add_argument("--runs", type=_count, default=3)
+    route = commands.add_parser("bench-route", help="time two hops in one job, and as two upgrades")
+    route.add_argument("--runs", type=_count, default=3)
     commands.add_parser("bench-apps", help="count the requests that applications without a budget lose")
     commands.add_parser("bench-scale", help="time the playbooks with 100 and 1,000 Nodes")
     commands.add_parser("down", help="remove everything that the lab made, except its cache")
@@ -127,6 +130,8 @@ def _benchmark(options: argparse.Namespace) -> None:
         bench.compare(options.runs, list(filter(None, options.others)))
     elif options.command == "bench-apps":
         apps_bench.compare()
+    elif options.command == "bench-route":
+        route_bench.compare(options.runs)
     elif options.command == "bench-window":
         window_bench.compare(options.runs)
     else:
@@ -154,7 +159,7 @@ def _dispatch(words: Sequence[str]) -> int:
             (fragile if options.fragile else sample_app).deploy()
         case "demo":
             return demo.demonstrate()
-        case "bench" | "bench-apps" | "bench-window" | "bench-scale":
+        case "bench" | "bench-apps" | "bench-route" | "bench-window" | "bench-scale":
             _benchmark(options)
         case "down":
             cluster.down()

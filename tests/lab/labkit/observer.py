@@ -9,7 +9,7 @@ import re
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Self
@@ -32,6 +32,8 @@ class Verdict:
     order_out: list[str] = field(default_factory=list)
     cordoned_seconds: Counter[str] = field(default_factory=Counter)
     restarted: list[str] = field(default_factory=list)
+    restarts: Counter[str] = field(default_factory=Counter)
+    skews: set[str] = field(default_factory=set)
     fewest_serving: int | None = None
     requests: int = 0
     failed_by_service: Counter[str] = field(default_factory=Counter)
@@ -66,6 +68,7 @@ class Verdict:
             found.append((not self.failed_jobs, f"Jobs that failed: {', '.join(self.failed_jobs) or 'none'}"))
         if self.harm is not None:
             found.append((not self.harm, f"volumes or VMs harmed: {'; '.join(self.harm) or 'none'}"))
+        found.append((not self.skews, f"unsupported mixes of versions: {'; '.join(sorted(self.skews)) or 'none'}"))
         left = ", ".join(self.old_processes) or "none"
         return [*found, (not self.old_processes, f"processes of an old release left: {left}")]
 
@@ -105,6 +108,16 @@ def _harm() -> list[str] | None:
     return HARM.read_text().splitlines() if HARM.exists() else None
 
 
+def skew_among(versions: Mapping[str, str]) -> str:
+    """Kubernetes' policy: apiservers within one minor version, and each kubelet up to three behind them all."""
+    minors = {name: int(version.split(".")[1]) for name, version in versions.items()}
+    servers = [minor for name, minor in minors.items() if name.startswith("server")]
+    agents = [minor for name, minor in minors.items() if name.startswith("agent")]
+    if servers and (max(servers) - min(servers) > 1 or any(not max(servers) - 3 <= x <= min(servers) for x in agents)):
+        return ", ".join(f"{name} on 1.{minor}" for name, minor in sorted(minors.items()))
+    return ""
+
+
 def window_of(command: Sequence[str]) -> int:
     """How many agents the command's own words allow out at once."""
     return int(max(re.findall(r"evenkeel_max_unavailable=(\d+)(?![\d%])", " ".join(command)), key=int, default=1))
@@ -117,6 +130,7 @@ class Observer:
         self._members = list(map(Node, MEMBERS.read_text().split()))
         self.verdict = Verdict(members=len(self._members), fewest_members=len(self._members), window=window)
         self._services = processes.services()
+        self._last_services = dict(self._services)
         self._earlier_harm = len(_harm() or ())
         self._last_look = time.monotonic()
         self._done = threading.Event()
@@ -180,12 +194,15 @@ class Observer:
                 if item["spec"].get("unschedulable") or not kube.is_ready(item):
                     out.add(name)
             self._closed = set(out)
+            verdict.skews |= {skew_among(verdict.versions)} - {""}
         services = processes.services()
         for node in nodes():
             if node.name not in services:
                 out.add(node.name)
             if services.get(node.name) != self._services.get(node.name) and node.name not in verdict.restarted:
                 verdict.restarted.append(node.name)
+        verdict.restarts.update(name for name, pid in services.items() if self._last_services.get(name) != pid)
+        self._last_services.update(services)
         self._in_service = [node for node in nodes() if node.name not in out | self._closed] or nodes()
         verdict.most_out = max(verdict.most_out, sorted(out), key=len)
         if len(out) > 1 and any(name.startswith("server") for name in out):

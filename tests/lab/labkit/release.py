@@ -15,7 +15,7 @@ from . import bundles, charts, oci, software
 from .places import LAB, WORKLOAD_IMAGE, program_of
 from .support import LabError, cached, fingerprint
 
-KUBERNETES_VERSIONS = ("1.31.4", "1.32.2", "1.32.3", "1.33.4", "1.34.3")
+KUBERNETES_VERSIONS = ("1.30.3", "1.31.4", "1.32.2", "1.32.3", "1.33.4", "1.34.3")
 RELEASES = tuple(f"v{version}+{end}" for end in ("rke2r1", "k3s1") for version in KUBERNETES_VERSIONS)
 FAULTS = {
     "exits-at-start": "the service rewrites its own files, and exits before its datastore starts",

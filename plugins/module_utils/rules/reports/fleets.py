@@ -56,11 +56,12 @@ def divide(members: Sequence[str], hosts: Sequence[Host], groups: Groups, names:
     """
     found, read = _by_authority(hosts, groups, names), {host.name: host for host in hosts}
     placed = {name for cluster, __ in found for name in cluster.members}
+    known = placed.union(*(groups.get(group, ()) for __, group in found))
     unknown: dict[str, Cluster] = {}
     for name in [name for name in members if name not in placed]:
         named = names.get(name, "")
         # The largest group of its own is most likely the cluster's, and a smaller one that of its role.
-        own = [group for group, x in groups.items() if group not in NO_GROUP and name in x and not placed & set(x)]
+        own = [group for group, x in groups.items() if group not in NO_GROUP and name in x and not known & set(x)]
         label = named or max(own, key=lambda group: (len(groups[group]), group), default="")
         fitting = [x for x, group in found if (x.name == named if named else name in groups.get(group, ()))]
         fitting = fitting or [x for x, __ in found if len(found) == 1 and not label]

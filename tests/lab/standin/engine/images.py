@@ -105,5 +105,5 @@ def import_all(config: Config, programs: Path) -> None:
             time.sleep(1)
             _import_new(config, programs, seen)
 
-    if not TAG.startswith("v1.31."):
+    if not TAG.startswith(("v1.30.", "v1.31.")):
         threading.Thread(target=watch, daemon=True).start()
