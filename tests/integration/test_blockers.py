@@ -6,7 +6,7 @@ import pytest
 
 from helpers import lab
 from helpers.playbook import Playbook
-from labkit import authority, kube
+from labkit import authority, kube, operators
 from labkit.support import until
 from plugins.module_utils.cluster import nodes
 from plugins.module_utils.cluster.access import Credentials
@@ -115,6 +115,28 @@ def test_a_broken_add_on_blocks_and_so_do_lone_pods_that_fit_nowhere_else(tmp_pa
     stuck = {f"workload-interrupted:{namespace.name}/big-{name}" for name in lab.nodes()}
     assert run.blockers() == {"addon-broken:rke2-coredns", *stuck}
     assert "too-little-room:agent-1" in run.warnings()
+
+
+@pytest.mark.slow
+def test_longhorn_and_kubevirt_are_not_taken_past_the_kubernetes_that_they_support(tmp_path, namespace):
+    def named(name):
+        return {"name": name, "namespace": namespace.name}
+
+    setting = {"apiVersion": "longhorn.io/v1beta2", "kind": "Setting", "metadata": named("current-longhorn-version")}
+    if "kubevirts" not in kube.kubectl("api-resources", "--api-group=kubevirt.io"):
+        operators.define("kubevirt.io/v1", "KubeVirt")
+    kubevirt = {"apiVersion": "kubevirt.io/v1", "kind": "KubeVirt", "metadata": named("kubevirt"), "spec": {}}
+    until("the kinds", lambda: kube.apply({**setting, "value": "v1.7.3"}, kubevirt) or True)
+    try:
+        observed = json.dumps({"status": {"observedKubeVirtVersion": "v1.5.2"}})
+        kube.kubectl(
+            "patch", "kubevirt/kubevirt", f"-n={namespace.name}", "--subresource=status", "--type=merge", "-p", observed
+        )
+        keys = {"kubernetes-unsupported:longhorn", "kubernetes-unsupported:kubevirt"}
+        assert preflight(tmp_path).fails("KubeVirt v1.5.2 supports no Kubernetes after v1.32").blockers() == keys
+        preflight(tmp_path, waivers=",".join(keys)).succeeds()
+    finally:
+        kube.kubectl("delete", "settings.longhorn.io,kubevirts", "--all", f"--namespace={namespace.name}")
 
 
 @pytest.mark.slow

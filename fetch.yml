@@ -1,0 +1,3 @@
+---
+- name: Show the cluster's state
+  ansible.builtin.import_playbook: evenkeel.cluster.fetch
