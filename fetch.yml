@@ -1,3 +1,3 @@
 ---
-- name: Show the cluster's state
+- name: Fetch the releases
   ansible.builtin.import_playbook: evenkeel.cluster.fetch

@@ -25,6 +25,7 @@ build_ignore:
   - "tests/[!c]*"
   - tests/conftest.py
   - tests/cores
+  - fetch.yml
   - preflight.yml
   - reboot.yml
   - rollback.yml
