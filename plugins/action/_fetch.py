@@ -31,17 +31,15 @@ def _read(task: Task) -> Fetch:
     return fetches.read(given)
 
 
-def _in_folder(chosen: Fetch, distribution: Distribution) -> set[Version]:
-    return folders.offered(chosen.artifacts, distribution) if folders.base_of(chosen.artifacts).is_dir() else set()
-
-
 def _server(chosen: Fetch, distribution: Distribution, architecture: str) -> ChannelServer:
     return ChannelServer(distribution, architecture, chosen.channel_url, chosen.mirror, chosen.artifacts_ca)
 
 
 def _hop_chooser(chosen: Fetch, server: ChannelServer) -> Callable[[str], Version]:
     """The upgrade will take the folder's newest release of a minor version, so one that is there stays the hop."""
-    return lambda channel: targets.of_channel(channel, _in_folder(chosen, server.distribution)) or server.hop(channel)
+    return lambda channel: (
+        targets.of_channel(channel, folders.at_hand(chosen.artifacts, server.distribution)) or server.hop(channel)
+    )
 
 
 def _route_of_report(chosen: Fetch) -> list[Hop]:
@@ -67,7 +65,7 @@ def _route_of_versions(chosen: Fetch) -> list[Hop]:
     if versions.channel(chosen.version):
         target = server.target(chosen.version)
     elif versions.bare(chosen.version):
-        target = targets.complete(chosen.version, distribution, _in_folder(chosen, distribution))
+        target = targets.complete(chosen.version, distribution, folders.at_hand(chosen.artifacts, distribution))
     else:
         target = Version.parse(chosen.version)
     refuse(routes.not_on_the_way(named, target))
@@ -77,7 +75,11 @@ def _route_of_versions(chosen: Fetch) -> list[Hop]:
         )
     origin = fetches.oldest_meant(chosen.origin, distribution)
     refuse([check_step("The cluster", [str(origin)], target, server=False)])
-    choices = routes.Choices(named, lambda: _in_folder(chosen, distribution), _hop_chooser(chosen, server))
+    for each in [each for each in named if each <= origin]:
+        raise Failure(Finding("bad-input", routes.VIA, f"{routes.VIA} names {each}, and the cluster is past that."))
+    choices = routes.Choices(
+        named, lambda: folders.at_hand(chosen.artifacts, distribution), _hop_chooser(chosen, server)
+    )
     return fetches.with_files(routes.make([origin], target, choices, has_etcd=True), chosen)
 
 

@@ -67,6 +67,8 @@ def make_plan(task: Task) -> Result:
     say(reports.plan_text(release, entries, findings))
     if is_due:
         say(rollbacks.losses(way.backup, hosts))
+    for line in [] if way.journal else rollbacks.further_back(way.backup, hosts):
+        say(line)
     refuse(findings)
     with run.outcome.edit() as outcome:
         outcome.is_verified = not is_due

@@ -40,6 +40,8 @@ def fetch_as_told(run, served, **channels):
 
 def test_with_a_hop_missing_nothing_is_changed_and_fetch_gets_it_from_the_report(tmp_path, carried):
     before = processes.services()
+    absent = Playbook(tmp_path, name="preflight", artifacts=tmp_path / "absent").fails("evenkeel.cluster.fetch")
+    assert [hop["release"] for hop in absent.report["route"]] == ["v1.32", NEW]
     # The target's files lie directly in the folder, and must not pass for the hop's.
     for path in release.folder_of(NEW).iterdir():
         os.link(path, carried / path.name)

@@ -126,6 +126,20 @@ def test_a_channel_without_public_files_is_explained_with_the_revision_that_has_
     assert f"-e evenkeel_version={OLD}" in str(refusal.value)
 
 
+def test_a_download_that_was_killed_just_before_its_end_is_not_repeated(mirror):
+    Path("to").mkdir()
+    Path("to", f".{IMAGES}.part").write_bytes(content(NEW, IMAGES))
+    assert (download(mirror)[IMAGES], mirror.sent) == (downloads.FETCHED, 0)
+
+
+@pytest.mark.parametrize("name", ["mirror", "artifacts", "channel_url"])
+@pytest.mark.parametrize("start", ["htp://", "https:/", "https//", ""])
+def test_a_url_with_a_slip_in_its_scheme_is_refused_without_its_password(name, start):
+    with pytest.raises(Failure, match="neither a folder nor a URL") as refusal:
+        files(**{name: f"{start}bob:hunter2@mirror.example/rke2"})
+    assert "hunter2" not in str(refusal.value)
+
+
 def files(version=NEW, **given):
     chosen = fetches.read({"version": version, "artifacts": "to", **given})
     return fetches.with_files([Hop(Version.parse(version))], chosen)[0].files

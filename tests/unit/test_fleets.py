@@ -34,6 +34,22 @@ def test_a_host_that_cannot_be_read_is_counted_to_its_group(read):
     assert found == {"edge": "c1 c2", "prod": "a1 a2", "staging": "b1 b2"}
 
 
+@pytest.mark.parametrize(
+    ("groups", "clusters"),
+    [
+        ({"servers": ["a1"], "agents": ["a2"]}, {"a1": ["a1", "a2"]}),
+        (
+            {"rke2_cluster": ["a1", "a2", "c1"], "prod_servers": ["a1"], "prod_agents": ["a2"], "edge": ["c1"]},
+            {"prod": ["a1", "a2"], "edge": ["c1"]},
+        ),
+    ],
+)
+def test_a_group_of_one_role_is_no_cluster(groups, clusters):
+    members = sorted({name for names in groups.values() for name in names})
+    found = fleets.divide(members, [Host("a1", "server", "a1", authority="a")], groups, {})
+    assert {each.name: each.members for each in found} == clusters
+
+
 def test_a_given_name_outranks_the_groups():
     assert divided("a1", ["a1", "b1", "c1"], a1="One", b1="One", c1="Two") == {"One": "a1 b1", "Two": "c1"}
 
@@ -84,8 +100,8 @@ def test_a_row_has_the_first_certificate_to_expire():
 def test_a_paused_route_and_a_restart_are_unfinished_but_a_release_that_is_only_staged_is_not():
     seen = with_host(survey(), "server-1", staged=["v1.33.4-rke2r1"])
     assert row(seen)["unfinished"] == []
-    seen = with_host(seen, "server-1", staged=["v1.32.3-rke2r1", "v1.33.4-rke2r1"])
     seen = inspected(seen, "server-1", backups=[Backup("1", "noon", OLD, {}, destination=NEW)])
+    assert row(seen)["unfinished"] == [f"the upgrade to {NEW}"]
     seen = with_host(seen, "server-2", restart_unfinished=True, restart_target=OLD, restart_state="started")
     assert row(seen)["unfinished"] == [f"the upgrade to {NEW}", f"server-2: the restart into {OLD} is at 'started'"]
 

@@ -42,7 +42,8 @@ def short(found_hops):
         (["33.4"], "33.4", [], "33.4"),
         (["31.4"], "33.4", ["32.2", "32.3"], "32.3 33.4"),
         (["31.4"], "33.4", [], "32 33.4"),
-        (["31.4"], "35.7", [], "32 33 34 35.7"),
+        (["31.4"], "35.7", [], "32 33.7+rke2r3 34 35.7"),
+        (["31.4"], "33.13", [], "32.11+rke2r3 33.13"),
         # The stop takes the place of its minor version's release.
         (["32.3"], "34.3", [], "33.7+rke2r3 34.3"),
         (["32.3"], "34.3", ["33.4"], "33.7+rke2r3 34.3"),
@@ -98,14 +99,14 @@ def test_a_target_one_hop_away_needs_neither_the_folder_nor_a_channel():
 def test_every_hop_is_safe_and_a_rerun_from_any_hop_takes_the_same_way(one, other, folder):
     now, target = sorted([one, other])
     choices = routes.Choices((), lambda: folder, lambda channel: targets.of_channel(channel, folder))
-    whole = routes.make([now], target, choices, has_etcd=True)
+    whole, was_settled = routes.make([now], target, choices, has_etcd=True), True
     for number, hop in enumerate(whole):
         assert hop.release.minor - now.minor in (0, 1)
         assert known_problems.stop_between(now, hop.release) is None
-        if hop.is_settled and now.patch < 100:
+        if hop.is_settled and was_settled:
             assert check_step("n", [str(now)], hop.release, server=True) is None
             assert short(routes.make([now, hop.release], target, choices, has_etcd=True)) == short(whole[number:])
-        now = hop.release
+        now, was_settled = hop.release if hop.is_settled else replace(hop.release, patch=0), hop.is_settled
     assert now == target
 
 
@@ -169,7 +170,7 @@ def test_in_a_hop_on_the_way_the_agents_wait_and_get_its_images():
 
 def test_the_next_hop_needs_every_server_but_no_agent_that_can_wait():
     def is_done(seen, *finished):
-        return hops.is_done(hops.make(seen, seen.route), finished)
+        return hops.is_done(seen.route[0], hops.make(seen, seen.route), finished)
 
     servers = ("server-1", "server-2", "server-3")
     assert is_done(far(), *servers)
@@ -190,7 +191,26 @@ def test_a_selector_pauses_the_route_where_an_agent_outside_it_would_have_to_fol
         seen = with_node(seen, name, labels={"canary": "yes"})
     finished = [node.name for node in seen.nodes]
     assert found(seen) == []
-    assert [hops.is_done(hops.make(seen, seen.route[n:]), finished) for n in range(3)] == [True, True, False]
+    done = [hops.is_done(seen.route[n], hops.make(seen, seen.route[n:]), finished) for n in range(3)]
+    assert done == [True, True, False]
+
+
+def test_the_route_ends_where_an_agent_that_has_to_follow_is_down():
+    seen = with_node(far(target="v1.35.1+rke2r1"), "agent-1", problem="Its kubelet is silent.")
+    assert not hops.is_done(seen.route[2], hops.make(seen, seen.route[2:]), [node.name for node in seen.nodes])
+
+
+@pytest.mark.parametrize("reason", [routes.BEGUN, routes.SKEW])
+def test_an_external_datastore_needs_the_users_word_although_the_first_hop_restarts_no_server(reason):
+    seen = with_host(survey(1, 1), "server-1", datastore="external", etcd=None)
+    seen = with_node(with_host(seen, "agent-1", on_disk=OLDER, running=OLDER), "agent-1", version=OLDER)
+    seen = replace(seen, route=[Hop(v(OLD), reason, agents=["agent-1"]), Hop(v(NEW))])
+    assert (found(seen), "backup-missing:datastore" in found(seen, "warning")) == (["backup-yours:datastore"], False)
+
+
+def test_a_named_release_replaces_a_hop_that_cannot_be_finished():
+    backup = Backup("id", "noon", OLD, {}, destination=NEW)
+    assert short(routes.with_begun_hop(route(["32.3"], "33.4", via=["32.4"]), [v("32.3")], backup)) == "32.4 33.4"
 
 
 def test_the_preflight_judges_every_hop():
@@ -241,8 +261,9 @@ def test_a_rollback_says_which_hop_it_returns_to_and_how_to_go_further_back():
     first, second = Backup("1", "noon", OLD, {}, destination=NEW), Backup("2", "one", NEW, {}, destination=NEW)
     hosts = inspected(survey(), "server-1", backups=[second, first]).hosts
     assert f"before the hop to {NEW} of the upgrade to {NEW}." in rollbacks.losses(second, hosts)
-    assert f"before the hop to {OLD} instead, confirm 1 and waive backup-older:1." in rollbacks.losses(second, hosts)
-    assert "instead" not in rollbacks.losses(first, hosts)
+    (further,) = rollbacks.further_back(second, hosts)
+    assert f"before the hop to {OLD} instead, confirm 1 and waive backup-older:1." in further
+    assert rollbacks.further_back(first, hosts) == []
     assert f"before the upgrade to {NEW}." in rollbacks.losses(second, [])
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import tempfile
@@ -153,6 +154,15 @@ def _is_installed(installation: Installation, release: Version) -> bool:
     return {each.holds for each in _own()} == {release} and version_of(installation.program) == str(release)
 
 
+def _keep(folder: Path, kept: Path) -> None:
+    """For the way back from a later hop, which is staged before these are installed."""
+    draft = kept.with_name(".packages")
+    for each in (draft, kept):
+        shutil.rmtree(each, ignore_errors=True)
+    shutil.copytree(folder, draft, copy_function=os.link)
+    draft.rename(kept)
+
+
 def stage(installation: Installation, target: Version, given: Collection[Path], folder: Path) -> None:
     """Fill the folder, and prove by a trial that its packages install. `given` came from the controller."""
     before = _own()[0].holds
@@ -173,6 +183,7 @@ def stage(installation: Installation, target: Version, given: Collection[Path], 
         raise _refusal(
             installation, f"Cannot get the RPMs of {target}: {_manager()} {_said(failure)}", remedy
         ) from None
+    _keep(folder, _kept(installation, target))
     # For the way back. Without them the old files are restored all the same.
     if before and before != target and not given and not _kept(installation, before).exists():
         try:

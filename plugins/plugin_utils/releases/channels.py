@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from ...module_utils.rules.findings import Failure, Finding
 from ...module_utils.rules.releases.distributions import Distribution
+from ...module_utils.rules.releases.routes import VIA
 from ...module_utils.rules.releases.versions import Version
 from ..waiting import say
 from . import sources, web
@@ -23,14 +24,14 @@ class ChannelServer:
     location: str
     authority: str
 
-    def _ask(self, channel: str) -> Version:
+    def _ask(self, channel: str, instead: str) -> Version:
         url = f"{(self.url or self.distribution.channels).rstrip('/')}/{quote(channel)}"
         try:
             release = Version.find(web.redirect_of(url, web.authority_file(self.authority)))
-            reason, remedy = "it names no release", "check the channel's name, or name a release."
+            reason, remedy = "it names no release", f"check the channel's name, or {instead}"
         except web.ERRORS as error:
             release = None
-            reason, remedy = web.explain(error, f"name a release, such as v1.33.4+{self.distribution.revision}1.")
+            reason, remedy = web.explain(error, instead)
         if release is None:
             problem = f"Cannot use {web.without_password(url)}: {reason}."
             raise Failure(Finding("channel-unknown", channel, problem, remedy))
@@ -51,7 +52,7 @@ class ChannelServer:
         return f"The channel {channel} names {named}, which has no files {place}. The revision {earlier} has them."
 
     def target(self, channel: str) -> Version:
-        named = self._ask(channel)
+        named = self._ask(channel, f"name a release, such as v1.33.4+{self.distribution.revision}1.")
         earlier = self._revision_with_files(named)
         if earlier != named:
             problem = self._without_files(channel, named, earlier)
@@ -60,7 +61,7 @@ class ChannelServer:
 
     def hop(self, channel: str) -> Version:
         """The servers only pass through it, so an earlier revision will do."""
-        named = self._ask(channel)
+        named = self._ask(channel, f"name a release of {channel} for the servers to pass through, in {VIA}.")
         if f"v{named.major}.{named.minor}" != channel or named.distribution != self.distribution:
             problem = f"The channel server answers {named} for {self.distribution.title}'s channel {channel}."
             raise Failure(Finding("channel-unknown", channel, problem, "check evenkeel_channel_url."))

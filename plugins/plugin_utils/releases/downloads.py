@@ -146,6 +146,9 @@ class Download:
                 return DUE if self._open(name, method="HEAD") else ABSENT
             except _BrokenOff as broken:
                 raise self._unreachable(name, broken) from None
+        if part.exists() and _sha256(part) == wanted:
+            part.replace(path)
+            return FETCHED
         # What an earlier run left may be of another file. Then the second attempt begins anew.
         for __ in range(2):
             if not self._complete(name, part):

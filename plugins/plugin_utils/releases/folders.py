@@ -103,9 +103,18 @@ def _listed(
         raise Failure(Finding("artifact-missing", location, problem, "check evenkeel_artifacts.")) from None
 
 
+def _is_absent(location: str) -> bool:
+    """A folder that is yet to be filled holds nothing. Whoever needs a file from it says so."""
+    return not base_of(location).exists()
+
+
 def lying_in(location: str, distribution: Distribution) -> set[Version]:
     """Those whose files lie directly in the folder."""
-    return _listed(location, distribution, _lying_in)
+    return set() if _is_absent(location) else _listed(location, distribution, _lying_in)
+
+
+def at_hand(location: str, distribution: Distribution) -> set[Version]:
+    return set() if _is_absent(location) else offered(location, distribution)
 
 
 def offered(location: str, distribution: Distribution) -> set[Version]:

@@ -119,7 +119,7 @@ class Run:
     def can_begin_next_hop(self) -> bool:
         if self.is_in_last_hop or self.starts_no_node or not self.outcome.read().addons_are_proven:
             return False
-        return hops.is_done(self.entries, self.nodes_where(lambda state: state.is_finished))
+        return hops.is_done(self.hop, self.entries, self.nodes_where(lambda state: state.is_finished))
 
     @property
     def entries(self) -> list[Entry]:

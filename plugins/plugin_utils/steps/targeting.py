@@ -40,6 +40,10 @@ class Releases:
         return folders.offered(self.settings.artifacts, self.distribution) if self.is_folder else set()
 
     @cached_property
+    def at_hand(self) -> set[Version]:
+        return folders.at_hand(self.settings.artifacts, self.distribution) if self.is_folder else set()
+
+    @cached_property
     def _last_job(self) -> Mapping[str, Any]:
         """In an AWX workflow, the releases that were planned and approved hold although the channels move on."""
         earlier = self._task.variables.get("evenkeel_result")
@@ -66,16 +70,15 @@ class Releases:
         planned = targets.of_channel(channel, self._ours(self._last_job.get("route") or ()))
         settled = targets.kept(channel, self.hosts) or planned
         # To take a release out of the folder is a way to give it up.
-        if settled and (not self.is_folder or settled in self.in_folder):
+        if settled and (not self.is_folder or settled in self.at_hand):
             return settled
         if self.is_folder and not self.settings.channel_url:
-            return targets.of_channel(channel, self.in_folder)
+            return targets.of_channel(channel, self.at_hand)
         self._task.waiter.doing(f"looking up {channel}")
         try:
             return self.server.hop(channel)
         except Failure as failure:
-            remedy = f"name a release of {channel} for the servers to pass through, in {routes.VIA}."
-            self.troubles.append(replace(failure.findings[0], remedy=remedy))
+            self.troubles += failure.findings
             return None
 
 
@@ -105,7 +108,7 @@ def _route(releases: Releases) -> list[Hop]:
     if not running:
         return [Hop(chosen.target)]
     has_etcd = any(x.datastore == backups.ETCD and f"known-bad-step:{x.node}" not in chosen.waivers for x in servers)
-    choices = routes.Choices(named, lambda: releases.in_folder, releases.for_hop)
+    choices = routes.Choices(named, lambda: releases.at_hand, releases.for_hop)
     route = routes.make(running, chosen.target, choices, has_etcd=has_etcd)
     if max(running) > chosen.target or chosen.target.distribution != releases.distribution:
         return route

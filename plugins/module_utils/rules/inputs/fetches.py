@@ -64,6 +64,7 @@ def _architectures(value: object) -> list[str]:
 NAMES = ("from", *(each.name for each in fields(Fetch)[1:]))
 READERS: dict[str, settings.Reader] = {
     "from": _origin,
+    "mirror": settings.location,
     "distribution": _distribution,
     "architectures": _architectures,
     "image_sets": lambda value: [name.lower() for name in settings.names(value)],

@@ -163,6 +163,14 @@ def selector(value: object) -> str:
     return text(value)
 
 
+def location(value: object) -> str:
+    """A slip in a URL's scheme would make it a folder, whose name messages show with any password in it."""
+    found = text(value)
+    if not re.match("(https?|file)://", found, re.IGNORECASE) and re.match(r"[\w+.-]+:/|https?/|[^/]*:[^/]*@", found):
+        raise ValueError("it is neither a folder nor a URL that begins with https:// or http://")
+    return found
+
+
 def release(value: object) -> str:
     return str(Version.parse(str(value)))
 
@@ -183,6 +191,8 @@ NODE_HOOKS = tuple(moment for moment in HOOKS if f"hook_{moment}" not in RUN_WID
 READERS: dict[str, Reader] = {
     "version": release,
     "via": lambda value: list(map(release, names(value))),
+    "artifacts": location,
+    "channel_url": location,
     "cluster_name": lambda value: str(value).strip(),
     "confirm_rollback": lambda value: str(value).strip(),
     "allow_downtime": flag,

@@ -40,7 +40,8 @@ def to_stage(route: Sequence[Hop], first: Sequence[Entry], whole: Sequence[Entry
     return found
 
 
-def is_done(plan: Sequence[Entry], finished: Collection[str]) -> bool:
-    """Whether the nodes allow the next hop. An agent that is left out was judged by the preflight."""
+def is_done(hop: Hop, plan: Sequence[Entry], finished: Collection[str]) -> bool:
+    """Whether the nodes allow the next hop."""
     is_open = any(entry.later or (entry.due and entry.node not in finished) for entry in plan)
-    return not is_open and not any(entry.role == "server" and entry.action == plans.LEAVE for entry in plan)
+    needed = [entry for entry in plan if entry.role == "server" or entry.node in hop.agents]
+    return not is_open and not any(entry.action == plans.LEAVE for entry in needed)

@@ -202,14 +202,16 @@ def _managers(survey: Survey, _plan: Sequence[Entry]) -> Iterator[Finding | None
 
 def _backup(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     servers, target = [host for host in survey.hosts if host.is_server], str(survey.releases[0])
-    if len(survey.route) > 1:
-        survey, plan = hops.aimed_at(survey, survey.route[0]), hops.make(survey, survey.route)
-    if plans.to_back_up(survey, plan):
-        if any(host.datastore == backups.EXTERNAL for host in servers):
-            problem = "The datastore is external, so only you can back it up."
-            remedy = "take a backup of it now, and confirm that with the waiver."
-            yield Finding("backup-yours", "datastore", problem, remedy, waivable=True)
-    elif any(entry.due and entry.staged for entry in plan) and not plans.backed_up(servers, target):
+    has_later_hops = len(survey.route) > 1
+    if has_later_hops:
+        first = hops.make(survey, survey.route)
+        survey, plan = hops.aimed_at(survey, survey.route[0]), [entry for entry in first if entry.role == "server"]
+    backs_up = bool(plans.to_back_up(survey, plan))
+    if (backs_up or has_later_hops) and any(host.datastore == backups.EXTERNAL for host in servers):
+        problem = "The datastore is external, so only you can back it up."
+        remedy = "take a backup of it now, and confirm that with the waiver."
+        yield Finding("backup-yours", "datastore", problem, remedy, waivable=True)
+    if not backs_up and any(entry.due and entry.staged for entry in plan) and not plans.backed_up(servers, target):
         problem = f"No backup from before {target} is on the servers, and it is too late for one: there is no way back."
         yield warning("backup-missing", "datastore", problem)
 

@@ -128,21 +128,20 @@ def make(way: Way, hosts: Sequence[Host]) -> list[Entry]:
     return [entry(host) for host in sorted(hosts, key=order)]
 
 
-def _hop(backup: Backup, on_the_way: Sequence[Backup]) -> str:
-    if backup.target == backup.leads_to and len(on_the_way) <= 1:
-        return f"the upgrade to {backup.target}."
-    earlier = [each for each in on_the_way if each.id < backup.id]
-    further = "".join(
-        f"\n  To return to before the hop to {each.target} instead, confirm {each.id} and waive backup-older:{each.id}."
+def further_back(backup: Backup, hosts: Sequence[Host]) -> list[str]:
+    """How to return to before each earlier hop of the same upgrade."""
+    earlier = [each for each in plans.backups_on_the_way(hosts, backup.leads_to) if each.id < backup.id]
+    return [
+        f"To return to before the hop to {each.target} instead, confirm {each.id} and waive backup-older:{each.id}."
         for each in reversed(earlier)
-    )
-    return f"the hop to {backup.target} of the upgrade to {backup.leads_to}.{further}"
+    ]
 
 
 def losses(backup: Backup, hosts: Sequence[Host]) -> str:
-    before = _hop(backup, plans.backups_on_the_way(hosts, backup.leads_to))
+    is_hop = backup.target != backup.leads_to or further_back(backup, hosts)
+    hop = f"the hop to {backup.target} of " if is_hop else ""
     return (
-        f"The backup {backup.id} was taken at {backup.taken}, before {before}\n"
+        f"The backup {backup.id} was taken at {backup.taken}, before {hop}the upgrade to {backup.leads_to}.\n"
         "  Lost: every Kubernetes object that was made since, and every change to one. Deleted ones come back.\n"
         "  Not restored: the content of volumes. Pods lose their emptyDirs, unless evenkeel_leave_pods names them.\n"
         "  All workloads and the API stop at once, whatever their budgets."

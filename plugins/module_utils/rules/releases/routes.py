@@ -104,7 +104,8 @@ def make(servers: Collection[Version], target: Version, choices: Choices, *, has
         if route and route[-1].channel and now.minor == hop.release.minor:
             route.pop()
         route.append(hop)
-        now = hop.release
+        # An unknown release may turn out to be any of its minor version, so the stops are those that the first needs.
+        now = hop.release if hop.is_settled or hop.reason == TARGET else replace(hop.release, patch=0)
     return route or [Hop(target)]
 
 
@@ -120,7 +121,9 @@ def with_begun_hop(route: Sequence[Hop], servers: Collection[Version], backup: B
     release, target = max(servers), route[-1].release
     is_midway = backup is not None and backup.target == str(release) and backup.leads_to != backup.target
     goes_on = backup is not None and (backup.leads_to == str(target) or target.minor > release.minor)
-    has_begun = is_midway and goes_on and min(servers) == release < route[0].release
+    # To name a later release of its minor version is the way past a hop that cannot be finished.
+    is_replaced = route[0].reason == NAMED and route[0].release.minor == release.minor
+    has_begun = is_midway and goes_on and not is_replaced and min(servers) == release < route[0].release
     return [Hop(release, BEGUN), *route] if has_begun else list(route)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Mapping, Sequence
@@ -17,7 +18,8 @@ from . import documents, reports, statuses
 
 Row = Mapping[str, Any]
 HEAD = ("Cluster", "Nodes", "Versions", "Behind", "Next hop", "First certificate", "Unfinished")
-NO_GROUP = ("all", "ungrouped")
+NO_CLUSTER = ("all", "ungrouped", "", "rke2", "k3s", "k8s", "kube")
+_ROLE = re.compile(r"(^|[_-])(servers?|agents?|masters?|workers?|nodes?|control[_-]?planes?|etcd)$", re.IGNORECASE)
 
 
 @dataclass
@@ -29,9 +31,17 @@ class Cluster:
     hosts: list[Host] = field(default_factory=list)
 
 
+def _possible_clusters(groups: Groups) -> Groups:
+    """The group `servers` is none, and `prod_servers` and `prod_agents` are the cluster `prod`."""
+    merged: dict[str, set[str]] = {}
+    for name, members in groups.items():
+        merged.setdefault(_ROLE.sub("", name), set()).update(members)
+    return {name: sorted(members) for name, members in merged.items() if name not in NO_CLUSTER}
+
+
 def _group_of(own: set[str], others: set[str], groups: Groups) -> str:
     """The smallest group that has all of a cluster's hosts, and none of another's."""
-    fitting = [name for name, x in groups.items() if name not in NO_GROUP and own <= set(x) and not others & set(x)]
+    fitting = [name for name, x in groups.items() if own <= set(x) and not others & set(x)]
     return min(fitting, key=lambda name: (len(groups[name]), name), default="")
 
 
@@ -54,6 +64,7 @@ def divide(members: Sequence[str], hosts: Sequence[Host], groups: Groups, names:
 
     `names` has each host's evenkeel_cluster_name.
     """
+    groups = _possible_clusters(groups)
     found, read = _by_authority(hosts, groups, names), {host.name: host for host in hosts}
     placed = {name for cluster, __ in found for name in cluster.members}
     known = placed.union(*(groups.get(group, ()) for __, group in found))
@@ -61,7 +72,7 @@ def divide(members: Sequence[str], hosts: Sequence[Host], groups: Groups, names:
     for name in [name for name in members if name not in placed]:
         named = names.get(name, "")
         # The largest group of its own is most likely the cluster's, and a smaller one that of its role.
-        own = [group for group, x in groups.items() if group not in NO_GROUP and name in x and not known & set(x)]
+        own = [group for group, x in groups.items() if name in x and not known & set(x)]
         label = named or max(own, key=lambda group: (len(groups[group]), group), default="")
         fitting = [x for x, group in found if (x.name == named if named else name in groups.get(group, ()))]
         fitting = fitting or [x for x, __ in found if len(found) == 1 and not label]
@@ -99,21 +110,23 @@ def _next_hop(hosts: Sequence[Host], releases: Sequence[Version], target: Hop, v
     )
     if is_there or not servers or max(releases) > target.release:
         return ""
-    choices = routes.Choices(list(map(Version.parse, via)), of_channel=lambda channel: targets.kept(channel, hosts))
+    choices = routes.Choices(
+        [each for each in map(Version.parse, via) if each.flavor == target.release.flavor],
+        of_channel=lambda channel: targets.kept(channel, hosts),
+    )
     route = routes.make(servers, target.release, choices, has_etcd=any(x.datastore == backups.ETCD for x in hosts))
     agents = {host.node: each for host in hosts if not host.is_server and (each := Version.find(host.settled))}
     return routes.with_agents([*route[:-1], target], max(servers), agents)[0].name
 
 
 def _unfinished(hosts: Sequence[Host]) -> list[str]:
-    """A release stays staged until the upgrade to it has been verified."""
-    running = [each for host in hosts if (each := Version.find(host.settled)) and each.tag in host.staged]
+    """A release stays staged until the upgrade to it has been verified. The playbook stage alone takes no backup."""
+    begun = [each for host in hosts if (each := Version.find(host.settled)) and each.tag in host.staged]
     kept = max((each for host in hosts for each in host.inspection.backups), key=lambda x: x.id, default=None)
-    found = list(statuses.unfinished_on_hosts(hosts))
-    if running:
-        destination = max(filter(None, [*running, Version.find(kept.leads_to) if kept else None]))
-        found.insert(0, f"the upgrade to {destination}")
-    return found
+    destination = Version.find(kept.leads_to) if kept else None
+    if destination and any(destination.tag in host.staged for host in hosts):
+        begun.append(destination)
+    return [*([f"the upgrade to {max(begun)}"] if begun else []), *statuses.unfinished_on_hosts(hosts)]
 
 
 def row(cluster: Cluster, target: Hop | None, via: Sequence[str] = ()) -> dict[str, Any]:
