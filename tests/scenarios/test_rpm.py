@@ -1,17 +1,19 @@
 """RKE2 from RPMs, with Debian's rpm, dnf and zypper: first in an air gap, then from repositories."""
 
 import shutil
+from functools import partial
 
 import pytest
 
-from helpers import lab
+from helpers import lab, releases
 from helpers.lab import NEW, OLD
 from helpers.playbook import Playbook
-from labkit import mirror, packages, processes, release
+from labkit import mirror, packages, processes, release, software
 from labkit.observer import Observer
 
 SERVERS, AGENTS = 1, 1
-FIRST = "v1.32.2+rke2r1"
+FIRST, LAST = "v1.32.2+rke2r1", "v1.34.3+rke2r1"
+DOWNLOADS = [partial(software.kubernetes, "1.34.3")]
 OPTIONS = {"version": FIRST, "layout": {"server-1": ["dnf"], "agent-1": ["zypper"]}}
 REPOS = {"server-1": "/etc/yum.repos.d/rancher-rke2.repo", "agent-1": "/etc/zypp/repos.d/rancher-rke2.repo"}
 LOCKS = {"server-1": "/etc/dnf/plugins/versionlock.list", "agent-1": "/etc/zypp/locks"}
@@ -111,3 +113,18 @@ def test_a_rollback_downgrades_the_packages(runs):
     run = runs["upgrade"].roll_back().succeeds()
     assert_installed(OLD)
     assert not [each for each in run.warnings() if each.startswith("rpm-")]
+
+
+def test_a_rollback_of_a_routes_last_hop_downgrades_to_the_packages_of_the_hop_before(tmp_path, repositories):
+    repositories("1.34", LAST)
+    folder = releases.by_name(tmp_path / "files", NEW, LAST)
+    # The lab cannot build the required stop.
+    run = Playbook(tmp_path, version=LAST, artifacts=folder, waivers="known-bad-step:server-1").succeeds()
+    assert set(lab.versions().values()) == {LAST}
+    back = Playbook(tmp_path, name="rollback", artifacts=None, confirm_rollback=run.report["backups"][-1]["id"])
+    assert not [each for each in back.succeeds().warnings() if each.startswith("rpm-")]
+    assert lab.versions() == {"server-1": NEW, "agent-1": OLD}
+    assert (
+        "rke2-server 1.33.4~rke2r1" in installed("server-1"),
+        "rke2-agent 1.32.3~rke2r1" in installed("agent-1"),
+    ) == (True, True)

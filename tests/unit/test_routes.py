@@ -220,6 +220,11 @@ def test_the_preflight_judges_every_hop():
     assert found(inspected(far(), "server-1", deprecated={"old/v1": "1.33"}), "warning") == ["api-removed:old/v1"]
 
 
+def test_the_preflight_judges_a_route_whose_first_release_is_unknown_too():
+    seen = replace(far(), route=route(["31.4"], "33.4"))
+    assert (short(seen.route), found(seen), actions(seen)) == ("32 33.4", [], ["upgrade"] * 3 + ["wait"] * 2)
+
+
 def test_a_playbook_with_one_hop_still_refuses_a_far_target():
     assert found(survey(1, 0, OLDER)) == ["skipped-minor:server-1"]
 

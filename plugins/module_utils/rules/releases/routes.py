@@ -13,8 +13,8 @@ from .versions import Version
 KUBELET_LAG = 3
 # playbooks/upgrade.yml has this many plays for agents, as Ansible cannot repeat a play.
 AGENT_HOPS = 3
-# Stands for a minor version's last patch release, whichever that is.
-_UNKNOWN_PATCH = 10**5
+# Stands for a minor version's last patch release, whichever that is. It is the highest that can be parsed.
+_UNKNOWN_PATCH = 99999
 VIA = "evenkeel_via"
 TARGET, NAMED = "it is the target", f"{VIA} names it"
 BEGUN, SKEW = "an earlier run began this hop", "the agents must catch up before the servers go on"
