@@ -28,12 +28,12 @@ def on(servers, agents):
     return {**dict.fromkeys(SERVER_NAMES, servers), **dict.fromkeys(AGENT_NAMES, agents)}
 
 
-def fetch_as_told(run, served, **channels):
-    """Run the command that the message gives, against a mirror."""
-    given = re.search(r"evenkeel.cluster.fetch -e evenkeel_from=(\S+) -e evenkeel_artifacts=(\S+)", run.output)
-    with mirror.serving({f"/{name}": folder for name, folder in served.items()}) as source:
+def fetch_as_told(run, folder, served, **channels):
+    """Run fetch on the report that the message names, against a mirror."""
+    report = re.search(r"take (\S+) to a machine with a route out", run.output)[1]
+    with mirror.serving({f"/{name}": files for name, files in served.items()}) as source:
         source.channels.update(channels)
-        options = {"from": given[1], "artifacts": given[2], "mirror": source.url}
+        options = {"from": report, "artifacts": folder, "mirror": source.url}
         Playbook(run.folder, name="fetch", version=None, channel_url=f"{source.url}/channels", **options).succeeds()
     return source.downloads
 
@@ -50,7 +50,7 @@ def test_with_a_hop_missing_nothing_is_changed_and_fetch_gets_it_from_the_report
     assert (processes.services(), lab.traces(), lab.ssh("agent-1", f"ls {DATA}/evenkeel || true")) == (before, [], "")
 
     # The channel's last revision is not public.
-    fetch_as_told(run, {each: release.folder_of(each) for each in (OLD, NEW)}, **{"v1.32": "v1.32.3+rke2r2"})
+    fetch_as_told(run, carried, {each: release.folder_of(each) for each in (OLD, NEW)}, **{"v1.32": "v1.32.3+rke2r2"})
     assert sorted(path.name for path in (carried / OLD).iterdir()) == [
         release.IMAGES,
         release.TARBALL,
@@ -69,7 +69,7 @@ def test_a_required_stop_that_is_absent_is_named_with_its_reason_and_its_files(t
     assert (run.report["changed"], lab.traces()) == (False, [])
 
     served = {each: release.folder_of(each) for each in (OLD, target)} | {stop: release.folder_of(NEW)}
-    assert [name for name in fetch_as_told(run, served) if name != release.CHECKSUMS] == [
+    assert [name for name in fetch_as_told(run, folder, served) if name != release.CHECKSUMS] == [
         release.TARBALL,
         release.IMAGES,
     ]

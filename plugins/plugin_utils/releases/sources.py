@@ -84,6 +84,10 @@ class Source:
     def _open(self, place: str, name: str, method: str = "GET") -> IO[bytes] | None:
         return open_file(place, name, self._authority, method)
 
+    def _needed(self, hosts: Collection[Host]) -> str:
+        names = dict.fromkeys(name for host in hosts for name in host.files_of(self._target))
+        return f"Of {self._target}, the hosts need {', '.join(names)}."
+
     def _checksums(self, architecture: str, hosts: Collection[Host]) -> tuple[str, dict[str, str]]:
         name = artifacts.checksum_list(architecture)
         for place in self._places:
@@ -103,8 +107,7 @@ class Source:
                 problem = f"{place} holds {', '.join(others)} but not {name}: it lacks the hosts' architecture."
                 remedy = f"add the files for {architecture}."
                 raise Failure(Finding("artifact-wrong-architecture", name, problem, remedy))
-        needed = dict.fromkeys(each for host in hosts for each in host.files_of(self._target) if each != name)
-        problem = f"{self._shown} has no {name} for {self._target}. The hosts also need {', '.join(needed)}."
+        problem = f"{self._shown} has no {name} for {self._target}. {self._needed(hosts)}"
         raise Failure(Finding("artifact-missing", name, problem, "check evenkeel_version and evenkeel_artifacts."))
 
     def _blocks(self, file: IO[bytes], name: str) -> Iterator[bytes]:
@@ -220,7 +223,7 @@ class Source:
         """With `only_sizes`, a mirror is only asked whether it has the image archives, and how large they are."""
         files, findings, self.sizes = {}, [], {}
         if not self._remote and not Path(self._shown).is_dir():
-            problem = f"{self._shown} is not a folder on the controller."
+            problem = f"{self._shown} is not a folder on the controller. {self._needed(hosts)}"
             raise Failure(Finding("artifact-missing", self._shown, problem, "check evenkeel_artifacts."))
         if architecture not in self._target.distribution.programs:
             problem = f"{self._target.distribution.title} has no release for the architecture {architecture}."

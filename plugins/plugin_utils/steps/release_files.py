@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -76,20 +75,14 @@ def _obtain(task: Task, seen: Survey, hop: Hop, needs: Needs, *, only_sizes: boo
     return findings
 
 
-def _how_to_fetch(run: Run, seen: Survey) -> str:
-    setup = run.setup.read()
-    if not setup.report_dir:
-        return "To have the files fetched, run the playbook evenkeel.cluster.preflight, which writes a report for that."
-    is_folder = setup.settings.artifacts and not web.is_url(setup.settings.artifacts)
-    report, folder = Path(setup.report_dir, "report.json"), seen.settings.artifacts if is_folder else "releases"
-    given = " ".join(f"-e {_assignment(*pair)}" for pair in (("evenkeel_from", report), ("evenkeel_artifacts", folder)))
-    command = f"ansible-playbook evenkeel.cluster.fetch {given}"
-    return f"To get all the files, take the report to a machine with a route out, and run:\n  {command}"
-
-
-def _assignment(name: str, value: object) -> str:
-    """Ansible splits the text of -e at blanks once more."""
-    return shlex.quote(f'{name}="{value}"' if " " in str(value) else f"{name}={value}")
+def _how_to_fetch(run: Run) -> str:
+    folder = run.setup.read().report_dir
+    if not folder:
+        return "The playbook evenkeel.cluster.fetch gets all the files, given the report of evenkeel.cluster.preflight."
+    return (
+        f"To get all the files, take {Path(folder, 'report.json')} to a machine with a route out, and run there:\n"
+        "  ansible-playbook evenkeel.cluster.fetch -e evenkeel_from=report.json -e evenkeel_artifacts=releases"
+    )
 
 
 def fetch(task: Task, seen: Survey, *, only_sizes: bool) -> list[Finding]:
@@ -102,7 +95,7 @@ def fetch(task: Task, seen: Survey, *, only_sizes: bool) -> list[Finding]:
     findings = list(dict.fromkeys(findings))
     lacking = [number for number, x in enumerate(findings) if x.id in ("artifact-missing", "artifact-unreachable")]
     for number in lacking[-1:]:
-        remedy = f"{findings[number].remedy or 'add it.'} {_how_to_fetch(task.run, seen)}"
+        remedy = f"{findings[number].remedy or 'add it.'} {_how_to_fetch(task.run)}"
         findings[number] = replace(findings[number], remedy=remedy)
     task.waiter.doing("checking the disks")
     with ThreadPoolExecutor(KUBELETS_AT_ONCE) as pool:
