@@ -1,4 +1,4 @@
-"""K3s, several agents at once, a node that fails its proof, and reboots."""
+"""K3s, a route of two hops, several agents at once, a node that fails its proof, and reboots."""
 
 from helpers import lab, networks, releases
 from helpers.lab import K3S_NEW, K3S_OLD
@@ -6,15 +6,21 @@ from helpers.playbook import Playbook
 from labkit import sample_app
 from labkit.observer import Observer
 
-SERVERS, AGENTS, OPTIONS = 1, 3, {"version": K3S_OLD}
+FIRST = "v1.31.4+k3s1"
+SERVERS, AGENTS, OPTIONS = 1, 3, {"version": FIRST}
 
 
-def test_a_k3s_server_is_upgraded_with_its_add_ons(tmp_path):
+def test_a_k3s_server_takes_two_hops_with_its_add_ons_while_the_agents_wait(tmp_path):
     sample_app.deploy()
+    folder = releases.by_name(tmp_path / "folder", K3S_OLD, K3S_NEW)
     with Observer() as observer:
-        run = Playbook(tmp_path, version=K3S_NEW, stop_after=1).succeeds()
+        run = Playbook(tmp_path, version=K3S_NEW, artifacts=folder, stop_after=2).succeeds()
     assert observer.verdict.safe, observer.verdict
     assert (run.report["status"], lab.versions()["server-1"]) == ("paused", K3S_NEW)
+    assert (observer.verdict.restarts, [x["target"] for x in run.report["backups"]]) == (
+        {"server-1": 2},
+        [K3S_OLD, K3S_NEW],
+    )
     assert {each["name"]: each["version"] for each in run.report["addons"]}["coredns"] == "1.33.4"
 
 
@@ -22,7 +28,7 @@ def test_an_agent_whose_pods_are_cut_off_is_reverted_and_no_other_is_touched(tmp
     broken = releases.behind_link(tmp_path, K3S_NEW, "pods-unreachable")
     with Observer() as observer:
         run = Playbook(tmp_path, version=K3S_NEW, artifacts=broken, start_timeout=30)
-        run.fails(f"agent-1 was reverted to {K3S_OLD}, and is in service again")
+        run.fails(f"agent-1 was reverted to {FIRST}, and is in service again")
     assert observer.verdict.safe, observer.verdict
     assert (run.blockers(), observer.verdict.restarted) == ({"node-not-working:agent-1"}, ["agent-1"])
 
