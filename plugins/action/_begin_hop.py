@@ -41,7 +41,9 @@ def begin(task: Task) -> Result:
     entries = pacing.cut(run, hops.make(seen, ahead))
     with run.plan.edit() as plan:
         plan.entries, plan.to_back_up = entries, plans.to_back_up(hops.aimed_at(seen, run.hop), entries)
-        plan.to_stage, plan.hop_started = {x.host: [run.hop] for x in entries if x.staged and x.due}, now()
+        # Nothing keeps the kubelet from collecting an image that was pulled hours ago.
+        pulling = [entry.host for entry in entries if entry.staged and run.host(entry.host).pulls_images]
+        plan.to_stage, plan.hop_started = {host: [run.hop] for host in pulling}, now()
     refuse(node_queue.arrange(task, seen.nodes))
     say(f"Hop {run.setup.read().hop + 1} of {len(run.route)}")
     say(reports.plan_text(run.hop.name, entries, [], width=run.plan.read().width))

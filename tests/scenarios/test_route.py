@@ -84,6 +84,7 @@ def test_one_command_takes_both_hops_and_restarts_each_agent_once(tmp_path, carr
         run = runs["upgrade"] = Playbook(tmp_path, artifacts=carried)
         run.says("Hop 2 of 2", 1200)
         assert [name for name in lab.nodes() if "hardened-calico:v3.32.3" not in lab.images(name)] == []
+        assert release.IMAGES not in lab.ssh("server-1", f"ls {DATA}/agent/images")
         run.succeeds()
     verdict, report = observer.verdict, run.report
     assert (verdict.safe, verdict.failed_requests, dict(verdict.restarts)) == (True, 0, on(2, 1)), verdict

@@ -105,6 +105,11 @@ def tidy(host: ThisHost, *, target: Version, origin: Version) -> Answer:
     return {}
 
 
+def set_archives_aside(host: ThisHost, *, release: Version) -> Answer:
+    Swap(host.installed, release).set_old_archives_aside()
+    return {}
+
+
 def back_up(host: ThisHost, *, wanted: Backup, run: str) -> Answer:
     with journal.alone("store"):
         journal.require_admitted(run)

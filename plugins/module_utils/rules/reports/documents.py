@@ -56,7 +56,7 @@ def tables(report: Report) -> list[Table]:
         Table("Route", ["Release", "Because", "Nodes that this run restarted"], hops if len(hops) > 1 else []),
         Table("Interrupted workloads", ["Workload", "Node", "Since", "Without a ready pod"], interruptions),
         Table("Add-ons", ["Add-on", "Deployed"], [[x["name"], x["version"]] for x in report.get("addons", ())]),
-        Table("Backups", ["Host", "Folder", "Taken", "Before"], backups),
+        Table("Backups", ["Host", "Folder", "Taken", "Before going to"], backups),
         Table("Waivers", ["Id", "Object", "Finding"], waivers),
         Table("Warnings", ["Id", "Object", "Finding"], findings("warning")),
         Table("Steps", ["Started", "Node", "Step", "Seconds", "Result"], list(map(_step, report["steps"]))),
