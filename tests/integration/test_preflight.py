@@ -61,9 +61,12 @@ def test_an_empty_inventory_is_a_failure(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("version", "message"),
-    [("v1.32.2+rke2r1", "choose v1.32.3+rke2r1 or later"), ("v1.34.3+rke2r1", "-e evenkeel_version=v1.33.7+rke2r3")],
+    [
+        ("v1.32.2+rke2r1", "choose v1.32.3+rke2r1 or later"),
+        ("v1.34.3+rke2r1", "v1.33.7+rke2r3 is needed as it is a required stop"),
+    ],
 )
-def test_a_downgrade_or_a_skipped_minor_is_refused_with_the_way_there(tmp_path, version, message):
+def test_a_downgrade_or_a_route_without_its_files_is_refused_with_the_cause(tmp_path, version, message):
     Playbook(tmp_path, version=version).fails(message)
 
 

@@ -136,11 +136,13 @@ def test_a_mirror_with_a_private_authority_and_credentials(tmp_path):
     assert "word" not in (run.output + json.dumps(run.report)).replace("password", "")
 
 
-def test_a_target_three_minors_away_is_answered_with_each_command(tmp_path):
-    run = preflight(tmp_path, version="v1.35.7+rke2r1").fails("go there in 3 runs")
-    commands = [line.split() for line in run.output.splitlines() if line.strip().startswith("ansible-playbook -i /")]
+def test_a_target_three_minors_away_is_answered_with_all_that_any_hop_lacks(tmp_path):
+    run = preflight(tmp_path, version="v1.35.7+rke2r1").fails("Route: 3 hops", "evenkeel.cluster.fetch")
     hops = ["v1.33.7+rke2r3", "v1.34", "v1.35.7+rke2r1"]
-    assert [words[-1] for words in commands] == [f"evenkeel_version={each}" for each in hops]
+    assert [hop["release"] for hop in run.report["route"]] == hops
+    assert [each in run.output for each in (f"Of {hops[0]},", f"no release of {hops[1]}", f"Of {hops[2]},")] == [
+        True
+    ] * 3
 
 
 @pytest.mark.parametrize("spelling", [" 1.33.4~rke2r1 ", "v1.33.4", "v1.33"])
