@@ -5,21 +5,24 @@ from __future__ import annotations
 from ..module_utils.rules.findings import Finding, hold, refuse
 from ..module_utils.rules.plans import final_check, plans
 from ..module_utils.rules.releases import routes
+from ..module_utils.rules.releases.versions import Version
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.state.run import Run
-from ..plugin_utils.steps import baseline, survey
+from ..plugin_utils.steps import baseline, report_files, survey
 from ..plugin_utils.task import Task
 
 
-def _untidy(run: Run) -> list[str]:
+def _untidy(run: Run) -> dict[str, Version]:
     """A node that is left behind may yet be started again on its old release, which needs the old archives."""
     entries, chosen = run.entries, run.settings
     if not run.is_in_last_hop:
-        return []
+        return {}
     if any(entry.action == plans.LEAVE and (entry.staged or entry.reason == plans.NEWER) for entry in entries):
-        return []
+        return {}
     done = {entry.host for entry in entries if entry.action != plans.LEAVE and entry.node not in chosen.exclude_nodes}
-    return [host.name for host in run.hosts() if host.name in done and host.is_untidy(chosen.target)]
+    untidy = [host for host in run.hosts() if host.name in done and host.is_untidy(chosen.target)]
+    origins = {**run.plan.read().before, **report_files.origins(run)}
+    return {host.name: Version.find(origins[host.node]) or chosen.target for host in untidy}
 
 
 def _refuse_missed_nodes(run: Run) -> None:
@@ -49,7 +52,7 @@ def verify(task: Task) -> Result:
                 f"one run takes the agents through {routes.AGENT_HOPS} hops at most",
                 True,
             )
-        plan.to_tidy = _untidy(run) if run.kind.upgrades else []
+        plan.to_tidy = _untidy(run) if run.kind.upgrades else {}
     return {}
 
 

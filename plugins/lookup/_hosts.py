@@ -79,7 +79,7 @@ SHARED: Table = {
     "to_verify": lambda run: run.setup.read().hosts if run.kind.restarts_nodes else [],
     "restarted": lambda run: [entry.host for entry in run.entries if entry.due],
     "servers_in_hop": lambda run: [entry.host for entry in run.entries if entry.role == "server" and entry.host],
-    "to_tidy": lambda run: run.plan.read().to_tidy,
+    "to_tidy": lambda run: list(run.plan.read().to_tidy),
     "to_watch": lambda run: [host.name for host in run.hosts() if host.rolls_back or host.restart_unfinished],
     "to_roll_back": PLAYS["rolling_back"],
 }

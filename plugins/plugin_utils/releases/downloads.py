@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import urllib.error
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +10,7 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import IO
 
+from ...module_utils.host.system import sha256
 from ...module_utils.rules import quantities
 from ...module_utils.rules.findings import RERUN, Failure, Finding
 from ...module_utils.rules.releases import artifacts
@@ -23,14 +23,6 @@ FETCHED, PRESENT, ABSENT, DUE = "fetched", "is there already", "is not published
 
 class _BrokenOff(Exception):
     """The network's fault, and not the disk's. Both raise OSError."""
-
-
-def _sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(MEBIBYTE):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def _size(path: Path) -> int:
@@ -146,7 +138,7 @@ class Download:
                 return DUE if self._open(name, method="HEAD") else ABSENT
             except _BrokenOff as broken:
                 raise self._unreachable(name, broken) from None
-        if part.exists() and _sha256(part) == wanted:
+        if part.exists() and sha256(part) == wanted:
             part.replace(path)
             return FETCHED
         # What an earlier run left may be of another file. Then the second attempt begins anew.
@@ -154,7 +146,7 @@ class Download:
             if not self._complete(name, part):
                 return ABSENT
             self.progress(f"checking {name}", "")
-            found = _sha256(part)
+            found = sha256(part)
             if found == wanted:
                 part.replace(path)
                 return FETCHED
@@ -166,7 +158,7 @@ class Download:
         listed = [name for name in choices if name in sums]
         for name in listed:
             self.progress(f"checking {name}", "")
-            if (self.folder / name).is_file() and _sha256(self.folder / name) == sums[name]:
+            if (self.folder / name).is_file() and sha256(self.folder / name) == sums[name]:
                 return name, PRESENT
         for name in listed:
             if (outcome := self._take(name, sums[name])) != ABSENT:

@@ -127,7 +127,8 @@ class Plan:
     # By host.
     to_stage: dict[str, list[Hop]] = field(default_factory=dict)
     to_back_up: list[str] = field(default_factory=list)
-    to_tidy: list[str] = field(default_factory=list)
+    # By host, the release that it ran before the upgrade.
+    to_tidy: dict[str, Version] = field(default_factory=dict)
     # The release's charts that the cluster uses. They decide which image sets a hop needs.
     charts: set[str] = field(default_factory=set)
     # By release and architecture.

@@ -80,8 +80,10 @@ def _row(entry: Entry, node: Node | None, result: str, before: str, origin: str 
 
 def origins(run: Run) -> dict[str, str]:
     """An upgrade may take several runs. The backup of its first hop knows what each node ran before them all."""
-    shown = set() if run.kind.restores_backup else {each["id"] for each in run.backups.read()}
-    kept = [] if run.kind.restores_backup else plans.backups_on_the_way(run.hosts(), run.settings.version)
+    if run.kind.restores_backup:
+        return {}
+    shown = {each["id"] for each in run.backups.read()}
+    kept = plans.backups_on_the_way(run.hosts(), run.settings.version)
     return next((dict(x.releases) for x in kept if x.id in shown or x.target != x.leads_to), {})
 
 

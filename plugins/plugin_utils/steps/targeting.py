@@ -11,6 +11,7 @@ from ...module_utils.rules.findings import Failure, Finding, refuse
 from ...module_utils.rules.hosts import backups
 from ...module_utils.rules.hosts.hosts import Host
 from ...module_utils.rules.inputs.settings import Settings
+from ...module_utils.rules.plans import plans
 from ...module_utils.rules.releases import routes, targets, versions
 from ...module_utils.rules.releases.routes import Hop
 from ...module_utils.rules.releases.versions import Version
@@ -112,7 +113,7 @@ def _route(releases: Releases) -> list[Hop]:
     route = routes.make(running, chosen.target, choices, has_etcd=has_etcd)
     if max(running) > chosen.target or chosen.target.distribution != releases.distribution:
         return route
-    newest = max((each for host in servers for each in host.inspection.backups), key=lambda x: x.id, default=None)
+    newest = plans.newest_backup(servers)
     waiting = [x for x in releases.hosts if not x.is_server and f"version-skew:{x.node}" not in chosen.waivers]
     agents = {host.node: release for host in waiting if (release := Version.find(host.settled))}
     return routes.with_agents(routes.with_begun_hop(route, running, newest), max(running), agents)

@@ -207,6 +207,10 @@ def backups_of(hosts: Sequence[Host], target: str) -> dict[str, backups.Backup]:
     return {name: backup for name, backup in kept if backup.target == target}
 
 
+def newest_backup(hosts: Sequence[Host]) -> backups.Backup | None:
+    return max((each for host in hosts for each in host.inspection.backups), key=lambda each: each.id, default=None)
+
+
 def backups_on_the_way(hosts: Sequence[Host], destination: str) -> list[backups.Backup]:
     """The newest backup of each hop of the upgrade to this release, in the order of the hops."""
     kept = sorted((each for host in hosts for each in host.inspection.backups), key=lambda each: each.id)

@@ -11,6 +11,7 @@ from ..drains.pods import listing
 from ..hosts import backups
 from ..hosts.hosts import Host
 from ..inputs.inventories import Groups
+from ..plans import plans
 from ..releases import routes, targets, versions
 from ..releases.routes import Hop
 from ..releases.versions import Version
@@ -122,7 +123,7 @@ def _next_hop(hosts: Sequence[Host], releases: Sequence[Version], target: Hop, v
 def _unfinished(hosts: Sequence[Host]) -> list[str]:
     """A release stays staged until the upgrade to it has been verified. The playbook stage alone takes no backup."""
     begun = [each for host in hosts if (each := Version.find(host.settled)) and each.tag in host.staged]
-    kept = max((each for host in hosts for each in host.inspection.backups), key=lambda x: x.id, default=None)
+    kept = plans.newest_backup(hosts)
     destination = Version.find(kept.leads_to) if kept else None
     if destination and any(destination.tag in host.staged for host in hosts):
         begun.append(destination)
