@@ -59,8 +59,18 @@ def notes():
     return sorted({item["metadata"]["name"] for item in items} - {"kube-root-ca.crt"})
 
 
+def ctr(name, words):
+    return ssh(name, f"/var/lib/rancher/rke2/bin/ctr -a /run/k3s/containerd/containerd.sock -n k8s.io {words}")
+
+
 def images(name):
-    return ssh(name, "/var/lib/rancher/rke2/bin/ctr -a /run/k3s/containerd/containerd.sock -n k8s.io images ls -q")
+    return ctr(name, "images ls -q")
+
+
+def start_log(name):
+    """What RKE2 has logged since it last started."""
+    unit = f"rke2-{name.partition('-')[0]}"
+    return ssh(name, f"journalctl _SYSTEMD_INVOCATION_ID=$(systemctl show -P InvocationID {unit})")
 
 
 def etcd(name, path, **body):

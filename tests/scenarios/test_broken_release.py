@@ -138,12 +138,8 @@ def test_the_good_release_finishes_the_job_on_an_agent_that_has_it_on_disk_alrea
     ]
 
 
-def test_only_servers_start_with_the_old_images_which_every_node_keeps():
+def test_every_node_keeps_the_old_archive():
     for name in lab.nodes():
-        unit = f"rke2-{name.partition('-')[0]}"
-        start = lab.ssh(name, f"journalctl _SYSTEMD_INVOCATION_ID=$(systemctl show -P InvocationID {unit})")
-        assert "Imported images from" in start
-        assert (release.IMAGES in start) == name.startswith("server")
         assert "/v1.32.3-rke2r1/replaced/" in lab.ssh(
             name, f"find /var/lib/rancher/rke2/evenkeel -name {release.IMAGES}"
         )

@@ -43,7 +43,7 @@ def test_a_limit_restarts_only_its_hosts_but_stages_on_all_from_one_download(tmp
     assert observer.verdict.restarted == ["server-1"]
     assert run.report["status"] == "partial"
     assert run.results() == {"server-1": "upgraded", "agent-1": "left-behind", "agent-2": "left-behind"}
-    assert "v1.33.4" in lab.ssh("agent-2", "ls /var/lib/rancher/rke2/agent/images")
+    assert "hardened-calico:v3.33.4" in lab.images("agent-2")
 
 
 def test_a_budget_that_never_allows_it_fails_each_run_and_no_cordons_pile_up(tmp_path, shop):

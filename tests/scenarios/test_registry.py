@@ -35,4 +35,5 @@ def test_the_new_images_are_pulled_and_no_archive_is_added(tmp_path, registry):
     Playbook(tmp_path).succeeds()
     assert lab.versions() == {"server-1": NEW}
     assert CNI in lab.images("server-1")
+    assert "skipping extract" in lab.start_log("server-1")
     assert lab.ssh("server-1", "ls /var/lib/rancher/rke2/agent/images") == "lab.tar.zst"

@@ -26,6 +26,7 @@ from . import (
     reports,
     restart,
     rollback,
+    runtime,
     staging,
     system,
     watchdog,
@@ -76,8 +77,13 @@ def etcd_gate(host: ThisHost) -> Answer:
     return {}
 
 
-def stage(host: ThisHost, *, target: Version, sums: dict[str, str], run: str, channel: str, uploads: str) -> Answer:
-    """Name the files to upload, or take them in from `uploads`. Either way prepare the release once all are here."""
+def stage(
+    host: ThisHost, *, target: Version, sums: dict[str, str], run: str, channel: str, uploads: str, will_run: bool
+) -> Answer:
+    """Name the files to upload, or take them in from `uploads`. Either way prepare the release once all are here.
+
+    An agent that sits a hop out does not run its release, and needs only the images.
+    """
     staging.require_writable(host.installed)
     place = staging.Staging(host.installed, target)
     with journal.alone("store"):
@@ -90,13 +96,18 @@ def stage(host: ThisHost, *, target: Version, sums: dict[str, str], run: str, ch
         changed = not missing and (place.prepare(sums) or bool(uploads))
         if not missing:
             Swap(host.installed, target).keep_old_files()
+        if not missing and will_run:
+            place.unpack_for_start(with_older=host.installed.role == "server")
         if not missing and channel:
             place.stand_for(channel)
     return {"missing": missing, "changed": changed}
 
 
-def pull(host: ThisHost, *, target: Version, names: list[str]) -> Answer:
+def pull(host: ThisHost, *, target: Version, names: list[str], will_run: bool) -> Answer:
     pulled, failures = images.pull(host.installed, names, target)
+    if will_run:
+        with journal.alone("store"):
+            runtime.stage(host.installed, target)
     return {"changed": pulled, "failures": [asdict(each) for each in failures]}
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shutil
 import tempfile
@@ -156,11 +155,8 @@ def _is_installed(installation: Installation, release: Version) -> bool:
 
 def _keep(folder: Path, kept: Path) -> None:
     """For the way back from a later hop, which is staged before these are installed."""
-    draft = kept.with_name(".packages")
-    for each in (draft, kept):
-        shutil.rmtree(each, ignore_errors=True)
-    shutil.copytree(folder, draft, copy_function=os.link)
-    draft.rename(kept)
+    shutil.rmtree(kept, ignore_errors=True)
+    system.link_tree(folder, kept)
 
 
 def stage(installation: Installation, target: Version, given: Collection[Path], folder: Path) -> None:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 from pathlib import Path
 from typing import Iterable
 
 from ..rules.findings import Finding
 from ..rules.releases.versions import Version
-from . import charts, drafts, facts, journal, packages, system
+from . import charts, drafts, facts, image_cache, journal, packages, system
 from .installation import Installation, version_of
 
 
@@ -31,26 +30,6 @@ def last_before(installed: Installation, target: Version) -> Version | None:
     return named if named and named < target else max(older, default=None)
 
 
-def _copy(source: Path, destination: Path) -> None:
-    system.replace(destination, source.read_bytes(), source.stat().st_mode & 0o777)
-
-
-def _link_tree(source: Path, destination: Path) -> None:
-    """Links cost no space. The folder appears whole or not at all."""
-
-    def link(old: str, new: str) -> None:
-        try:
-            os.link(old, new)
-        except OSError:
-            _copy(Path(old), Path(new))
-
-    if not destination.exists():
-        draft = destination.with_name(".evenkeel-draft")
-        shutil.rmtree(draft, ignore_errors=True)
-        shutil.copytree(source, draft, symlinks=True, copy_function=link)
-        draft.rename(destination)
-
-
 def keep(installed: Installation, paths: Iterable[Path], target: Version) -> None:
     """`paths` are the files that a swap replaces. The binary is replaced last, so it tells whose they are."""
     live = Path(f"/proc/{system.unit(installed.unit)['MainPID']}/exe")
@@ -63,10 +42,10 @@ def keep(installed: Installation, paths: Iterable[Path], target: Version) -> Non
             continue
         for path, source in [*zip(files, files), (installed.program, program)]:
             if source.is_file() and not place(installed, release, path).exists():
-                _copy(source, place(installed, release, path))
+                system.copy(source, place(installed, release, path))
         # The unpacked runtime image. A newer RKE2 deletes it, and a registry may have dropped the image.
         for folder in installed.data.glob(f"data/{release.tag}-*"):
-            _link_tree(folder, place(installed, release, folder))
+            system.link_tree(folder, place(installed, release, folder))
 
 
 def _kept_files(installed: Installation, release: Version) -> dict[Path, Path]:
@@ -84,7 +63,7 @@ def _is_archive(installed: Installation, path: Path) -> bool:
 def prepare(installed: Installation, release: Version) -> None:
     """Do all of `install` that takes space."""
     for folder in place(installed, release, installed.data / "data").glob(f"{release.tag}-*"):
-        _link_tree(folder, installed.data / "data" / folder.name)
+        system.link_tree(folder, installed.data / "data" / folder.name)
     for original, kept in _kept_files(installed, release).items():
         if not _is_archive(installed, original):
             drafts.copy(kept, original, drafts.OLD)
@@ -110,6 +89,7 @@ def _restore_archives(installed: Installation, release: Version) -> None:
 def install(installed: Installation, release: Version) -> list[Finding]:
     # Again, as a newer release deletes the old runtime at each of its starts.
     prepare(installed, release)
+    image_cache.remove(installed)
     _restore_archives(installed, release)
     files = _kept_files(installed, release)
     drafts.install(files, drafts.OLD)

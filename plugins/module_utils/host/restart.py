@@ -11,7 +11,20 @@ from ..rules.hosts.hosts import Host
 from ..rules.inputs import reboot_modes
 from ..rules.proofs import proofs
 from ..rules.releases.versions import Version
-from . import errors, etcd, facts, journal, previous, reboots, restart_worker, reverts, system, watchdog, worker
+from . import (
+    errors,
+    etcd,
+    facts,
+    journal,
+    previous,
+    reboots,
+    restart_worker,
+    reverts,
+    staged_archives,
+    system,
+    watchdog,
+    worker,
+)
 from .installation import Installation
 from .journal import Restart
 from .staging import Staging
@@ -85,6 +98,7 @@ def _close(installed: Installation) -> None:
     if journal.is_unfinished():
         journal.close()
         previous.discard_drafts(installed)
+        staged_archives.hand_back(installed)
 
 
 def order(installed: Installation, request: Request) -> bool:

@@ -7,10 +7,12 @@ from dataclasses import asdict
 
 from ..rules.findings import Failure, Finding
 from ..rules.hosts import services
+from ..rules.releases.image_imports import Archive
 from ..rules.releases.versions import Version
-from . import errors, etcd, journal, killall, previous, reverts, system, worker
+from . import errors, etcd, image_cache, journal, killall, previous, reverts, staged_archives, system, worker
 from .installation import Installation
 from .journal import Restart
+from .staged_archives import StagedArchives
 from .swap import Swap
 
 
@@ -36,7 +38,7 @@ def _stop(installed: Installation, restart: Restart) -> None:
     restart.enter(journal.KILLED)
 
 
-def _install(installed: Installation, restart: Restart, *, needs_old_images: bool) -> None:
+def _install(installed: Installation, restart: Restart, skipped: list[Archive], *, needs_old_images: bool) -> None:
     target = Version.parse(restart.target)
     if restart.puts_back:
         # The new release may have written in the moment before it was stopped.
@@ -45,6 +47,9 @@ def _install(installed: Installation, restart: Restart, *, needs_old_images: boo
             raise Failure(obstacle)
         restart.findings += map(asdict, previous.install(installed, target))
     elif restart.tarball:
+        StagedArchives(installed, target).put_in_place()
+        staged_archives.put_hops_in_place(installed, Version.find(restart.previous) or target, target)
+        image_cache.write(installed, skipped)
         Swap(installed, target).install()
         if not needs_old_images:
             Swap(installed, target).set_old_archives_aside()
@@ -83,8 +88,10 @@ def main(installed: Installation, *, needs_old_images: bool = True) -> None:
         return
     is_first_try = restart.baseline == reverts.TO_TAKE
     try:
+        archives = StagedArchives(installed, Version.parse(restart.target))
+        skipped = archives.hold_for_start(with_older=needs_old_images) if restart.tarball else []
         _stop(installed, restart)
-        _install(installed, restart, needs_old_images=needs_old_images)
+        _install(installed, restart, skipped, needs_old_images=needs_old_images)
         if restart.boot:
             # The journal stays at this state: the shutdown may end this process at any moment.
             system.run(["systemctl", "--no-block", "reboot"])

@@ -8,7 +8,7 @@ from ..rules.findings import RERUN, Failure, Finding, NotYet
 from ..rules.hosts import backups
 from ..rules.hosts.hosts import Rollback
 from ..rules.releases.versions import Version
-from . import backup, journal, restart, rollback_worker, system, worker
+from . import backup, journal, restart, rollback_worker, staged_archives, system, worker
 from .installation import Installation
 
 
@@ -67,4 +67,5 @@ def reach(installed: Installation, state: str, attempt: str, run: str) -> Rollba
 def close(installed: Installation, run: str) -> None:
     record = _record(run)
     restart.require_running(installed, Version.parse(record.release))
+    staged_archives.hand_back(installed)
     journal.advance(record, Rollback.DONE)

@@ -11,7 +11,7 @@ from ..rules.findings import RERUN, Failure, Finding
 from ..rules.hosts import backups
 from ..rules.hosts.hosts import Rollback
 from ..rules.releases.versions import Version
-from . import backup, errors, journal, killall, logs, previous, system
+from . import backup, errors, journal, killall, logs, previous, staged_archives, system
 from .installation import Installation
 
 RESET_SECONDS = 3600
@@ -72,7 +72,9 @@ def _stop(installed: Installation, record: Rollback) -> None:
     record.findings += map(asdict, killall.run(installed))
     record.findings += map(asdict, previous.install(installed, release))
     # The add-ons return to the servers' release, so an agent that was waiting for a later hop keeps their images.
-    previous.drop_newer(installed, max(release, Version.find(record.servers_release) or release))
+    servers_release = max(release, Version.find(record.servers_release) or release)
+    staged_archives.put_hops_in_place(installed, release, servers_release)
+    previous.drop_newer(installed, servers_release)
     system.run(["systemctl", "daemon-reload"])
     journal.close()
     journal.advance(record, Rollback.STOPPED)

@@ -16,11 +16,10 @@ from ..rules import formats
 from ..rules.findings import Failure, Finding, refuse
 from ..rules.hosts import host_checks
 from ..rules.releases import artifacts
-from ..rules.releases.artifacts import REFETCH
-from ..rules.releases.distributions import RKE2
 from ..rules.releases.versions import Version
-from . import backup, facts, images, packages, previous, system
+from . import backup, facts, images, packages, previous, runtime, staged_archives, system
 from .installation import Installation
+from .staged_archives import StagedArchives
 
 CHANNEL = "channel.json"
 
@@ -30,14 +29,12 @@ class Staging:
         self._installed, self._target = installed, target
         self.folder = installed.store / target.tag / "staged"
         self.unpacked, self.packages = self.folder / "unpacked", self.folder / "packages"
+        self.archives = StagedArchives(installed, target)
 
     @property
     def tarball_sum(self) -> str:
         """Identifies what has passed its trial: the checksums of the tarball, the binary or the given RPMs."""
         return system.text_of(self.folder / "tried")
-
-    def _live(self, name: str) -> Path:
-        return self._installed.images / artifacts.versioned(name, self._target)
 
     def missing(self, files: Mapping[str, str]) -> list[str]:
         def held(name: str) -> bool:
@@ -81,7 +78,7 @@ class Staging:
                 self._unpack(programs[0])
             system.replace(self.folder / "tried", mark.encode())
         for name in sorted(set(files) - set(programs)):
-            worked |= self._add_images(name)
+            worked |= self.archives.add(self.folder / name)
         return worked
 
     def stand_for(self, channel: str) -> None:
@@ -106,30 +103,13 @@ class Staging:
             remedy = f"point evenkeel_artifacts at the files of {self._target}."
             raise Failure(Finding("artifact-wrong-version", name, problem, remedy))
 
-    def _add_images(self, name: str) -> bool:
-        staged, live = self.folder / name, self._live(name)
-        if live.exists() and (live.samefile(staged) or system.sha256(live) == system.sha256(staged)):
-            return False
-        # On a node that we left stopped, the service imports the archive when it starts.
-        if images.containerd_runs():
-            before = images.present(self._installed)
-            images.load(self._installed, staged)
-            images.name_for_registry(self._installed, before)
-            runtime = f"/rke2-runtime:{self._target.tag}"
-            found = any(each.endswith(runtime) for each in images.present(self._installed))
-            if artifacts.image_set_of(name) in RKE2.complete_sets and not found:
-                problem = f"{name} belongs to another release: it lacks the image rancher{runtime}."
-                raise Failure(Finding("artifact-wrong-version", name, problem, REFETCH))
-        # The service takes up a new file at once, but only under a name that it knows.
-        draft = live.with_name(".evenkeel-draft")
-        draft.unlink(missing_ok=True)
-        try:
-            os.link(staged, draft)
-        except OSError:
-            shutil.copyfile(staged, draft)
-        draft.replace(live)
-        system.sync(live.parent)
-        return True
+    def unpack_for_start(self, *, with_older: bool) -> None:
+        """Do now what the target's start would do while the node is down."""
+        runtime.stage(self._installed, self._target)
+        if with_older:
+            self.archives.read_older()
+        if self.archives.image_names and images.containerd_runs():
+            images.unpack_successors(self._installed, self.archives.image_names)
 
     def superseded(self) -> list[Path]:
         """The live image archives that the target has its own of."""
@@ -147,6 +127,8 @@ class Staging:
         """Keep what the hops since `origin` have replaced, its image archives included, and nothing older."""
         before = previous.last_before(self._installed, self._target)
         previous.discard_drafts(self._installed)
+        # If a boot or the user started the target, no swap has done this.
+        self.archives.put_in_place()
         kept = self._installed.store / (before.tag if before else "previous")
         for path in self.superseded():
             aside = kept / "replaced" / path.relative_to("/")
@@ -158,6 +140,7 @@ class Staging:
             was_replaced = release and origin <= release < self._target and (folder / "replaced").exists()
             if not self._is_newer(folder.name):
                 shutil.rmtree(folder / "staged" if was_replaced or folder == kept else folder, ignore_errors=True)
+        staged_archives.hand_back(self._installed)
 
 
 def channels(installed: Installation) -> dict[str, str]:

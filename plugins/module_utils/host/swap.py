@@ -6,7 +6,7 @@ import contextlib
 from pathlib import Path
 
 from ..rules.releases.versions import Version
-from . import drafts, packages, previous, system
+from . import drafts, packages, previous, runtime, system
 from .installation import DEFAULT_PREFIX, Installation
 from .staging import Staging
 
@@ -26,6 +26,7 @@ class Swap:
 
     def prepare(self) -> None:
         self.keep_old_files()
+        runtime.put_in_place(self._installed, self._target)
         try:
             for source, destination in self._files.items():
                 content = source.read_bytes()
@@ -54,4 +55,6 @@ class Swap:
             # Across filesystems it is left for the end of the run: a copy is slow, and may be cut off.
             with contextlib.suppress(OSError):
                 aside.parent.mkdir(parents=True, exist_ok=True)
+                # A rename onto another link of the same file would do nothing.
+                aside.unlink(missing_ok=True)
                 path.rename(aside)

@@ -141,12 +141,32 @@ def replace(path: Path, content: bytes, mode: int = 0o600) -> None:
     sync(path.parent)
 
 
-def sha256(path: Path, copy: Callable[[bytes], object] = len) -> str:
+def copy(source: Path, destination: Path) -> None:
+    replace(destination, source.read_bytes(), source.stat().st_mode & 0o777)
+
+
+def link_tree(source: Path, destination: Path) -> None:
+    """Links cost no space. The folder appears whole or not at all."""
+
+    def link(old: str, new: str) -> None:
+        try:
+            os.link(old, new)
+        except OSError:
+            copy(Path(old), Path(new))
+
+    if not destination.exists():
+        draft = destination.with_name(".evenkeel-draft")
+        shutil.rmtree(draft, ignore_errors=True)
+        shutil.copytree(source, draft, symlinks=True, copy_function=link)
+        draft.rename(destination)
+
+
+def sha256(path: Path, also: Callable[[bytes], object] = len) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as file:
         for block in iter(lambda: file.read(1 << 20), b""):
             digest.update(block)
-            copy(block)
+            also(block)
     return digest.hexdigest()
 
 

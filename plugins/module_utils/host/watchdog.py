@@ -8,7 +8,7 @@ import time
 from ..rules import durations
 from ..rules.findings import Failure, refuse
 from ..rules.hosts import services
-from . import errors, journal, restart_worker, reverts, start_progress, system, worker
+from . import errors, journal, restart_worker, reverts, staged_archives, start_progress, system, worker
 from .installation import Installation
 from .journal import Restart
 
@@ -47,7 +47,10 @@ class _Watch:
         unit, name, now = system.unit(self._installed.unit), self._installed.unit_file.stem, time.monotonic()
         state, (crashes, up_seconds) = unit["ActiveState"], system.crashes_and_uptime(unit)
         # systemd starts a service that crashes again, so one that is down has been stopped on purpose.
-        if (state in ("inactive", "failed") and not unit["Job"]) or up_seconds > STABLE_SECONDS:
+        if state in ("inactive", "failed") and not unit["Job"]:
+            raise _Over
+        if up_seconds > STABLE_SECONDS:
+            staged_archives.hand_back(self._installed)
             raise _Over
         if services.is_crash_loop(crashes, unit["SubState"]):
             return f"{name} crashed {crashes} times in a row."

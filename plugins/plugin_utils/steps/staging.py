@@ -11,7 +11,6 @@ from ...module_utils.rules.findings import Finding, refuse, waive, warning
 from ...module_utils.rules.hosts.hosts import Host
 from ...module_utils.rules.releases import artifacts, rpms
 from ...module_utils.rules.releases.routes import Hop
-from ...module_utils.rules.releases.versions import Version
 from ..ansible_internals import temporary_folder
 from ..releases.sources import Release, Source
 from ..task import Task
@@ -21,16 +20,28 @@ class NotDownloaded(Exception):
     """A host lacks a file that all were taken to have."""
 
 
-def _copy(task: Task, host: Host, target: Version, release: Release, channel: str) -> bool:
+def _will_run(task: Task, host: Host, hop: Hop) -> bool:
+    return host.is_server or host.node in hop.agents or not task.is_planned or hop == task.run.route[-1]
+
+
+def _copy(task: Task, host: Host, hop: Hop, release: Release) -> bool:
     """Copy only what the host lacks."""
+    target, will_run = hop.release, _will_run(task, host, hop)
     own = [name for name in release if artifacts.image_set_of(name) in host.image_sets]
     program = target.distribution.programs[host.architecture]
     own += rpms.choose(release, host.packages, target) if host.packages else [program]
     sums = {name: release[name][1] for name in own}
 
     def stage(uploads: str) -> operations.Answer:
-        run = task.lock_holder
-        return task.remote.call(operations.stage, target=target, sums=sums, run=run, channel=channel, uploads=uploads)
+        return task.remote.call(
+            operations.stage,
+            target=target,
+            sums=sums,
+            run=task.lock_holder,
+            channel=hop.channel,
+            uploads=uploads,
+            will_run=will_run,
+        )
 
     task.waiter.doing(
         "checking the staged files, and getting the RPMs" if host.packages else "checking the staged files"
@@ -45,15 +56,15 @@ def _copy(task: Task, host: Host, target: Version, release: Release, channel: st
     return bool(answer["changed"])
 
 
-def _pull(task: Task, host: Host, target: Version, release: Release, waivers: Collection[str]) -> bool:
-    name, published = artifacts.image_list(host.architecture, target), []
+def _pull(task: Task, host: Host, hop: Hop, release: Release, waivers: Collection[str]) -> bool:
+    name, published = artifacts.image_list(host.architecture, hop.release), []
     if name in release:
         published = Path(release[name][0]).read_text(encoding="utf-8-sig", errors="replace").split()
     else:
         problem = f"Without {name}, the add-ons' new images are not pulled beforehand."
         task.warn([warning("images-from-registry", host.node, problem)])
     task.waiter.doing("pulling the new images")
-    answer = task.remote.call(operations.pull, target=target, names=published)
+    answer = task.remote.call(operations.pull, target=hop.release, names=published, will_run=_will_run(task, host, hop))
     failures = waive((Finding(**each) for each in answer["failures"]), waivers)
     refuse(failures)
     task.warn(failures)
@@ -61,9 +72,9 @@ def _pull(task: Task, host: Host, target: Version, release: Release, waivers: Co
 
 
 def stage_host(task: Task, host: Host, hop: Hop, release: Release, waivers: Collection[str]) -> None:
-    task.changed |= _copy(task, host, hop.release, release, hop.channel)
+    task.changed |= _copy(task, host, hop, release)
     if host.pulls_images:
-        task.changed |= _pull(task, host, hop.release, release, waivers)
+        task.changed |= _pull(task, host, hop, release, waivers)
 
 
 def fetch_and_stage(task: Task, host: Host, hop: Hop, waivers: list[str], location: str, authority: str) -> None:

@@ -9,6 +9,7 @@ _BUILD = json.loads(pkgutil.get_data("engine", "build.json") or "")
 
 RELEASE: str = _BUILD["release"]
 FAULT: str = _BUILD["fault"]
+KUBERNETES = tuple(map(int, RELEASE[1:].partition("+")[0].split(".")))
 IS_K3S = "k3s" in RELEASE
 PROGRAM = "k3s" if IS_K3S else "rke2"
 SUPERVISOR_PORT = 9345

@@ -10,7 +10,7 @@ import string
 import time
 from collections.abc import Sequence
 
-from . import agent, control_plane, datastore, helm, images, manifests, network, payload, pki, supervisor
+from . import agent, control_plane, datastore, helm, images, manifests, network, payload, pki, runtime, supervisor
 from . import config as configuration
 from .build import FAULT, IS_K3S, PROGRAM, RELEASE, TAG
 from .config import Config
@@ -66,7 +66,7 @@ def run(role: str, words: Sequence[str]) -> None:
             (config.agent / "pod-manifests" / f"{pod}.yaml").unlink(missing_ok=True)
     else:
         credentials = supervisor.join(config)
-    programs = payload.programs() if IS_K3S else images.stage_runtime(config)
+    programs = payload.programs() if IS_K3S else runtime.stage(config)
     if config.has_apiserver and not IS_K3S:
         manifests.copy_files(config, programs.parent)
     if config.has_etcd:
@@ -76,6 +76,7 @@ def run(role: str, words: Sequence[str]) -> None:
     agent.start_containerd(config, programs)
     images.import_all(config, programs)
     agent.start_kubelet(config, programs, credentials)
+    images.collect_on_request(programs)
     if resets:
         control_plane.start_etcd(config)
         log("Managed etcd cluster membership has been reset, restart without --cluster-reset flag now.", "error")
