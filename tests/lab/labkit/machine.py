@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shlex
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from . import cgroups, network, processes
@@ -71,6 +72,23 @@ def cut_power(node: Node) -> None:
     os.kill(init, signal.SIGKILL)
     until(f"{node.name} to boot again", lambda: init_of(node) not in (None, init))
     network.set_link(node, "up")
+
+
+@contextlib.contextmanager
+def switched_off(node: Node) -> Iterator[None]:
+    init = until(f"{node.name} to boot", lambda: init_of(node))
+    # While its parent is stopped, nothing boots the node again.
+    parent = int(Path(f"/proc/{init}/stat").read_text().rpartition(")")[2].split()[1])
+    os.kill(parent, signal.SIGSTOP)
+    os.kill(init, signal.SIGKILL)
+    # As in a shutdown, its peers hear that its connections have ended.
+    until("its sshd to end", lambda: not any(x.node == node.name and "sshd" in x.program for x in processes.scan()))
+    network.set_link(node, "down")
+    try:
+        yield
+    finally:
+        os.kill(parent, signal.SIGCONT)
+        network.set_link(node, "up")
 
 
 def ssh_command(node: Node) -> list[str]:

@@ -130,6 +130,10 @@ def coredns() -> Path:
     return _from_conda("coredns", "1.8.4", ["coredns"]) / "coredns"
 
 
+def prometheus() -> Path:
+    return _from_conda("prometheus", "2.34.0", ["prometheus"]) / "prometheus"
+
+
 def helm() -> Path:
     return _from_conda("kubernetes-helm", "3.17.3", ["helm"]) / "helm"
 

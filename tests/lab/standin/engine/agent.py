@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import socket
 import subprocess
 import threading
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,7 @@ from typing import Any
 from . import images, payload, pki
 from .build import FAULT, IS_K3S, PAUSE_IMAGE, PROGRAM, RELEASE
 from .config import Config
-from .support import fatal, request, tls_client, until, write
+from .support import fatal, log, request, tls_client, until, write
 
 API = "https://127.0.0.1:6443"
 # runc and the kubelet must agree, and under cgroup v2 systemd would undo what they write behind its back.
@@ -22,15 +24,32 @@ SYSTEMD_CGROUPS = Path("/sys/fs/cgroup/cgroup.controllers").exists()
 
 
 def supervise(programs: Path, command: list[str], log_file: Path) -> None:
-    """In K3s these are parts of the one process, so they end with it."""
+    """In K3s these are parts of the one process, so they end with it. RKE2 starts its kubelet again and again."""
     command, name = ["setpriv", "--pdeathsig=KILL", *command] if IS_K3S else command, command[0]
     # With NOTIFY_SOCKET, containerd would signal READY on the unit's behalf.
     environment = {key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"}
     environment["PATH"] = f"{programs}:{environment['PATH']}"
     log_file.parent.mkdir(parents=True, exist_ok=True)
-    with log_file.open("ab") as output:
-        child = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
-    threading.Thread(target=lambda: fatal(f"{name} exited: exit status {child.wait()}"), daemon=True).start()
+
+    def start() -> subprocess.Popen[bytes]:
+        with log_file.open("ab") as output:
+            return subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+
+    def watch(child: subprocess.Popen[bytes]) -> None:
+        while name == "kubelet" and not IS_K3S:
+            log(f"Kubelet exited: exit status {child.wait()}", "error")
+            time.sleep(5)
+            child = start()
+        status = child.wait()
+        fatal(f"{name} exited: exit status {status}: {log_file.read_text(errors='replace')[-300:]}")
+
+    threading.Thread(target=watch, args=[start()], daemon=True).start()
+
+
+def _file_hash(folder: Path) -> str:
+    """With this in its manifest, a static pod is replaced when its certificates have changed."""
+    files = sorted([*folder.glob("tls/**/*.crt"), *folder.glob("kubeconfig")])
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
 def launch(
@@ -38,6 +57,7 @@ def launch(
 ) -> None:
     """Run a Kubernetes component that reads this folder: in RKE2 as a static pod, in K3s as part of the service."""
     arguments = [f"--{key}={value}" for key, value in flags.items()]
+    arguments += config.arguments(name) if name != "etcd" else []
     if IS_K3S:
         supervise(payload.programs(), [name, *arguments], config.agent / f"logs/{name}.log")
         return
@@ -46,6 +66,7 @@ def launch(
         "image": image,
         "command": [name],
         "args": arguments,
+        "env": [{"name": "FILE_HASH", "value": _file_hash(folder)}],
         "securityContext": {"privileged": privileged},
         "volumeMounts": [{"name": "files", "mountPath": str(folder)}],
     }
@@ -135,6 +156,7 @@ def start_kubelet(config: Config, programs: Path, credentials: dict[str, Any]) -
         f"--node-ip={config.address}",
         f"--node-labels=node.kubernetes.io/instance-type={PROGRAM}",
         *(f"--register-with-taints={taint}" for taint in config.values.get("node-taint", ())),
+        *config.arguments("kubelet"),
     ]
     supervise(programs, command, agent / "logs/kubelet.log")
 

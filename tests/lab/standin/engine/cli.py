@@ -21,5 +21,9 @@ def main() -> None:
         if payload.is_packed():
             payload.unpack_and_run(config.load(words[0], words[1:]).data, words)
         service.run(words[0], words[1:])
+    elif words[:2] == ["certificate", "rotate"]:
+        from . import config, pki  # noqa: PLC0415 (--version must stay quick)
+
+        pki.rotate(config.load("server", words[2:]).data)
     else:
         sys.exit(f"No help topic for {' '.join(words)!r}")

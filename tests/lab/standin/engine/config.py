@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 import os
 import socket
 from collections.abc import Sequence
@@ -12,7 +13,9 @@ from typing import Any
 import yaml
 
 from .build import IS_K3S, PROGRAM
+from .support import fatal
 
+SWITCHES = ("debug", "selinux", "protect-kernel-defaults", "with-node-id")
 VARIABLES = {"URL": "server", "TOKEN": "token", "NODE_NAME": "node-name", "DATASTORE_ENDPOINT": "datastore-endpoint"}
 
 
@@ -48,7 +51,11 @@ class Config:
     def mirror(self) -> str:
         """The endpoint that registries.yaml gives for docker.io."""
         path = Path(f"/etc/rancher/{PROGRAM}/registries.yaml")
-        return str(yaml.safe_load(path.read_bytes())["mirrors"]["docker.io"]["endpoint"][0]) if path.exists() else ""
+        return str(_read(path).get("mirrors", {}).get("docker.io", {}).get("endpoint", [""])[0])
+
+    def arguments(self, component: str) -> list[str]:
+        """What `kubelet-arg` and the like add to a component's flags."""
+        return [f"--{str(each).lstrip('-')}" for each in _as_list(self.values.get(f"{component}-arg", []))]
 
     @property
     def agent(self) -> Path:
@@ -77,6 +84,32 @@ def _own_address() -> str:
         return str(probe.getsockname()[0])
 
 
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        content = (yaml.safe_load(path.read_bytes()) if path.exists() else None) or {}
+    except yaml.YAMLError as error:
+        fatal(f"yaml: {getattr(error, 'problem', error)}")
+    if not isinstance(content, dict):
+        fatal("yaml: unmarshal errors: cannot unmarshal into yaml.MapSlice")
+    return content
+
+
+def check(config: Config) -> None:
+    """End the start where upstream's would, before anything runs."""
+    values = config.values
+    if config.role == "agent" and not (values.get("server") and values.get("token")):
+        fatal("--server and --token are required")
+    for key in [key for key in SWITCHES if str(values.get(key, True)).lower() not in ("true", "false", "1", "0")]:
+        fatal(f'invalid boolean value "{values[key]}" for -{key}: parse error')
+    for key in ("cluster-cidr", "service-cidr") if config.role == "server" else ():
+        for each in str(values.get(key, "10.0.0.0/8")).split(","):
+            try:
+                ipaddress.ip_network(each, strict=False)
+            except ValueError:
+                fatal(f"invalid {key} {each}")
+    _read(Path(f"/etc/rancher/{PROGRAM}/registries.yaml"))
+
+
 def load(role: str, words: Sequence[str]) -> Config:
     flags = _flags(words)
     default = os.environ.get(f"{PROGRAM.upper()}_CONFIG_FILE", f"/etc/rancher/{PROGRAM}/config.yaml")
@@ -84,7 +117,7 @@ def load(role: str, words: Sequence[str]) -> Config:
     names = {f"{PROGRAM.upper()}_{name}": key for name, key in VARIABLES.items()}
     values: dict[str, Any] = {key: os.environ[name] for name, key in names.items() if name in os.environ}
     for path in [main, *sorted(p for p in Path(f"{main}.d").glob("*") if p.suffix in (".yaml", ".yml"))]:
-        for key, value in (yaml.safe_load(path.read_bytes()) or {}).items() if path.exists() else ():
+        for key, value in _read(path).items():
             if key.endswith("+"):
                 values[key[:-1]] = _as_list(values.get(key[:-1], [])) + _as_list(value)
             else:

@@ -66,6 +66,9 @@ def _flags(config: Config, endpoint: str) -> dict[str, dict[str, Any]]:
     tls, cred = config.tls, config.data / "server/cred"
     files = {"etcd-cafile": "server-ca.crt", "etcd-certfile": "client.crt", "etcd-keyfile": "client.key"}
     etcd_tls = {flag: tls / "etcd" / name for flag, name in files.items()}
+    # With SQLite there is no other server, so upstream holds no election.
+    is_shared = config.has_etcd or any(map(config.values.get, ("datastore-endpoint", "disable-etcd")))
+    election = {"leader-elect": json.dumps(is_shared)}
     return {
         "kube-apiserver": {
             "advertise-address": config.address,
@@ -92,8 +95,9 @@ def _flags(config: Config, endpoint: str) -> dict[str, dict[str, Any]]:
             "root-ca-file": tls / "server-ca.crt",
             "service-account-private-key-file": tls / "service.key",
             "use-service-account-credentials": "true",
+            **election,
         },
-        "kube-scheduler": {"kubeconfig": cred / "scheduler.kubeconfig", "bind-address": "127.0.0.1"},
+        "kube-scheduler": {"kubeconfig": cred / "scheduler.kubeconfig", "bind-address": "127.0.0.1", **election},
     }
 
 

@@ -53,6 +53,7 @@ def _end(*_: object) -> None:
 def run(role: str, words: Sequence[str]) -> None:
     signal.signal(signal.SIGTERM, _end)
     config = configuration.load(role, words)
+    configuration.check(config)
     log(f"Starting {PROGRAM} {role} {RELEASE}")
     stuck = FAULT == "never-ready" or (FAULT == "stale-sandbox" and control_plane.runs("etcd"))
     resets = config.values.get("cluster-reset")

@@ -52,7 +52,7 @@ def serve(config: Config) -> None:
             self.wfile.write(json.dumps(answer).encode())
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(config.tls / "serving-kube-apiserver.crt", config.tls / "serving-kube-apiserver.key")
+    context.load_cert_chain(config.tls / "dynamic-cert.crt", config.tls / "dynamic-cert.key")
     server = http.server.ThreadingHTTPServer(("", SUPERVISOR_PORT), Handler)
     server.socket = context.wrap_socket(server.socket, server_side=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
