@@ -25,11 +25,15 @@ build_ignore:
   - "tests/[!c]*"
   - tests/conftest.py
   - tests/cores
+  - bring_back.yml
+  - configure.yml
   - fetch.yml
   - preflight.yml
   - reboot.yml
   - rollback.yml
+  - rotate_certificates.yml
   - stage.yml
   - status.yml
+  - take_out.yml
   - upgrade.yml
   - verify.yml

@@ -6,6 +6,7 @@ action_groups:
     - node_cordon
     - node_drain
     - node_release
+    - node_restart
     - swap_rke2_binary
     - wait_node_ready
     - wait_volumes_healthy

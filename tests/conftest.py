@@ -8,4 +8,4 @@ os.environ["ANSIBLE_COLLECTIONS_PATH"] = str(Path(__file__).resolve().parents[1]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
-pytest.register_assert_rewrite("helpers")
+pytest.register_assert_rewrite("helpers", "scenarios.weekly_jobs")

@@ -18,6 +18,8 @@
         survey_enabled: "{{ 'survey' in item }}"
         survey_spec: "{{ lookup('ansible.builtin.file', 'surveys/' ~ item.survey ~ '.yml') | from_yaml if 'survey' in item else omit }}"
         ask_limit_on_launch: true
+        ask_job_type_on_launch: true
+        ask_diff_mode_on_launch: true
         job_slice_count: 1
         timeout: 0
       loop: "{{ awx_job_templates }}"

@@ -14,6 +14,11 @@ awx_job_templates:
   # It has no survey, so that a schedule can run it as a drift check. The workflow gives it the release.
   - {name: Evenkeel verify, playbook: verify.yml}
   - {name: Evenkeel reboot, playbook: reboot.yml, survey: reboot}
+  # Set evenkeel_config_dir in the inventory, to a folder of this project.
+  - {name: Evenkeel configure, playbook: roll_out_config.yml}
+  - {name: Evenkeel rotate certificates, playbook: rotate_certificates.yml}
+  - {name: Evenkeel take out, playbook: take_out.yml, survey: take_out}
+  - {name: Evenkeel bring back, playbook: bring_back.yml, survey: bring_back}
   - {name: Evenkeel status, playbook: status.yml}
 
 awx_workflow:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from ..module_utils.rules.findings import Trouble, blockers
-from ..module_utils.rules.plans import final_check, plans
+from ..module_utils.rules.findings import Trouble, blockers, refuse, waive
+from ..module_utils.rules.hosts import host_checks
+from ..module_utils.rules.plans import final_check, plans, rotations
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.steps import addons, survey
 from ..plugin_utils.task import Task
@@ -14,6 +15,9 @@ SETTLING_SECONDS = 30
 def audit(task: Task) -> Result:
     """The task's host is a server."""
     run, chosen, task.waiter.subject = task.run, task.run.settings, "cluster"
+    # With these, the API may be down.
+    cut_off = [host for host in run.hosts() if host.is_server and rotations.has_expired(host)]
+    refuse(waive((each for host in cut_off for each in host_checks.expired(host)), chosen.waivers))
     seen = task.waiter.until("reading the cluster", lambda: survey.read(task))
     with run.plan.edit() as plan:
         plan.entries = final_check.as_plan(seen)

@@ -13,6 +13,7 @@ from ..module_utils.rules.inputs import inventories, reboot_modes, settings
 from ..module_utils.rules.inputs.gates import Gate
 from ..module_utils.rules.inputs.settings import Settings
 from ..module_utils.rules.plans import job_kinds, rollbacks
+from ..module_utils.rules.plans.job_kinds import JobKind
 from ..plugin_utils import connecting, failures
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.ansible_internals import command_line, plain
@@ -45,6 +46,13 @@ def _without_effect(task: Task, raw: Mapping[str, Any]) -> list[Finding]:
     return found + tags.skipped_in_vain(lambda tag: tag not in unused)
 
 
+def _misplaced(kind: JobKind, given: Mapping[str, object]) -> list[Finding]:
+    """An inventory serves every playbook. But whoever names a node expects the others to be left alone."""
+    typed = [name for name in job_kinds.PARTICULAR if settings.PREFIX + name in command_line().extra_vars]
+    named = [name for name in dict.fromkeys([*typed, "node"]) if str(given.get(name) or "").strip("[] ")]
+    return [settings.without_effect(name, kind.name) for name in named if name not in (*kind.needs, *kind.uses)]
+
+
 def _read(task: Task, given: Mapping[str, object], raw: Mapping[str, Any]) -> Settings:
     odd = _without_effect(task, raw)
     task.warn([each for each in odd if not each.blocks])
@@ -58,6 +66,8 @@ def _read(task: Task, given: Mapping[str, object], raw: Mapping[str, Any]) -> Se
             found = [replace(x, remedy=x.remedy + hint) if x.object == "evenkeel_version" else x for x in found]
         raise Failure(*(each for each in odd if each.blocks), *found) from None
     refuse(waive(odd, chosen.waivers))
+    refuse(_misplaced(task.run.kind, given))
+    refuse(settings.missing(name) for name in task.run.kind.needs if not getattr(chosen, name))
     return chosen
 
 
@@ -79,11 +89,13 @@ def _check_values(task: Task, chosen: Settings) -> None:
     hook_files.check(task, chosen)
     connecting.require_libraries()
     web.authority_file(chosen.artifacts_ca)
+    for gate in chosen.gates:
+        web.authority_file(gate["ca"], "The `ca` of a gate")
     gate_queries.validate(Gate(**each) for each in chosen.gates)
     if chosen.backup_dir and kind.upgrades and not task.check_mode:
         with task.run.setup.edit() as setup:
             setup.backup_dir = report_files.writable_folder("evenkeel_backup_dir", chosen.backup_dir, 0o700)
-    if kind.keeps_release and chosen.reboot == reboot_modes.NEVER:
+    if kind.reboots and chosen.reboot == reboot_modes.NEVER:
         problem = "evenkeel_reboot is never, which leaves a rolling reboot nothing to do."
         remedy = "set it to always, if-required or restart-only."
         raise Failure(Finding("bad-input", "evenkeel_reboot", problem, remedy))

@@ -9,8 +9,10 @@ from ..module_utils.cluster import pods
 from ..module_utils.rules.drains import pods as pod_rules
 from ..module_utils.rules.drains.pods import DrainOptions
 from ..module_utils.rules.findings import Trouble
+from ..module_utils.rules.hosts.hosts import Host
 from ..module_utils.rules.plans import locks, node_states
 from ..plugin_utils.actions import Result, action
+from ..plugin_utils.state.run import Run
 from ..plugin_utils.steps import claims, cordon, diagnostics, interruptions
 from ..plugin_utils.task import Task
 
@@ -41,6 +43,10 @@ def _secure_claimed_node(task: Task, name: str, cause: str) -> None:
         cordon.close_broken_node(task, name, cause)
 
 
+def _can_revert_unclaimed(run: Run, host: Host) -> bool:
+    return (run.kind.upgrades and not host.round) or run.kind.configures
+
+
 def diagnose(task: Task) -> Result:
     run, host, recorded = task.run, task.run.host(task.remote.name), task.run.failures.read()
     name, state, undo = host.node, run.node(host.node), ""
@@ -48,9 +54,9 @@ def diagnose(task: Task) -> Result:
     cause = next((each for each in reversed(recorded) if each.host == host.name), recorded[0]).findings[0].id
     if state.is_claimed:
         _secure_claimed_node(task, name, cause)
-        can_revert = run.kind.upgrades and cause in node_states.BROKEN and _is_empty(task)
+        can_revert = (run.kind.upgrades or run.kind.configures) and cause in node_states.BROKEN and _is_empty(task)
         undo = node_states.what_to_undo(state, cause, can_revert=can_revert)
-    elif state.may_have_changed and cause in node_states.BROKEN and run.kind.upgrades and not host.round:
+    elif state.may_have_changed and cause in node_states.BROKEN and _can_revert_unclaimed(run, host):
         # This is the server that the API waits for, and so it has no claim.
         undo = node_states.REVERT
     with run.edit_node(name) as edited:

@@ -10,7 +10,9 @@ from functools import partial
 from ..module_utils.rules.findings import Failure, Finding, NotYet, Trouble, hold, refuse, waive, warning
 from ..module_utils.rules.hosts import etcd, services
 from ..module_utils.rules.hosts.hosts import Host
+from ..module_utils.rules.hosts.inspections import NEAR_EXPIRY_DAYS, Inspection
 from ..module_utils.rules.inputs import reboot_modes, settings
+from ..module_utils.rules.plans import rotations
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.steps import hook_files, variables
 from ..plugin_utils.task import Task
@@ -28,6 +30,13 @@ def _require_settled(host: Host) -> None:
         raise NotYet(Finding(services.NOT_STARTED, host.node, f"{host.not_up}."))
 
 
+def _earlier_inspection(task: Task) -> Inspection:
+    """A restart should have renewed the certificates that were near their end."""
+    found = task.run.host(task.remote.name).inspection
+    was_near = min(found.certificates.values(), default=NEAR_EXPIRY_DAYS) < NEAR_EXPIRY_DAYS
+    return replace(found, certificates=task.remote.certificates()) if was_near else found
+
+
 def _read_host(task: Task) -> None:
     """A boot, an election or a static pod's restart passes. Whatever lasts is for the preflight to judge."""
     run, setup, remote = task.run, task.run.setup.read(), task.remote
@@ -37,20 +46,23 @@ def _read_host(task: Task) -> None:
         try:
             host = remote.facts() if run.entries else remote.inspect(asks_os=reboot == reboot_modes.IF_REQUIRED)
         except Trouble as trouble:
-            waits = may_be_booting and trouble.findings[0].id == "host-unreachable"
+            is_off = not run.kind.brings_back and remote.name in run.taken_out
+            waits = may_be_booting and trouble.findings[0].id == "host-unreachable" and not is_off
             raise (NotYet if waits else Failure)(*trouble.findings) from None
         if run.entries:
-            host = replace(host, inspection=run.host(remote.name).inspection)
+            host = replace(host, inspection=_earlier_inspection(task))
         run.remember(host)
         return host
 
     # A run that was killed may have left it rebooting.
-    may_be_booting = reboot in reboot_modes.REBOOTING and remote.name not in setup.uncertain
+    may_be_booting = (reboot in reboot_modes.REBOOTING or run.kind.brings_back) and remote.name not in setup.uncertain
     first = task.waiter.until("reading the host", partial(read, may_be_booting=may_be_booting), BOOTING_SECONDS)
     if first.has_apiserver:
         with run.host_state(first.name).edit() as state:
             state.login = remote.login()
     if first.restart_unfinished or first.rolls_back or run.kind.only_shows or run.kind.restores_backup:
+        return
+    if rotations.has_expired(first):
         return
     looks = itertools.chain([first], iter(read, None))
     patience = BOOTING_SECONDS if first.service_state == "activating" or first.crashing else SETTLING_SECONDS

@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..module_utils.cluster import nodes, software
-from ..module_utils.rules.findings import Finding, Trouble, blockers, refuse
-from ..module_utils.rules.plans import hops, plans, preflight, reboots
+from ..module_utils.rules.findings import Finding, Trouble, blockers, hold, refuse
+from ..module_utils.rules.plans import configurations, hops, plans, preflight, reboots, repairs
+from ..module_utils.rules.plans import nodes as node_rules
+from ..module_utils.rules.plans.job_kinds import JobKind
 from ..module_utils.rules.plans.locks import Lock
 from ..module_utils.rules.plans.plans import Entry, Survey
+from ..module_utils.rules.plans.reboots import RollingReboot
 from ..module_utils.rules.reports import reports
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.state.run import Run
@@ -28,24 +31,45 @@ from ..plugin_utils.task import Task
 from ..plugin_utils.waiting import say
 
 
+def _await_renewed(task: Task) -> None:
+    names = {task.run.host(name).node for name in task.run.plan.read().expired}
+
+    def look() -> None:
+        hold(node_rules.not_ready(node) for node in nodes.every(task.api) if node.name in names)
+
+    if names:
+        task.waiter.until("waiting for the renewed nodes", look, task.run.settings.start_timeout)
+
+
+def _entries(kind: JobKind, seen: Survey, rolling: RollingReboot | None) -> list[Entry]:
+    if rolling:
+        return reboots.make(seen, rolling)
+    if kind.configures:
+        return configurations.make(seen)
+    return repairs.make(seen, takes_out=kind.takes_out) if kind.keeps_release else plans.make(seen)
+
+
 def _read_cluster(task: Task) -> tuple[Survey, list[Entry], list[Finding]]:
-    run = task.run
-    foreseen = {name: run.host_state(name).read().start_findings for name in run.setup.read().selected}
+    run, states = task.run, {name: task.run.host_state(name).read() for name in task.run.setup.read().selected}
+    foreseen = {name: state.start_findings for name, state in states.items()}
+    hooks = {name: state.hooks for name, state in states.items()}
+    differences = {name: state.difference for name, state in states.items() if state.difference}
 
     def look() -> tuple[Survey, list[Entry], list[Finding]]:
         seen = replace(survey.read(task), settings=run.settings, route=run.route, starts=foreseen)
-        seen = replace(seen, leaders=nodes.leaders(task.api))
-        rolling = rolling_reboot.choose(task) if run.kind.keeps_release else None
-        entries = reboots.make(seen, rolling[1]) if rolling else plans.make(seen)
+        seen = replace(seen, leaders=nodes.leaders(task.api), hooks=hooks, differences=differences)
+        earlier, rolling = rolling_reboot.choose(task) if run.kind.record else (None, None)
+        entries = _entries(run.kind, seen, rolling)
         storage = volumes.detect(task)
         seen = survey.with_workloads(task, seen, [entry.node for entry in entries if entry.restarts])
-        if rolling:
-            return seen, entries, preflight.check_reboot(seen, entries, *rolling) + storage
+        if run.kind.keeps_release:
+            return seen, entries, preflight.check_same_release(seen, entries, run.kind, earlier, rolling) + storage
         if any(entry.due for entry in entries):
             seen = replace(seen, software=software.versions(task.api, run.plan.read().longhorn))
         return seen, entries, preflight.check(seen, entries, only_stages=run.kind.only_stages) + storage
 
     try:
+        _await_renewed(task)
         locking.detect_other_run(task)
         return task.waiter.until("reading the cluster", look)
     except Trouble as trouble:
@@ -59,6 +83,7 @@ def _needs_lock(run: Run, seen: Survey, entries: Sequence[Entry]) -> bool:
     if run.kind.only_stages:
         return any(entry.staged for entry in entries)
     is_untidy = run.kind.upgrades and any(host.is_untidy(seen.settings.target) for host in seen.hosts)
+    is_untidy |= bool(run.exposed_files)
     return seen.lock != Lock() or is_untidy or any(entry.due or entry.staged for entry in entries)
 
 

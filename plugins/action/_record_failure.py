@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..module_utils.rules.findings import Finding
@@ -10,6 +11,8 @@ from ..module_utils.rules.inputs.settings import PREFIX
 from ..plugin_utils import failures
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.ansible_internals import is_censored
+from ..plugin_utils.state.records import FailedStep
+from ..plugin_utils.state.run import Run
 from ..plugin_utils.steps import hooks
 from ..plugin_utils.task import Task
 
@@ -29,6 +32,13 @@ def _message(result: Mapping[str, Any], failed_task: Mapping[str, Any]) -> str:
     return "; ".join(str(each["msg"])[:LONGEST_MESSAGE] for each in _failed_parts(result) if each.get("msg"))
 
 
+def _with_reason(run: Run, failure: FailedStep) -> FailedStep:
+    """A host that cannot be read may be out for repair. The servers have been read by now, and know that."""
+    is_unread = failure.step == "discovery" and not run.kind.brings_back
+    out = run.taken_out.get(failure.host) if is_unread else None
+    return replace(failure, findings=[out.finding()]) if out else failure
+
+
 def record(task: Task) -> Result:
     """Ansible may bring a host here for another host's failure, with no result or with one from earlier."""
     run, host = task.run, task.remote.name
@@ -43,7 +53,7 @@ def record(task: Task) -> Result:
         problem = f"{f'The task {name!r}' if name and not is_stale else 'A task'} of {PREFIX}hook_{hook.moment} failed"
         hooks.fail(run, host, hook, f"{problem}: {message}" if message else f"{problem}.", "fix the cause or the hook")
     elif raised:
-        run.failures.add(*raised)
+        run.failures.add(*(_with_reason(run, each) for each in raised))
     elif (result and not is_stale) or (entry and run.node(entry.node).has_slot and not run.failed):
         finding = Finding("task-failed", host, message or "A task failed; see the output above.")
         run.failures.add(failures.of(host, entry.node if entry else host, "a task", finding))

@@ -8,7 +8,7 @@ from ..module_utils.cluster import lock, nodes, rolling_reboots, stopped_vms, wo
 from ..module_utils.cluster.api import now
 from ..module_utils.rules.findings import RERUN, Finding, hold
 from ..module_utils.rules.hosts import services
-from ..module_utils.rules.plans import plans
+from ..module_utils.rules.plans import plans, reboots
 from ..module_utils.rules.plans.locks import Lock
 from ..module_utils.rules.releases.versions import Version
 from ..plugin_utils.actions import Result, action
@@ -44,12 +44,13 @@ def recover(task: Task) -> Result:
     task.keep_lock(check_now=False)
     _await_nodes(task)
     for node in task.waiter.until("reading the Nodes", lambda: nodes.every(task.api)):
-        if node.marked:
+        if node.marked and not node.taken_out:
             task.waiter.until("uncordoning", partial(nodes.uncordon, task.api, node.name, run.id))
             cordon.restore_vms(task, node.name, task.settings.workload_timeout)
             task.waiter.until("clearing the Node", partial(stopped_vms.forget, task.api, node.name, run.id))
             task.waiter.until("clearing the Node", partial(workloads.forget, task.api, node.name))
-    task.waiter.until("closing any rolling reboot", partial(rolling_reboots.close, task.api))
+    for name in (reboots.NAME, reboots.ROTATION):
+        task.waiter.until("closing any rolling reboot", partial(rolling_reboots.close, task.api, name))
     with run.outcome.edit() as outcome:
         outcome.is_verified = outcome.addons_may_roll = True
     return {"changed": True}

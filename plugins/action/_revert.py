@@ -1,4 +1,4 @@
-"""Starts a node's old release again, if its host finds that safe."""
+"""Starts a node's old release or configuration again, if its host finds that safe."""
 
 from __future__ import annotations
 
@@ -33,13 +33,14 @@ def revert(task: Task) -> Result:
     task.renew_lock()
     diagnostics.save_logs(task)
     try:
-        release = restart.revert(task, host, run.hop.release, task.settings.start_timeout)
+        given_up = Version.parse(host.settled) if run.kind.keeps_release else run.hop.release
+        release, old = restart.revert(task, host, given_up, task.settings.start_timeout)
     except Trouble as trouble:
         with run.edit_node(host.node) as state:
             state.why_not_reverted = restart.why_not_reverted(trouble)
         return {}
     with run.edit_node(host.node) as state:
-        state.reverted_to = str(release)
+        state.reverted_to = old
     if not state.is_claimed:
         _claim_now(task, host, release)
     return {"changed": True, "reverted": True}

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from ..module_utils.rules.findings import Finding, hold, refuse
-from ..module_utils.rules.plans import final_check, plans
+from ..module_utils.rules.findings import Finding, hold, refuse, waive
+from ..module_utils.rules.hosts import host_checks
+from ..module_utils.rules.plans import final_check, plans, rotations
 from ..module_utils.rules.releases import routes
 from ..module_utils.rules.releases.versions import Version
 from ..plugin_utils.actions import Result, action
@@ -35,13 +36,26 @@ def _refuse_missed_nodes(run: Run) -> None:
     )
 
 
+def _check_certificates(task: Task) -> None:
+    run, restarted = task.run, task.run.nodes_where(lambda state: state.is_finished and state.restart)
+    hosts = [host for host in run.hosts() if host.node in restarted and not run.kind.brings_back]
+    found = waive((each for host in hosts for each in host_checks.not_renewed(host)), run.settings.waivers)
+    task.warn([each for each in found if not each.blocks])
+    # An earlier run may have done the servers.
+    done = {entry.node for entry in run.entries if entry.action != plans.LEAVE} if run.kind.rotates else set()
+    run.findings.add(*(rotations.outdated_kubeconfigs(x) for x in run.hosts() if x.is_server and x.node in done))
+    refuse(found)
+
+
 def verify(task: Task) -> Result:
     run, task.waiter.subject = task.run, "cluster"
     task.keep_lock(check_now=True)
     _refuse_missed_nodes(run)
     task.waiter.until("checking every node", lambda: hold(final_check.check(survey.read(task), run.entries)))
+    _check_certificates(task)
     # Until every server is done, the add-ons may still roll, and the baseline is needed to judge them.
-    if run.kind.keeps_release or run.outcome.read().addons_are_proven:
+    # A node that is taken out is held to it when it comes back.
+    if (run.kind.keeps_release and not run.kind.takes_out) or run.outcome.read().addons_are_proven:
         baseline.close(task)
     with run.outcome.edit() as outcome:
         outcome.is_verified = True

@@ -70,6 +70,11 @@ def write(task: Task) -> Result:
     if not (run.halted or run.outcome.read().is_verified or run.kind.only_shows or run.kind.only_stages):
         finding = Finding("not-verified", "cluster", "The final check did not run.")
         run.failures.add(failures.of(task.remote.name, "cluster", "report", finding))
+    # Whoever sees this playbook succeed switches the host off.
+    if run.kind.takes_out and _status(task) == reports.PAUSED:
+        problem = f"{run.settings.node} was not taken out, as {run.plan.read().pause_reason}."
+        finding = Finding("not-taken-out", run.settings.node, problem, "to take it out now, add -e evenkeel_window=.")
+        run.failures.add(failures.of(task.remote.name, "cluster", "plan", finding))
     if run.entries and folder:
         with contextlib.suppress(Trouble):
             live = task.waiter.until("reading the Nodes", lambda: nodes.every(task.api), API_SECONDS)

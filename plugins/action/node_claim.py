@@ -9,7 +9,7 @@ from functools import partial
 from ..module_utils.cluster import lock, nodes, workloads
 from ..module_utils.host import operations
 from ..module_utils.rules.drains.pods import listing
-from ..module_utils.rules.findings import Failure, Finding, Trouble, refuse
+from ..module_utils.rules.findings import Failure, Finding, Trouble, refuse, waive
 from ..module_utils.rules.hosts.hosts import Host
 from ..module_utils.rules.inputs import settings
 from ..module_utils.rules.inputs.gates import BEFORE
@@ -23,6 +23,7 @@ from ..plugin_utils.actions import Result, action
 from ..plugin_utils.state.run import Run
 from ..plugin_utils.steps import (
     claims,
+    configuring,
     cordon,
     gates,
     hook_files,
@@ -43,11 +44,11 @@ IN_ORDER = "take the play's hosts from the lookup evenkeel.cluster.planned_hosts
 def _pass_gates(task: Task) -> None:
     run, entry, chosen, host = task.run, task.entry, task.settings, task.run.host(task.remote.name)
     if entry.role == "server" and entry.restarts:
-        ask_etcd = partial(task.remote.call, operations.etcd_gate)
-        task.waiter.until("waiting until etcd can spare it", ask_etcd, chosen.gate_timeout)
+        claims.await_etcd(task)
     with run.edit_node(entry.node) as state:
-        was_patched = entry.unfinished and bool(chosen.hook_patch)
-        state.may_have_changed = host.restart_unfinished or entry.action == plans.FINISH or was_patched
+        # An earlier run may have patched it, or someone may have begun to repair it.
+        may_be_altered = entry.unfinished and bool(chosen.hook_patch or run.kind.takes_out or run.kind.brings_back)
+        state.may_have_changed = host.restart_unfinished or entry.action == plans.FINISH or may_be_altered
         state.is_claimed = True
     claims.claim(task)
     # An unfinished node is itself what the volumes and the user's gates would wait for.
@@ -56,7 +57,9 @@ def _pass_gates(task: Task) -> None:
             volumes.await_spare(task, entry.node)
         gates.pass_gates(task, entry.node, BEFORE)
         claims.claim(task)
-    if entry.restarts and (release := Version.find(entry.release or run.release)):
+    if entry.restarts and run.kind.configures:
+        refuse(waive(configuring.judge(task, configuring.read(task, host, chosen.config_dir)), chosen.waivers))
+    elif entry.restarts and not run.kind.takes_out and (release := Version.find(entry.release or run.release)):
         starts.require_startable(task, host, release, chosen.waivers, chosen.reboot)
 
 
@@ -132,6 +135,7 @@ def _claim_in_a_run(task: Task) -> Result:
     due = [each.node for each in run.entries if each.due]
     place = f"Node {due.index(entry.node) + 1} of {len(due)}"
     goal = f"from {entry.before} to {release}" if entry.action == plans.UPGRADE else f"{entry.action} on {release}"
+    goal = "bring back" if run.kind.brings_back else goal
     if len(run.route) > 1:
         goal += f" (hop {run.setup.read().hop + 1} of {len(run.route)})"
     if not run.starts_no_node:
@@ -150,7 +154,12 @@ def _claim_in_a_run(task: Task) -> Result:
     return {
         **result,
         "version": release,
-        "restart": entry.restarts,
+        "cordon": entry.restarts,
+        "restart": entry.restarts and not run.kind.takes_out,
+        "swap": run.kind.upgrades or run.kind.reboots,
+        "config_dir": chosen.config_dir,
+        "rotate_certificates": run.kind.rotates,
+        "reason": chosen.reason,
         "drain": entry.restarts and not chosen.keep_pods,
         "soak": bool(chosen.soak) and not pacing.is_last(run, entry.node),
         "hooks": [moment for moment in settings.NODE_HOOKS if chosen.hook(moment)],
@@ -160,6 +169,7 @@ def _claim_in_a_run(task: Task) -> Result:
 def _plan_alone(task: Task, host: Host) -> None:
     """Nobody else can finish a node once this holds the lock, so there is no waiting for that."""
     node, held, live = nodes.read(nodes.fetch(task.api, host.node)), lock.read(task.api), nodes.every(task.api)
+    refuse(each.taken_out.finding() for each in live if each.taken_out)
     unfinished = {*node_rules.unrecovered(held.out, live), *(each.name for each in live if each.marked)}
     if unfinished and held.target:
         raise Failure(reboots.upgrade_unfinished(min(unfinished)))

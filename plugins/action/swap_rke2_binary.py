@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from ..module_utils.rules.findings import Failure, Trouble, refuse
-from ..module_utils.rules.hosts import services
+from ..module_utils.rules.findings import refuse
 from ..module_utils.rules.hosts.hosts import Host
 from ..module_utils.rules.releases.routes import Hop
 from ..module_utils.rules.releases.versions import Version
 from ..plugin_utils.actions import Result, action
-from ..plugin_utils.steps import claims, restart, staging, starts
+from ..plugin_utils.steps import claims, restart, rolling_reboot, staging, starts
 from ..plugin_utils.task import Task
 
 
 def _restart_planned(task: Task, host: Host, target: Version, timeout: float) -> None:
     """The run has staged the release. If it does not start, the role's rescue reverts it."""
-    chosen, reboot = task.settings, task.run.plan.read().reboot
+    chosen = task.settings
     # The user's hooks may have changed the host since the claim.
     if chosen.hook_before_drain or chosen.hook_after_drain or chosen.hook_patch:
         starts.require_startable(task, host, target, chosen.waivers, chosen.reboot)
-    reboot_id, keep_pods = reboot.id if reboot else "", task.options["keep_pods"]
+    reboot_id, keep_pods = rolling_reboot.id_for(task), task.options["keep_pods"]
     if restart.order(task, host, target, timeout, chosen.reboot, reboot_id, keep_pods=keep_pods):
         task.changed = True
         restart.wait(task, host, target, timeout, chosen.reboot)
@@ -38,17 +35,7 @@ def _restart_or_revert(task: Task, host: Host, target: Version, timeout: float) 
     if not restart.order(task, host, target, timeout, keep_pods=task.options["keep_pods"]):
         return
     task.changed = True
-    try:
-        restart.wait(task, host, target, timeout)
-    except Failure as failure:
-        first = failure.findings[0]
-        if first.id in (services.NOT_STARTED, services.REVERTED):
-            try:
-                state = f"{host.node} was reverted to {restart.revert(task, host, target, timeout)}."
-            except Trouble as trouble:
-                state = restart.why_not_reverted(trouble)
-            failure.findings[0] = replace(first, problem=f"{first.problem}\n{state}")
-        raise
+    restart.wait_or_revert(task, host, target, timeout)
 
 
 def swap(task: Task) -> Result:

@@ -21,7 +21,8 @@ from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils.rules.findings import Failure
-from ..module_utils.rules.plans import plans
+from ..module_utils.rules.hosts.hosts import Host
+from ..module_utils.rules.plans import plans, rotations
 from ..plugin_utils.ansible_internals import default_strategy
 from ..plugin_utils.state.run import Run
 from ..plugin_utils.steps import diagnostics, play_hosts, tags
@@ -36,13 +37,20 @@ def _checked(run: Run) -> list[str]:
 
 
 def _api_server(run: Run) -> list[str]:
-    hosts = sorted(run.hosts(), key=lambda x: (not x.has_apiserver, not x.is_server, x.service_state != "active"))
+    def rank(host: Host) -> tuple[bool, ...]:
+        return not host.has_apiserver, not host.is_server, host.service_state != "active", rotations.has_expired(host)
+
+    hosts = sorted(run.hosts(), key=rank)
     return [hosts[0].name if hosts else run.setup.read().first]
 
 
 def _to_probe(run: Run) -> list[str]:
     probing = run.probing.read()
     return [probing.hosts[name] for name in probing.to_probe]
+
+
+def _expired(run: Run, role: str) -> list[str]:
+    return [name for name in run.plan.read().expired if run.host(name).role == role]
 
 
 def _planned(run: Run, part: str) -> list[str]:
@@ -72,7 +80,12 @@ PLAYS: Table = {
 # For a loop on every host of a play. Each host gets its share of the list, and nothing once the run has halted.
 SHARED: Table = {
     "to_discover": lambda run: run.setup.read().hosts,
-    "to_check": lambda run: run.setup.read().selected,
+    "to_check": lambda run: [] if run.kind.configures else run.setup.read().selected,
+    "to_compare": lambda run: run.setup.read().selected if run.kind.configures else [],
+    "expired": lambda run: run.plan.read().expired,
+    "expired_servers": lambda run: _expired(run, "server"),
+    "expired_agents": lambda run: _expired(run, "agent"),
+    "to_protect": lambda run: list(run.exposed_files),
     "to_stage": lambda run: list(run.plan.read().to_stage) if run.kind.stages else [],
     "to_probe": _to_probe,
     "to_back_up": lambda run: play_hosts.backup_holders(run) if run.kind.upgrades else [],
@@ -87,6 +100,7 @@ SHARED: Table = {
 DELEGATES: Table = {
     "servers": lambda run: [host.name for host in run.hosts() if host.is_server],
     "servers_on_the_way": lambda run: [] if run.is_in_last_hop else _planned(run, "servers"),
+    "expired_in_order": lambda run: [] if run.halted else _expired(run, "server"),
     "api_server": _api_server,
     "restorer": lambda run: [entry.host for entry in run.entries[:1] if entry.due and not run.failed],
     "report_server": lambda run: diagnostics.report_server(run) or [run.setup.read().first],

@@ -11,7 +11,9 @@ options:
     description: The kind of run.
     type: str
     required: true
-    choices: [upgrade, preflight, stage, reboot, verify, status, rollback]
+    choices:
+      [upgrade, preflight, stage, reboot, configure, rotate_certificates,
+       take_out, bring_back, verify, status, rollback]
   hosts:
     description: The cluster's hosts.
     type: list

@@ -36,7 +36,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.host.calls import perform
 
-READ_ONLY = "sources start_conditions facts inspect etcd_gate empty_dirs heartbeat charts check_backup"
+READ_ONLY = "sources start_conditions read_files facts inspect etcd_gate empty_dirs heartbeat charts check_backup"
 
 
 def main() -> None:

@@ -85,9 +85,29 @@ version:
   description: The release that the node is to run.
   type: str
   returned: when the node is claimed with O(run)
-restart:
-  description: Whether the node needs a restart. An interrupted run may have got past that.
+cordon:
+  description: Whether the node needs a cordon. An interrupted run may have got past its restart.
   type: bool
+  returned: when the node is claimed with O(run)
+restart:
+  description: Whether it needs a restart. One that is taken out for repair does not.
+  type: bool
+  returned: when the node is claimed with O(run)
+swap:
+  description: Whether that is for M(evenkeel.cluster.swap_rke2_binary), and not for M(evenkeel.cluster.node_restart).
+  type: bool
+  returned: when the node is claimed with O(run)
+config_dir:
+  description: The folder with the files that it is to get, if the run changes the configuration.
+  type: str
+  returned: when the node is claimed with O(run)
+rotate_certificates:
+  description: Whether it is to get new certificates.
+  type: bool
+  returned: when the node is claimed with O(run)
+reason:
+  description: Why it is taken out for repair, if it is.
+  type: str
   returned: when the node is claimed with O(run)
 drain:
   description: Whether it needs a drain first.

@@ -24,6 +24,11 @@ options:
     description: Whether the work is done. Set it to V(false) in a rescue that has returned the node to service.
     type: bool
     default: true
+  reason:
+    description:
+      - With a reason, the node stays cordoned and is recorded as taken out for repair. Drain it first.
+      - No node can be claimed then until the playbook C(evenkeel.cluster.bring_back) has returned it to service.
+    type: str
 extends_documentation_fragment:
   - evenkeel.cluster.cluster
   - evenkeel.cluster.cluster.attributes

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ansible import constants, context
+from ansible import constants, context, template
 from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.parsing.dataloader import DataLoader
@@ -35,6 +35,10 @@ def is_debugging() -> bool:
 
 def default_strategy() -> str:
     return str(constants.DEFAULT_STRATEGY)
+
+
+def roles_path() -> list[str]:
+    return list(constants.DEFAULT_ROLES_PATH)
 
 
 def plain(value: Any) -> Any:
@@ -178,6 +182,7 @@ class Context:
         self.variables, self.connection = variables, Connection(action, variables)
         self.arguments: dict[str, Any] = self._task.args
         self.check_mode = bool(self._task.check_mode)
+        self.shows_diff = bool(self._task.diff)
 
     @property
     def keeps_hosts_in_step(self) -> bool:
@@ -213,6 +218,24 @@ class Context:
 
     def load_tasks(self, path: str) -> Any:
         return self._action._loader.load_from_file(path)
+
+    def read_file(self, path: str) -> bytes:
+        """Decrypted, if it is in a vault."""
+        return bytes(self._action._loader._get_file_contents(path)[0])
+
+    def render(self, host: str, text: str, folder: str) -> str:
+        """With that host's variables. `folder` is where includes and lookups look for files."""
+        own = self.variables_of(host)
+        known = {"ansible_managed": "Ansible managed", **own.raw, "ansible_search_path": [folder]}
+        if hasattr(template, "trust_as_template"):
+            templar = own.templar.copy_with_new_env(searchpath=[folder], available_variables=known)
+            result = templar.template(template.trust_as_template(text), escape_backslashes=False)
+        else:
+            # A copy of the task's templar would run lookups with the task's variables.
+            fresh = template.Templar(self._action._loader, known)
+            templar = fresh.copy_with_new_env(environment_class=template.AnsibleEnvironment, searchpath=[folder])
+            result = templar.do_template(text, preserve_trailing_newlines=True, escape_backslashes=False)
+        return "" if result is None else str(plain(result))
 
     def connect_to(self, host: str) -> Connection:
         """Ansible gives a task one connection. This takes its task executor's steps, with another host's variables."""

@@ -6,13 +6,16 @@ import contextlib
 from collections.abc import Mapping
 from datetime import timezone
 
-from ..module_utils.rules.hosts.inspections import NEAR_EXPIRY_DAYS
+from ..module_utils.rules.hosts.inspections import LEAF_DAYS, NEAR_EXPIRY_DAYS, is_authority
 
 DAY = 86400
 
 
 def near_expiry(certificates: Mapping[str, str], host_time: float) -> dict[str, float]:
-    """The days that are left, by path. The first to end is among them however long it lasts."""
+    """The days that are left, by path. The first to end is among them however long it lasts.
+
+    An authority is near its end if a certificate that it signs today would outlast it.
+    """
     from cryptography import x509  # noqa: PLC0415 (ansible-core brings it, but ansible-test imports plugins without it)
 
     left = {}
@@ -22,4 +25,5 @@ def near_expiry(certificates: Mapping[str, str], host_time: float) -> dict[str, 
             # Long-term releases of Linux have a cryptography from before version 42, without the newer name.
             end = getattr(first, "not_valid_after_utc", None) or first.not_valid_after.replace(tzinfo=timezone.utc)
             left[path] = (end.timestamp() - host_time) / DAY
-    return {path: days for path, days in left.items() if days < NEAR_EXPIRY_DAYS or days == min(left.values())}
+    near = {path for path, days in left.items() if days < (LEAF_DAYS if is_authority(path) else NEAR_EXPIRY_DAYS)}
+    return {path: days for path, days in left.items() if path in near or days == min(left.values())}

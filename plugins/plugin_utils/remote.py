@@ -32,7 +32,14 @@ SECONDS: dict[object, int] = {
     operations.answer_probe: 30,
 }
 # What they are given, or answer, may hold a secret.
-UNLOGGED = (operations.start_conditions, operations.logs, operations.read_backup, operations.keep_report)
+UNLOGGED = (
+    operations.start_conditions,
+    operations.read_files,
+    operations.order_configuration,
+    operations.logs,
+    operations.read_backup,
+    operations.keep_report,
+)
 CENSORED = "censored due to no log"
 NO_PYTHON = re.compile(r"SyntaxError|minimum of Python|python[\d.]*: (No such file|not found)|interpreter.* not found")
 
@@ -175,6 +182,10 @@ class Remote:
         answer = self.call(operations.inspect, asks_os=asks_os)
         host, ending = self._host(answer), certificates.near_expiry(answer["certificates"], answer["time"])
         return replace(host, inspection=replace(host.inspection, certificates=ending))
+
+    def certificates(self) -> dict[str, float]:
+        answer = self.call(operations.certificates)
+        return certificates.near_expiry(answer["certificates"], answer["time"])
 
     def admin_kubeconfig(self, path: str) -> str:
         """Empty unless the host is a server."""

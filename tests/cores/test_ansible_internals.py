@@ -9,7 +9,9 @@ import pytest
 from helpers import environments
 from labkit.places import CHECKOUT
 
-THAT_START_ANSIBLE = [f"tests/unit/test_{name}.py" for name in ("command_line", "hook_files", "other_hosts", "roles")]
+THAT_START_ANSIBLE = [
+    f"tests/unit/test_{name}.py" for name in ("command_line", "hook_files", "other_hosts", "roles", "templates")
+]
 
 
 @pytest.mark.parametrize("core", ["oldest", "newest"])

@@ -7,7 +7,7 @@ import pytest
 from pytest_ansible.module_dispatcher.v213 import ModuleDispatcherV213
 
 from helpers import lab, storage
-from labkit import kube, processes
+from labkit import kube, processes, software
 from labkit.places import INVENTORY
 from labkit.support import until
 
@@ -16,6 +16,8 @@ NUMBERS = itertools.count()
 
 @pytest.fixture(scope="package", autouse=True)
 def _lab():
+    # Nothing can be downloaded from the lab's network.
+    software.prometheus()
     with lab.booted(servers=1, agents=2, extras=["longhorn", "kubevirt"]):
         yield
 

@@ -68,6 +68,17 @@ def test_a_plain_restart_begins_a_new_round_and_reboots_nothing(tmp_path):
     assert (run.results()["agent-1"], run.report["status"], round_is_open()) == ("restarted", "partial", False)
 
 
+def test_a_canary_is_taken_again_once_a_file_of_its_hook_has_changed(tmp_path):
+    copy = {"ansible.builtin.copy": {"src": "motd", "dest": "/etc/motd"}, "become": True}
+    options = {"reboot": "if-required", "hook_patch": hooks.write(tmp_path, "patch", copy)}
+    (tmp_path / "motd").write_text("first")
+    canary = reboot(tmp_path, "--limit=agent-1,server-2", stop_after=1, **options).succeeds().plan[0]
+    (tmp_path / "motd").write_text("corrected")
+    run = reboot(tmp_path, "--limit=agent-1,server-2", **options).succeeds()
+    assert (canary in run.plan, "its hooks have changed" in run.output, round_is_open()) == (True, True, False)
+    assert [lab.ssh(name, "cat /etc/motd") for name in run.plan] == ["corrected"] * 2
+
+
 def test_a_patch_that_fails_leaves_its_node_out(tmp_path):
     broken = hooks.write(tmp_path, "patch", {"ansible.builtin.command": "false"})
     reboot(tmp_path, "--limit=agent-1", reboot="if-required", hook_patch=broken).fails("[hook-failed]", "is unfinished")

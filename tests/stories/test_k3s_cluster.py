@@ -1,4 +1,4 @@
-"""K3s, a route of two hops, several agents at once, a node that fails its proof, and reboots."""
+"""K3s, a route of two hops, several agents at once, a node that fails its proof, reboots and the weekly jobs."""
 
 from helpers import lab, networks, releases
 from helpers.lab import K3S_NEW, K3S_OLD
@@ -51,3 +51,20 @@ def test_the_nodes_whose_os_asks_for_it_are_rebooted_and_proven(tmp_path):
     assert [name for name, boot in lab.boots().items() if boot != boots[name]] == asking
     assert [each["node"] for each in run.report["proofs"] if each["moment"] == "one-node"] == asking
     assert (lab.traces(), networks.baseline()["job"]) == ([], "")
+
+
+def test_an_agent_gets_new_files_and_new_certificates_and_is_taken_out_and_brought_back(tmp_path):
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config/config.yaml").write_text("kubelet-arg: [max-pods=150]\n")
+
+    def result(name, *flags, **options):
+        run = Playbook(tmp_path, *flags, name=name, version=None, artifacts=None, **options)
+        return run.succeeds().results()["agent-3"]
+
+    with Observer() as observer:
+        assert result("configure", "--limit=agent-3", config_dir="config") == "configured"
+        assert result("rotate_certificates", "--limit=agent-3") == "rotated"
+        assert result("take_out", node="agent-3", reason="dust") == "taken-out"
+        assert result("bring_back", node="agent-3") == "brought-back"
+    assert observer.verdict.safe, observer.verdict
+    assert (lab.nodes()["agent-3"]["status"]["capacity"]["pods"], lab.traces()) == ("150", [])

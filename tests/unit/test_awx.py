@@ -15,9 +15,9 @@ def test_the_example_workflow_has_the_monthly_steps_and_runs_playbooks_that_exis
         awx.TEMPLATES[node["name"]]["playbook"] if node["type"] == "job_template" else "" for _, node in awx.workflow()
     ]
     assert nodes == ["preflight.yml", "stage.yml", "", "upgrade.yml", "", "upgrade.yml", "verify.yml"]
-    for name in {each["playbook"].removesuffix(".yml") for each in awx.TEMPLATES.values()}:
-        assert f"import_playbook: evenkeel.cluster.{name}\n" in (awx.EXAMPLE / f"{name}.yml").read_text()
-        assert (awx.CHECKOUT / f"playbooks/{name}.yml").exists()
+    wrappers = {(awx.EXAMPLE / each["playbook"]).read_text() for each in awx.TEMPLATES.values()}
+    public = {path.stem for path in awx.CHECKOUT.glob("playbooks/[!_]*.yml")}
+    assert {text.split("evenkeel.cluster.")[-1].strip() for text in wrappers} == public - {"fetch", "rollback"}
 
 
 @pytest.mark.parametrize("name", ["release", "reboot"])

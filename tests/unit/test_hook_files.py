@@ -13,11 +13,11 @@ from helpers.environments import playbook_program
 HERE = {"delegate_to": "localhost"}
 
 
-def fails(folder, **variables):
+def fails(folder, playbook="upgrade", **variables):
     given = {"ansible_python_interpreter": sys.executable, **{f"evenkeel_{k}": str(v) for k, v in variables.items()}}
     words = [playbook_program(), "-i", "node,", "-e", json.dumps(given)]
     options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
-    done = subprocess.run([*words, "evenkeel.cluster.upgrade"], cwd=folder, check=False, **options)
+    done = subprocess.run([*words, f"evenkeel.cluster.{playbook}"], cwd=folder, check=False, **options)
     assert done.returncode == 2, done.stdout + done.stderr
     return json.loads((folder / "evenkeel-report/report.json").read_text())["failures"]
 
@@ -49,3 +49,15 @@ def test_bad_input_runs_the_hook_on_failure_and_its_failure_is_reported_too(tmp_
     failures = fails(tmp_path, hook_on_failure=hooks.write(tmp_path, "hook", task))
     assert [each["step"] for each in failures] == ["check", "hook on_failure"]
     assert failures[1]["findings"][0]["problem"] == said
+
+
+@pytest.mark.parametrize(
+    ("playbook", "variables", "said"),
+    [
+        ("upgrade", {"version": NEW, "node": "node"}, "The playbook upgrade makes no use of evenkeel_node."),
+        ("reboot", {"config_dir": "a"}, "The playbook reboot makes no use of evenkeel_config_dir."),
+        ("take_out", {"node": "node"}, "evenkeel_reason is not set, and it has no default."),
+    ],
+)
+def test_a_variable_that_a_playbook_needs_or_would_ignore_stops_it(tmp_path, playbook, variables, said):
+    assert [each["problem"] for each in fails(tmp_path, playbook, **variables)[0]["findings"]] == [said]

@@ -71,7 +71,7 @@ def test_a_journal_of_the_released_format_opens_whole_and_no_older_one_does():
     stored = {"target": NEW, "previous": OLD, "role": "agent", "attempt": "a", "tarball": "t", "state": "swapped"}
     stored |= {"findings": [], "baseline": "b", "puts_back": False, "keeps_pods": True, "boot": "c", "round": "d"}
     journal.RESTART.write_text(json.dumps({"format": 4, **stored}))
-    assert vars(journal.last_restart()) == stored
+    assert vars(journal.last_restart()) == {**stored, "job": "reboot", "old_certificates": [], "had_expired": False}
     journal.RESTART.write_text(json.dumps({"format": 3, **stored}))
     with pytest.raises(Failure, match="record-unreadable"):
         journal.last_restart()
@@ -93,7 +93,9 @@ class TestTheWatchdog:
         """Return the orders that one look gives, for a service in a plain crash loop."""
         orders, unit = [], {"ActiveState": "activating", "SubState": "auto-restart", "NRestarts": "5", "Job": ""}
         keep(agent, OLD)
-        monkeypatch.setattr(system, "unit", lambda _: {**unit, "ActiveEnterTimestampMonotonic": "0"})
+        monkeypatch.setattr(
+            system, "unit", lambda _: {**unit, "ActiveEnterTimestampMonotonic": "0", "InvocationID": ""}
+        )
         monkeypatch.setattr(system, "start_unit", lambda _: orders.append("start"))
         monkeypatch.setattr(restart_worker, "launch", lambda _, back: orders.append(back.target))
         monkeypatch.setattr(journal, "HEARTBEAT", agent.data / "heartbeat")

@@ -160,6 +160,13 @@ def test_no_start_unpins_what_it_skips_and_afterwards_the_pins_are_the_services(
     assert not node.cache.exists()
 
 
+def test_the_users_own_images_stay_pinned_if_the_service_starts_twice_with_our_cache(node):
+    node.labels["docker.io/shop/web:1"] = {CONTAINERDS, SERVICES}
+    node.stage()
+    node.swap()
+    assert node.labels["docker.io/shop/web:1"] == {CONTAINERDS}
+
+
 def test_the_images_of_an_archive_that_still_waits_are_not_handed_back(node):
     node.stage()
     staged_archives.hand_back(node.installed)

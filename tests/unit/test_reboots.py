@@ -1,11 +1,15 @@
+import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from helpers.clusters import NEW, OLD, inspected, limited, survey, with_host, with_node
+from plugins.module_utils.cluster import rolling_reboots
 from plugins.module_utils.host import journal, system
 from plugins.module_utils.rules.inputs import reboot_modes
 from plugins.module_utils.rules.plans import final_check, plans, preflight, reboots
+from plugins.module_utils.rules.plans.job_kinds import PLAYBOOKS
 from plugins.module_utils.rules.plans.locks import Lock
 from plugins.module_utils.rules.plans.nodes import UPGRADE
 from plugins.module_utils.rules.plans.reboots import RollingReboot
@@ -26,9 +30,24 @@ def actions(seen, current=ROUND):
 
 def blockers(seen, earlier=None):
     current = earlier or replace(ROUND, mode=seen.settings.reboot)
-    return [
-        each.key for each in preflight.check_reboot(seen, reboots.make(seen, current), earlier, current) if each.blocks
-    ]
+    found = preflight.check_same_release(seen, reboots.make(seen, current), PLAYBOOKS["reboot"], earlier, current)
+    return [each.key for each in found if each.blocks]
+
+
+def test_a_canary_is_taken_again_if_its_hooks_have_changed_since():
+    seen = with_host(cluster(), "server-1", round=OPEN.id_with("first"), restart_state="done")
+    current = OPEN.finish("server-1", TODAY, "first")
+    assert actions(replace(seen, hooks={"server-1": "first"}), current)["server-1"] == "done"
+    assert actions(replace(seen, hooks={"server-1": "second"}), current)["server-1"] == "reboot"
+
+
+def test_a_record_of_the_released_format_opens_whole_and_its_nodes_stay_done():
+    stored = {"id": "now", "mode": "always", "since": TODAY, "active": TODAY}
+    stored |= {"pending": ["agent-1"], "done": ["server-1"], "selectors": ["a=b"]}
+    api = SimpleNamespace(find=lambda _: {"data": {"round.json": json.dumps({"format": 1, **stored})}})
+    current = rolling_reboots.read(api, reboots.NAME)
+    assert vars(current) == {**stored, "hooks": {}}
+    assert actions(replace(cluster(), hooks={"server-1": "any"}), current)["server-1"] == "done"
 
 
 def test_a_node_that_has_had_its_turn_is_left_alone():
@@ -84,7 +103,7 @@ def test_a_round_stays_open_for_nodes_that_a_planned_stop_left_and_not_for_a_dea
 def test_a_half_done_round_is_not_lost_to_one_of_another_mode():
     seen, earlier = cluster(reboot_modes.RESTART_ONLY), OPEN.finish("server-1", TODAY)
     current = replace(ROUND, id="fresh", mode=reboot_modes.RESTART_ONLY)
-    found = preflight.check_reboot(seen, reboots.make(seen, current), earlier, current)
+    found = preflight.check_same_release(seen, reboots.make(seen, current), PLAYBOOKS["reboot"], earlier, current)
     assert [each.id for each in found if each.blocks] == ["round-open"]
 
 

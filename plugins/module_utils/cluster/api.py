@@ -97,6 +97,10 @@ class Api:
         # KubeVirt accepts a stop or a start without a word.
         return data or (b"{}" if status == HTTPStatus.ACCEPTED else b"")
 
+    def proxied(self, path: str) -> tuple[int, bytes]:
+        """The status and the body as they are, for a path that the apiserver passes on."""
+        return self._send("GET", path, None, WHOLE)
+
     def text(self, path: str) -> str:
         return self._answer("GET", path, None).decode(errors="replace")
 

@@ -26,7 +26,7 @@ def _invalid(gate: Gate, reason: object) -> Finding:
 
 def validate(gates: Iterable[Gate]) -> None:
     found = []
-    for gate in gates:
+    for gate in [gate for gate in gates if gate.condition]:
         if not HAS_JMESPATH:
             remedy = "run `pip install jmespath` in the environment that holds ansible-playbook."
             raise Failure(

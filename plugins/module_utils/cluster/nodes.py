@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import asdict
 from urllib.parse import quote
 
 from ..rules import formats
 from ..rules.findings import Failure, Finding, Trouble
 from ..rules.hosts.disks import DEFAULT_THRESHOLDS, Threshold
+from ..rules.plans import taken_out
 from ..rules.plans.nodes import BAD_CONDITIONS, FOREIGN, MODULE, UPGRADE, Node
+from ..rules.plans.taken_out import TakenOut
 from .api import MANAGER, Api, Object, annotations_of, condition, now
 from .quantities import quantity
 
@@ -65,6 +68,7 @@ def read(item: Object) -> Node:
         conditions=[kind for kind in BAD_CONDITIONS if condition(item, kind).get("status") == "True"],
         addresses=[each["address"] for each in item.get("status", {}).get("addresses") or ()],
         encryption=next((x for key, x in annotations_of(item).items() if key.endswith(ENCRYPTION)), ""),
+        taken_out=TakenOut(**written) if (written := record(item, taken_out.KEY)) else None,
     )
 
 
@@ -112,6 +116,14 @@ def uncordon(api: Api, name: str, run: str = "", *, dry: bool = False) -> bool:
         spec = {"unschedulable": None} if lifted else {}
         api.patch(path_of(name), item, {"metadata": {"annotations": {CORDON: None}}, "spec": spec})
     return lifted
+
+
+def set_taken_out(api: Api, name: str, written: TakenOut | None) -> None:
+    item = fetch(api, name)
+    if written or taken_out.KEY in annotations_of(item):
+        label, text = ("true", formats.dump(asdict(written))) if written else (None, None)
+        metadata = {"labels": {taken_out.KEY: label}, "annotations": {taken_out.KEY: text}}
+        api.patch(path_of(name), item, {"metadata": metadata})
 
 
 def shut_out(api: Api, name: str, run: str) -> None:

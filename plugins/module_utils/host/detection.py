@@ -72,10 +72,14 @@ class Service:
         return words
 
     @cached_property
-    def config_files(self) -> list[Path]:
+    def main_file(self) -> Path:
         named = self.environment.get(f"{self.distribution.name.upper()}_CONFIG_FILE")
         flags = command_lines.read_flags(self.arguments).get("config", ())
-        main = Path(named or next(iter(flags), f"{self.distribution.config}/config.yaml"))
+        return Path(named or next(iter(flags), f"{self.distribution.config}/config.yaml"))
+
+    @cached_property
+    def config_files(self) -> list[Path]:
+        main = self.main_file
         drop_ins = sorted(path for path in Path(f"{main}.d").glob("*") if path.suffix.lower() in (".yaml", ".yml"))
         return list(filter(Path.is_file, [main, *drop_ins]))
 
@@ -85,7 +89,7 @@ class Service:
         parts = (self.distribution.name, self.role, self.name, self.arguments, self.environment, files)
         # The fingerprint appears in verbose logs. Without a key, a weak token could be guessed from it.
         fingerprint = hmac.new(system.text_of(NODE_PASSWORD).encode(), ascii(parts).encode(), "sha256").hexdigest()
-        return Sources(*parts, fingerprint)
+        return Sources(*parts, fingerprint, str(self.main_file))
 
     def installation(self, settings: Mapping[str, str]) -> Installation:
         """`settings` are what the controller has read from the sources."""

@@ -13,23 +13,23 @@ from . import system
 NEW, OLD = "new", "old"
 
 
-def _path(destination: Path, kind: str) -> Path:
+def path(destination: Path, kind: str) -> Path:
     return destination.with_name(f".{destination.name}.evenkeel-{kind}")
 
 
 def write(destination: Path, kind: str, content: bytes, mode: int) -> None:
     # An earlier draft may be a link to the installed file.
-    _path(destination, kind).unlink(missing_ok=True)
-    system.write(_path(destination, kind), content, mode, label_of=destination)
+    path(destination, kind).unlink(missing_ok=True)
+    system.write(path(destination, kind), content, mode, label_of=destination)
 
 
-def _is_copy(path: Path, source: Path) -> bool:
-    return path.is_file() and filecmp.cmp(path, source, shallow=False)
+def _is_copy(file: Path, source: Path) -> bool:
+    return file.is_file() and filecmp.cmp(file, source, shallow=False)
 
 
 def copy(source: Path, destination: Path, kind: str) -> None:
     """Where the same content is installed, the draft is a link to it, and takes no space."""
-    draft = _path(destination, kind)
+    draft = path(destination, kind)
     if _is_copy(draft, source):
         return
     draft.unlink(missing_ok=True)
@@ -41,7 +41,7 @@ def copy(source: Path, destination: Path, kind: str) -> None:
 
 def install(destinations: Iterable[Path], kind: str) -> None:
     for destination in destinations:
-        draft = _path(destination, kind)
+        draft = path(destination, kind)
         if not (destination.exists() and draft.samefile(destination)):
             draft.replace(destination)
             system.sync(destination.parent)
@@ -51,4 +51,4 @@ def discard(destinations: Iterable[Path]) -> None:
     for destination in destinations:
         for kind in (NEW, OLD):
             with contextlib.suppress(OSError):
-                _path(destination, kind).unlink()
+                path(destination, kind).unlink()

@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..rules.config.host_settings import PINS
-from ..rules.hosts import certificates
+from ..rules.hosts import certificates, restart_jobs
 from ..rules.hosts.hosts import Host
 from ..rules.releases import artifacts
 from . import addresses, etcd, journal, loopback, packages, probe, processes, system, worker
@@ -24,6 +24,14 @@ COMPONENTS = {
     "kube-controller-manager": "disable-controller-manager",
     "kube-scheduler": "disable-scheduler",
 }
+CERTIFICATES = ("server/tls/*.crt", "server/tls/etcd/*.crt", "server/tls/kube-*/*.crt", "agent/*.crt")
+# Only older releases write these on a server, and nothing renews or deletes them afterwards.
+LEFT_OVER = (
+    "client-kube-proxy.crt",
+    "client-rke2-controller.crt",
+    "client-k3s-controller.crt",
+    "client-cloud-controller.crt",
+)
 _IMAGE_VERSION = re.compile(r"""image["']?: *["']?\S+?:(v\d+\.\d+\.\d+)""")
 
 
@@ -59,13 +67,17 @@ def _control_plane(installed: Installation, table: list[processes.Process]) -> d
     return found
 
 
-def _addresses(installed: Installation) -> list[str]:
-    found = [installed.settings.get(key, "").partition(",")[0] for key in ("node-external-ip", "node-ip")]
-    # Connecting a datagram socket sends nothing; it only picks the default route's source address.
+def default_address() -> str:
+    """Connecting a datagram socket sends nothing; it only picks the default route's source address."""
     with contextlib.suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.connect(("192.0.2.1", 9))
-        found.append(probe.getsockname()[0])
-    return [address for address in found if re.fullmatch(r"[0-9a-fA-F.:]+", address)]
+        return str(probe.getsockname()[0])
+    return ""
+
+
+def own_addresses(installed: Installation) -> list[str]:
+    found = [installed.settings.get(key, "").partition(",")[0] for key in ("node-external-ip", "node-ip")]
+    return [address for address in (*found, default_address()) if re.fullmatch(r"[0-9a-fA-F.:]+", address)]
 
 
 def _architecture(installed: Installation) -> str:
@@ -75,6 +87,13 @@ def _architecture(installed: Installation) -> str:
         found = artifacts.architecture_of(program.read(64))
     machine = platform.machine()
     return found if found in installed.distribution.programs else artifacts.ARCHITECTURES.get(machine, machine)
+
+
+def certificate_files(installed: Installation) -> dict[str, str]:
+    """The first certificate in each, by path."""
+    paths = [path for pattern in CERTIFICATES for path in installed.data.glob(pattern)]
+    paths = [path for path in paths if not (path.parent.name == "tls" and path.name in LEFT_OVER)]
+    return {str(path): certificates.first(system.text_of(path)) for path in paths}
 
 
 def archives(installed: Installation) -> list[Path]:
@@ -99,7 +118,7 @@ def read(installed: Installation) -> Host:
         role=installed.role,
         machine_id=system.text_of(Path("/etc/machine-id")),
         architecture=_architecture(installed),
-        addresses=_addresses(installed) if is_server else [],
+        addresses=own_addresses(installed) if is_server else [],
         on_disk=on_disk,
         running=running,
         service_state=unit["ActiveState"],
@@ -122,6 +141,8 @@ def read(installed: Installation) -> Host:
         unit=installed.unit,
         keeps_pods=keeps_pods,
         round=restart.round if restart else "",
+        restart_job=restart.job if restart else restart_jobs.UPGRADE,
+        restart_had_expired=bool(restart and restart.had_expired),
         reboot_owed=bool(restart and restart.owes_reboot),
         rebooted=bool(restart and restart.has_rebooted),
         crashes=crashes,

@@ -39,6 +39,11 @@ def _label(installed: Installation, names: Iterable[str], value: str) -> None:
     images.run_each(images.ctr(installed, "images", "label", name, *labels) for name in names)
 
 
+def of_service(installed: Installation) -> set[str]:
+    label = f"{_services_label(installed)}=pinned"
+    return {name for name, image in images.present(installed).items() if label in image.labels}
+
+
 def hold(installed: Installation, names: Iterable[str]) -> set[str]:
     """Return those of the images that containerd has."""
     with journal.alone("pins"):

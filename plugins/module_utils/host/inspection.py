@@ -3,28 +3,23 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import re
 from dataclasses import replace
 from pathlib import Path
 
+from ..rules import formats
 from ..rules.config.host_settings import HAS_TOKEN
 from ..rules.findings import Trouble
 from ..rules.hosts import backups, disks
-from ..rules.hosts import certificates as certificate_rules
 from ..rules.hosts.hosts import Host
 from ..rules.hosts.inspections import Disk, Inspection
+from ..rules.plans import taken_out
+from ..rules.plans.taken_out import TakenOut
 from . import backup, charts, empty_dirs, etcd, facts, journal, previous, reverts, staging, system
 from .installation import Installation
 
-CERTIFICATES = ("server/tls/*.crt", "server/tls/etcd/*.crt", "server/tls/kube-*/*.crt", "agent/*.crt")
-# Only older releases write these on a server, and nothing renews or deletes them afterwards.
-LEFT_OVER = (
-    "client-kube-proxy.crt",
-    "client-rke2-controller.crt",
-    "client-k3s-controller.crt",
-    "client-cloud-controller.crt",
-)
 DATASTORES = {backups.ETCD: "etcd/member/snap/db", backups.SQLITE: "state.db*"}
 _DEPRECATED = re.compile(r"^apiserver_requested_deprecated_apis\{(.*)\} 1$", re.MULTILINE)
 
@@ -44,10 +39,11 @@ def _disks(installed: Installation) -> dict[str, Disk]:
     return found
 
 
-def certificates(installed: Installation) -> dict[str, str]:
-    paths = [path for pattern in CERTIFICATES for path in installed.data.glob(pattern)]
-    paths = [path for path in paths if not (path.parent.name == "tls" and path.name in LEFT_OVER)]
-    return {str(path): certificate_rules.first(system.text_of(path)) for path in paths}
+def _taken_out(installed: Installation) -> list[TakenOut]:
+    """The controller needs these before it has access to the API, as such a host may be switched off."""
+    items = json.loads(facts.ask_apiserver(installed, f"/api/v1/nodes?labelSelector={taken_out.KEY}"))["items"]
+    texts = filter(None, (item["metadata"].get("annotations", {}).get(taken_out.KEY) for item in items))
+    return [TakenOut(**formats.load(text, f"The annotation {taken_out.KEY}")) for text in texts]
 
 
 def _newer_config(installed: Installation) -> list[str]:
@@ -82,13 +78,14 @@ def _why_no_revert(installed: Installation) -> str:
 
 
 def read(installed: Installation) -> Host:
-    host, deprecated, bundled, manifests = facts.describe(installed), {}, [], []
+    host, deprecated, bundled, manifests, out = facts.describe(installed), {}, [], [], []
     if host.serves_api:
         with contextlib.suppress(OSError, Trouble):
             bundled = [each.name for each in charts.enabled(installed)]
             manifests = charts.packaged(installed)
         with contextlib.suppress(OSError):
             deprecated = deprecated_apis(facts.ask_apiserver(installed, "/metrics"))
+            out = _taken_out(installed)
     held = installed.db.glob(DATASTORES[host.datastore]) if host.datastore in DATASTORES else ()
     inspection = Inspection(
         disks=_disks(installed),
@@ -107,6 +104,7 @@ def read(installed: Installation) -> Host:
         read_only=staging.read_only(installed),
         empty_dirs=empty_dirs.read(installed),
         why_no_revert=_why_no_revert(installed),
+        taken_out=out,
     )
     member = host.etcd
     if member and member.voters:

@@ -14,7 +14,7 @@ from typing import Any, Iterator
 
 from ..rules import formats
 from ..rules.findings import Failure, Finding
-from ..rules.hosts import services
+from ..rules.hosts import restart_jobs, services
 from ..rules.hosts.hosts import Rollback
 from ..rules.proofs import proofs
 from . import system
@@ -26,7 +26,7 @@ RUN = FOLDER / "run.json"
 HEARTBEAT = Path("/run/evenkeel.pulse")
 # Freed when the disk is full, so that the journal can still be written.
 RESERVE, RESERVE_BYTES = FOLDER / "reserve", 1 << 18
-RESTART_FORMAT = 4
+RESTART_FORMAT, OLDEST_RESTART_FORMAT = 5, 4
 
 # A restart passes through these in order, unless it ends in FAILED.
 ORDERED, STOPPING, KILLED, SWAPPED, STARTED, DONE = "ordered", "stopping", "killed", "swapped", "started", "done"
@@ -37,8 +37,8 @@ FAILED = "failed"
 class Restart:
     """`baseline` is the datastore's fingerprint from before the target first started, if there is a way back.
 
-    `boot` is the id of the boot that it ends, if it reboots. `round` is the id of its rolling reboot, if it
-    belongs to one; such a restart swaps no file.
+    `boot` is the id of the boot that it ends, if it reboots. A restart that swaps no release has a `round`, which in a
+    rolling reboot or a rotation is the id of that. Format 4 lacks `job` and the fields after it.
     """
 
     target: str
@@ -53,6 +53,20 @@ class Restart:
     keeps_pods: bool = False
     boot: str = ""
     round: str = ""
+    job: str = ""
+    old_certificates: list[str] = field(default_factory=list)
+    had_expired: bool = False
+
+    def __post_init__(self) -> None:
+        self.job = self.job or (restart_jobs.REBOOT if self.round else restart_jobs.UPGRADE)
+
+    @property
+    def configures(self) -> bool:
+        return self.job == restart_jobs.CONFIGURE
+
+    @property
+    def rotates(self) -> bool:
+        return self.job == restart_jobs.ROTATE
 
     @property
     def has_rebooted(self) -> bool:
@@ -108,7 +122,7 @@ def _read(path: Path, number: int = formats.FORMAT, oldest: int = formats.FORMAT
 
 
 def last_restart() -> Restart | None:
-    record = _read(RESTART, RESTART_FORMAT, oldest=RESTART_FORMAT)
+    record = _read(RESTART, RESTART_FORMAT, oldest=OLDEST_RESTART_FORMAT)
     return Restart(**record) if record else None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import socket
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from ..rules.releases.versions import Version
 from ..rules.starts.starts import Questions
 from . import (
     backup,
+    config_files,
     etcd,
     images,
     inspection,
@@ -27,6 +29,7 @@ from . import (
     restart,
     rollback,
     runtime,
+    same_release,
     staging,
     system,
     watchdog,
@@ -59,12 +62,24 @@ def facts(host: ThisHost) -> Answer:
 
 def inspect(host: ThisHost, *, asks_os: bool) -> Answer:
     found = {**asdict(inspection.read(host.installed)), "asks_reboot": reboots.asked() if asks_os else ""}
-    return {"host": found, "certificates": inspection.certificates(host.installed), "time": time.time()}
+    return {"host": found, **certificates(host)}
+
+
+def certificates(host: ThisHost) -> Answer:
+    return {"certificates": host_facts.certificate_files(host.installed), "time": time.time()}
 
 
 def start_conditions(host: ThisHost) -> Answer:
     found = conditions.read(host.installed, Questions(**host.questions))
     return {"sources": asdict(host.sources), "conditions": asdict(found)}
+
+
+def read_files(host: ThisHost, *, paths: list[str], questions: dict[str, Any]) -> Answer:
+    """What a change of these files would meet. `questions` are those of the configuration as it would be."""
+    found = conditions.read(host.installed, Questions(**questions))
+    files = config_files.read(host.installed, map(Path, paths))
+    defaults = {"node-name": socket.gethostname(), "node-ip": host_facts.default_address()}
+    return {"files": files, "conditions": asdict(found), "defaults": defaults}
 
 
 def empty_dirs(host: ThisHost) -> Answer:
@@ -97,7 +112,7 @@ def stage(
         if not missing:
             Swap(host.installed, target).keep_old_files()
         if not missing and will_run:
-            place.unpack_for_start(with_older=host.installed.role == "server")
+            place.unpack_for_start()
         if not missing and channel:
             place.stand_for(channel)
     return {"missing": missing, "changed": changed}
@@ -141,12 +156,42 @@ def admit(_host: ThisHost, *, run: str) -> Answer:
 def order_restart(host: ThisHost, *, request: Request, reboot_id: str) -> Answer:
     """With the id of a rolling reboot, the host keeps its release."""
     if reboot_id:
-        return {"changed": restart.order_same(host.installed, request, reboot_id)}
+        return {"changed": same_release.order(host.installed, request, reboot_id)}
     return {"changed": restart.order(host.installed, request)}
 
 
-def await_restart(host: ThisHost, *, target: Version) -> Answer:
-    done, image = restart.require_done(host.installed, target), probe_pod.pause_image(host.installed)
+def order_configuration(host: ThisHost, *, request: Request, files: dict[str, str | None]) -> Answer:
+    """`files` are in base64, by path. Those without content are removed."""
+    wanted = {path: None if text is None else base64.b64decode(text) for path, text in files.items()}
+    same_release.order_configuration(host.installed, request, wanted)
+    return {"changed": True}
+
+
+def order_renewal(host: ThisHost, *, request: Request, rotation_id: str) -> Answer:
+    same_release.order_renewal(host.installed, request, rotation_id)
+    return {"changed": True}
+
+
+def accept_configuration(host: ThisHost) -> Answer:
+    with journal.alone("order"):
+        config_files.accept(host.installed)
+    return {}
+
+
+def protect_files(host: ThisHost, *, paths: list[str]) -> Answer:
+    with journal.alone("order"):
+        config_files.protect(host.installed, map(Path, paths))
+    return {}
+
+
+def hand_over_leadership(host: ThisHost) -> Answer:
+    etcd.hand_over_leadership(host.installed)
+    return {}
+
+
+def await_restart(host: ThisHost, *, target: Version, is_revert: bool) -> Answer:
+    done = restart.require_done(host.installed, target, is_revert=is_revert)
+    image = probe_pod.pause_image(host.installed)
     notes = [each for each in done.findings if not Finding(**each).blocks]
     return {"notes": notes, "attempt": done.attempt, "rebooted": done.has_rebooted, "pause_image": image}
 

@@ -6,9 +6,8 @@ from dataclasses import asdict, dataclass, replace
 
 from ..rules.findings import RERUN, Failure, Finding, NotYet, hold, refuse
 from ..rules.hosts import etcd as etcd_rules
-from ..rules.hosts import services
+from ..rules.hosts import restart_jobs, services
 from ..rules.hosts.hosts import Host
-from ..rules.inputs import reboot_modes
 from ..rules.proofs import proofs
 from ..rules.releases.versions import Version
 from . import (
@@ -20,7 +19,9 @@ from . import (
     reboots,
     restart_worker,
     reverts,
+    rotation,
     staged_archives,
+    start_progress,
     system,
     watchdog,
     worker,
@@ -42,9 +43,10 @@ class Request:
     timeout: float = 0
     # Once the new add-ons are proven, no agent needs the old release's images.
     addons_come_first: bool = False
+    job: str = ""
 
 
-def _has_started(installed: Installation, last: Restart) -> bool:
+def has_started(installed: Installation, last: Restart) -> bool:
     """After a power cut that followed the swap, the boot starts the service."""
     is_up = system.unit(installed.unit)["ActiveState"] in ("active", "activating")
     return is_up and last.state in (journal.SWAPPED, journal.STARTED) and not last.owes_reboot
@@ -62,13 +64,13 @@ def _way_back(host: Host, last: Restart | None, target: str) -> tuple[str, str]:
     return last.previous, last.baseline if carried else ""
 
 
-def _launch(installed: Installation, ordered: Restart, request: Request) -> None:
+def launch(installed: Installation, ordered: Restart, request: Request) -> None:
     """Whatever takes space is done first, while a failure still leaves the service running."""
     try:
         if not ordered.puts_back:
             journal.reserve_space()
         restart_worker.prepare(installed, ordered)
-        if ordered.tarball and ordered.previous != ordered.target:
+        if (ordered.tarball and ordered.previous != ordered.target) or (ordered.configures and not ordered.puts_back):
             watchdog.launch(installed, ordered.attempt, request.timeout)
     except (OSError, Failure) as error:
         # Those of an unfinished restart are its way back.
@@ -81,20 +83,21 @@ def _launch(installed: Installation, ordered: Restart, request: Request) -> None
     )
 
 
-def _check_and_launch(installed: Installation, host: Host, ordered: Restart, request: Request, *, reboot: bool) -> None:
+def check_and_launch(installed: Installation, host: Host, ordered: Restart, request: Request, *, reboot: bool) -> None:
     journal.require_admitted(request.run)
+    refuse([host.unfinished_job((restart_jobs.UPGRADE, restart_jobs.REBOOT, ordered.job))])
     refuse(host.obstacles(request.target, keep_pods=ordered.keeps_pods, same=bool(ordered.round)))
     if host.etcd:
         hold([etcd_rules.cannot_spare(host.node, etcd.with_peers(installed, host.etcd))])
-    _launch(installed, replace(ordered, boot=system.boot_id() if reboot else ""), request)
+    launch(installed, replace(ordered, boot=system.boot_id() if reboot else ""), request)
 
 
-def _is_ordered(request: Request) -> bool:
+def is_ordered(request: Request) -> bool:
     last = journal.last_restart()
     return last is not None and last.attempt == request.attempt
 
 
-def _close(installed: Installation) -> None:
+def close(installed: Installation) -> None:
     if journal.is_unfinished():
         journal.close()
         previous.discard_drafts(installed)
@@ -104,71 +107,46 @@ def _close(installed: Installation) -> None:
 def order(installed: Installation, request: Request) -> bool:
     """Return whether there is a restart to wait for."""
     with journal.alone("order"):
-        if _is_ordered(request):
+        if is_ordered(request):
             return True
         worker.require_idle()
         last, host, target = journal.last_restart(), facts.read(installed), request.target
         if not host.shortfalls(target):
-            _close(installed)
+            close(installed)
             return False
         if last and host.gives_up_for(target):
-            if last.puts_back and _has_started(installed, last):
+            if last.puts_back and has_started(installed, last):
                 return True
             refuse([reverts.obstacle(installed, last)])
-            _check_and_launch(installed, host, reverts.record(last, request.attempt), request, reboot=False)
+            check_and_launch(installed, host, reverts.record(last, request.attempt), request, reboot=False)
             return True
         tarball = Staging(installed, target).tarball_sum
         if not tarball:
             raise Failure(Finding("not-staged", host.node, f"{target} is not staged on this host.", f"{RERUN}."))
-        if last and (last.target, last.tarball) == (str(target), tarball) and _has_started(installed, last):
+        if last and (last.target, last.tarball) == (str(target), tarball) and has_started(installed, last):
             return True
         before, baseline = _way_back(host, last, str(target))
         ordered = Restart(str(target), before, installed.role, request.attempt, tarball, baseline=baseline)
         ordered.keeps_pods = request.keep_pods
         has_rebooted = host.rebooted and host.restart_unfinished and host.restart_target == host.on_disk == str(target)
-        _check_and_launch(installed, host, ordered, request, reboot=not has_rebooted and reboots.is_due(request.reboot))
-        return True
-
-
-def order_same(installed: Installation, request: Request, reboot_id: str) -> bool:
-    """Like `order`, for the release that is installed. Each rolling reboot gets one restart that works."""
-    with journal.alone("order"):
-        if _is_ordered(request):
-            return True
-        worker.require_idle()
-        last, host, same = journal.last_restart(), facts.read(installed), str(request.target)
-        if host.is_through(reboot_id):
-            if not host.shortfalls(request.target):
-                _close(installed)
-            return True
-        # A patch may have brought another release along.
-        refuse([host.changes_release(same)])
-        reboot = reboots.is_due(request.reboot)
-        if request.reboot == reboot_modes.IF_REQUIRED and not reboot and not host.shortfalls(request.target):
-            # The node is recorded as done all the same. The attempt stays, as no container has been replaced.
-            replace(last or Restart(same, same, installed.role, "", ""), round=reboot_id, boot="").enter(journal.DONE)
-            return False
-        ordered = Restart(
-            same, same, installed.role, request.attempt, "", keeps_pods=request.keep_pods, round=reboot_id
-        )
-        _check_and_launch(installed, host, ordered, request, reboot=reboot)
+        check_and_launch(installed, host, ordered, request, reboot=not has_rebooted and reboots.is_due(request.reboot))
         return True
 
 
 def revert(installed: Installation, request: Request) -> str:
-    """Order a restart into the release from before the one into the target, and return its name."""
+    """Order a restart that undoes the one into the target, and return the release that it starts."""
     with journal.alone("order"):
         last, target = journal.last_restart(), str(request.target)
-        if last and (_is_ordered(request) or (last.self_revert and last.self_revert.object == target)):
+        if last and (is_ordered(request) or (last.self_revert and last.self_revert.object == target)):
             return last.previous
         if last is None or last.target != target:
             raise Failure(services.not_reverted(installed.node_name, f"no run has restarted it into {target}"))
-        if last.previous == target:
+        if last.previous == target and not last.configures:
             raise Failure(services.not_reverted(installed.node_name, f"it ran {target} before this restart, too"))
         worker.require_idle()
         journal.require_admitted(request.run)
         refuse([facts.read(installed).rollback_in_the_way(), reverts.obstacle(installed, last)])
-        _launch(installed, reverts.record(last, request.attempt), request)
+        launch(installed, reverts.record(last, request.attempt), request)
         return last.previous
 
 
@@ -188,7 +166,9 @@ def _see_reboot_through(installed: Installation) -> None:
 def require_running(installed: Installation, target: Version, *, ends_crash_loop: bool = False) -> None:
     unit, name = system.unit(installed.unit), installed.unit_file.stem
     state, (crashes, up_seconds) = unit["ActiveState"], system.crashes_and_uptime(unit)
-    crashing = services.crashing(name, state, crashes, up_seconds)
+    exits = start_progress.seconds_since_kubelet_exits(installed, unit["InvocationID"])
+    kubelet = services.kubelet_crashing(exits) if state in ("active", "activating") else ""
+    crashing = services.crashing(name, state, crashes, up_seconds) or kubelet
     lacking = [crashing or f"{name} is {state}"]
     if state == "active" and not crashing:
         host = facts.read(installed)
@@ -196,22 +176,35 @@ def require_running(installed: Installation, target: Version, *, ends_crash_loop
     if lacking:
         remedy = f"read `journalctl -u {installed.unit}` on the host, fix the cause, then {RERUN}."
         finding = Finding(services.NOT_STARTED, installed.unit, f"Not up on {target}: {'; '.join(lacking)}.", remedy)
-        is_final = ends_crash_loop and services.is_crash_loop(crashes, unit["SubState"])
-        raise Failure(finding) if is_final else NotYet(finding)
+        is_loop = services.is_crash_loop(crashes, unit["SubState"]) or (kubelet and len(exits) >= services.CRASH_LOOP)
+        raise Failure(finding) if ends_crash_loop and is_loop else NotYet(finding)
 
 
-def require_done(installed: Installation, target: Version) -> Restart:
+def _require_job_done(installed: Installation) -> None:
+    """Call before the journal is closed, which ends the watchdog."""
+    last = journal.last_restart()
+    if last is None or last.state == journal.DONE:
+        return
+    if last.rotates:
+        hold(rotation.not_renewed(installed, last.old_certificates))
+    # A kubelet may take some seconds to find that it cannot work with a setting.
+    if last.configures and system.crashes_and_uptime(system.unit(installed.unit))[1] < services.FIRST_SECONDS:
+        raise NotYet(Finding(services.NOT_STARTED, installed.unit, "It has only just started, and must stay up."))
+
+
+def require_done(installed: Installation, target: Version, *, is_revert: bool) -> Restart:
     """One failed start is not final: systemd tries again."""
     with journal.alone("order"):
         worker.require_idle()
         _see_reboot_through(installed)
         last = journal.last_restart()
-        if last and last.self_revert and last.target != str(target):
+        if last and last.self_revert and (last.target != str(target) or (last.configures and not is_revert)):
             raise Failure(last.self_revert)
         if last is None or last.state not in (journal.SWAPPED, journal.STARTED, journal.DONE):
             raise worker.broke_off(last.findings if last else [])
         require_running(installed, target, ends_crash_loop=True)
-        _close(installed)
+        _require_job_done(installed)
+        close(installed)
         return last
 
 
@@ -221,7 +214,8 @@ def settle(installed: Installation, target: Version) -> None:
         worker.require_idle()
         _see_reboot_through(installed)
         require_running(installed, target)
-        _close(installed)
+        _require_job_done(installed)
+        close(installed)
 
 
 def fail_proof(installed: Installation) -> None:
@@ -236,5 +230,5 @@ def give_up(installed: Installation) -> None:
     """Make the next call restart afresh instead of attaching."""
     with journal.alone("order"):
         last = journal.last_restart()
-        if last and not worker.is_busy() and _has_started(installed, last):
+        if last and not worker.is_busy() and has_started(installed, last):
             last.enter(journal.FAILED)

@@ -9,7 +9,20 @@ from ..rules.findings import Failure, Finding
 from ..rules.hosts import services
 from ..rules.releases.image_imports import Archive
 from ..rules.releases.versions import Version
-from . import errors, etcd, image_cache, journal, killall, previous, reverts, staged_archives, system, worker
+from . import (
+    config_files,
+    errors,
+    etcd,
+    image_cache,
+    journal,
+    killall,
+    previous,
+    reverts,
+    rotation,
+    staged_archives,
+    system,
+    worker,
+)
 from .installation import Installation
 from .journal import Restart
 from .staged_archives import StagedArchives
@@ -38,6 +51,13 @@ def _stop(installed: Installation, restart: Restart) -> None:
     restart.enter(journal.KILLED)
 
 
+def _put_back(installed: Installation, restart: Restart) -> list[Finding]:
+    if restart.configures:
+        config_files.restore()
+        return []
+    return previous.install(installed, Version.parse(restart.previous))
+
+
 def _install(installed: Installation, restart: Restart, skipped: list[Archive], *, needs_old_images: bool) -> None:
     target = Version.parse(restart.target)
     if restart.puts_back:
@@ -45,7 +65,11 @@ def _install(installed: Installation, restart: Restart, skipped: list[Archive], 
         obstacle = reverts.obstacle(installed, restart)
         if obstacle:
             raise Failure(obstacle)
-        restart.findings += map(asdict, previous.install(installed, target))
+        restart.findings += map(asdict, _put_back(installed, restart))
+    elif restart.configures:
+        config_files.install()
+    elif restart.rotates:
+        rotation.rotate(installed)
     elif restart.tarball:
         StagedArchives(installed, target).put_in_place()
         staged_archives.put_hops_in_place(installed, Version.find(restart.previous) or target, target)
@@ -58,7 +82,7 @@ def _install(installed: Installation, restart: Restart, skipped: list[Archive], 
 
 
 def _revert(installed: Installation, restart: Restart, cause: Finding) -> None:
-    notes = previous.install(installed, Version.parse(restart.previous))
+    notes = _put_back(installed, restart)
     system.attempt(["systemctl", "daemon-reload"])
     system.start_unit(installed.unit)
     back = reverts.record_by_itself(installed, restart, cause.problem)
@@ -72,7 +96,8 @@ def _recover(installed: Installation, restart: Restart, cause: Finding, *, is_fi
     restart.findings = [*(each for each in restart.findings if each["id"] != services.REVERTED), asdict(cause)]
     try:
         is_kept = restart.previous in previous.releases(installed)
-        if restart.tarball and is_kept and (is_first_try or not reverts.obstacle(installed, restart)):
+        is_safe = restart.tarball and is_kept and (is_first_try or not reverts.obstacle(installed, restart))
+        if is_safe or (restart.configures and config_files.can_restore()):
             _revert(installed, restart, cause)
             return
     except Exception as error:  # noqa: BLE001 (the service is started whatever has gone wrong)

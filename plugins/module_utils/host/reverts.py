@@ -7,7 +7,8 @@ from dataclasses import asdict, replace
 
 from ..rules.findings import RERUN, Finding
 from ..rules.hosts import backups, services
-from . import previous
+from ..rules.hosts.restart_jobs import OLD_CONFIGURATION
+from . import config_files, previous
 from .installation import Installation, version_of
 from .journal import Restart
 
@@ -27,7 +28,7 @@ def fingerprint(installed: Installation) -> str:
     return hashlib.sha256(repr(marks).encode()).hexdigest()
 
 
-def why_not(installed: Installation, restart: Restart) -> str:
+def _why_not_old_release(installed: Installation, restart: Restart) -> str:
     # The binary is swapped last, so no other release has run.
     if version_of(installed.program) == restart.previous:
         return ""
@@ -42,10 +43,16 @@ def why_not(installed: Installation, restart: Restart) -> str:
     return ""
 
 
+def why_not(installed: Installation, restart: Restart) -> str:
+    if restart.configures:
+        return "" if config_files.can_restore() else "its files were changed before this run, which has no old ones"
+    return _why_not_old_release(installed, restart)
+
+
 def obstacle(installed: Installation, restart: Restart) -> Finding | None:
     """An old release may not understand what a newer one has written."""
     reason = why_not(installed, restart)
-    return services.not_reverted(installed.node_name, reason) if reason else None
+    return services.not_reverted(installed.node_name, reason, has_backup=not restart.round) if reason else None
 
 
 def record(restart: Restart, attempt: str) -> Restart:
@@ -55,7 +62,8 @@ def record(restart: Restart, attempt: str) -> Restart:
 
 def record_by_itself(installed: Installation, restart: Restart, cause: str) -> Restart:
     """It keeps the attempt, so that a controller which waits for that attempt learns what became of it."""
-    problem = f"{installed.node_name} reverted by itself from {restart.target} to {restart.previous}: {cause}"
+    way = f"to {OLD_CONFIGURATION}" if restart.configures else f"from {restart.target} to {restart.previous}"
+    problem = f"{installed.node_name} reverted by itself {way}: {cause}"
     remedy = f"read `journalctl -u {installed.unit}` on the host, fix the cause, then {RERUN}."
     finding = Finding(services.REVERTED, restart.target, problem, remedy)
     return replace(record(restart, restart.attempt), findings=[asdict(finding)])

@@ -132,11 +132,13 @@ class StagedArchives:
         """Return the archives that the target's start may skip. Their images stay pinned through it."""
         if not image_imports.has_cache(self._target) or _shares_images(self._installed) or not images.containerd_runs():
             return []
-        archives = [each for each in _read(self._record) if _is_at(each, each.source)]
+        known, archives = _known(self._installed), [x for x in _read(self._record) if _is_at(x, x.source)]
         if with_older:
-            archives += [each for each in _known(self._installed) if _is_at(each, each.path)]
+            archives += [each for each in known if _is_at(each, each.path)]
         try:
-            held = image_pins.hold(self._installed, (name for each in archives for name in each.images))
+            # The service adds the user's own archives to the cache, and would skip those too if it had to start twice.
+            users = image_pins.of_service(self._installed) - {name for each in known for name in each.images}
+            held = image_pins.hold(self._installed, users.union(*(each.images for each in archives)))
         except (Failure, OSError):
             return []
         return [each for each in archives if each.images and held.issuperset(each.images)]

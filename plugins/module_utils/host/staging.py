@@ -103,11 +103,10 @@ class Staging:
             remedy = f"point evenkeel_artifacts at the files of {self._target}."
             raise Failure(Finding("artifact-wrong-version", name, problem, remedy))
 
-    def unpack_for_start(self, *, with_older: bool) -> None:
+    def unpack_for_start(self) -> None:
         """Do now what the target's start would do while the node is down."""
         runtime.stage(self._installed, self._target)
-        if with_older:
-            self.archives.read_older()
+        self.archives.read_older()
         if self.archives.image_names and images.containerd_runs():
             images.unpack_successors(self._installed, self.archives.image_names)
 

@@ -23,6 +23,7 @@ from ..rules.starts.start_conditions import (
     FILE,
     FOLDER,
     MISSING,
+    MOST_FILES,
     PIPE,
     STUCK,
     UNREADABLE,
@@ -30,16 +31,16 @@ from ..rules.starts.start_conditions import (
     File,
     Questions,
     Unit,
+    paths_in,
 )
 from . import system
 from .installation import ADMIN_UNITS, Installation
 
-LARGEST, MOST_FILES, SECONDS = 256 * 1024, 100, 20.0
+LARGEST, SECONDS = 256 * 1024, 20.0
 SYSCTLS, CGROUPS = Path("/proc/sys"), Path("/sys/fs/cgroup")
 RUNTIME_UNITS = Path("/run/systemd/system")
 COMMAND_FOLDERS = (Path("/usr/local/bin"), Path("/usr/bin"), Path("/opt/bin"))
 CLOUD_SETUP = "nm-cloud-setup"
-_ABSOLUTE_PATH = re.compile(r"""(?<=[\s"'])/[^\s"',}\]]{1,4096}""")
 _MOST_LINKS = 40
 
 
@@ -88,8 +89,8 @@ def _files(questions: Questions, of_unit: list[str]) -> dict[str, File]:
             note(path, send=False)
         # Only the controller parses YAML, so it cannot ask for these by name.
         for path in questions.follow:
-            for match in islice(_ABSOLUTE_PATH.finditer(Conditions(files).text(path)), MOST_FILES):
-                note(match.group(), send=False)
+            for named in paths_in(Conditions(files).text(path)):
+                note(named, send=False)
 
     # A call into a dead mount cannot be interrupted, only left behind.
     worker = threading.Thread(target=work, daemon=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import time
 from pathlib import Path
 
 from ..rules.hosts import services
@@ -18,6 +19,20 @@ DOWNLOADS = ("agent/containerd/io.containerd.content.v1.content/**/*", "data/**/
 def _messages(invocation: str) -> int:
     command = ["journalctl", f"_SYSTEMD_INVOCATION_ID={invocation}", f"--lines={MOST_LINES}", "--output=cat"]
     return services.distinct_messages(system.attempt(command) or "") if invocation else 0
+
+
+def seconds_since_kubelet_exits(installed: Installation, invocation: str) -> list[float]:
+    """K3s's kubelet takes the service with it."""
+    if installed.distribution.is_one_program or not invocation:
+        return []
+    command = [
+        "journalctl",
+        f"_SYSTEMD_INVOCATION_ID={invocation}",
+        f"--lines={MOST_LINES}",
+        "--output=short-monotonic",
+    ]
+    exits = re.findall(r"(?m)^\[ *([\d.]+)\].*Kubelet exited", system.attempt(command) or "")
+    return [time.monotonic() - float(moment) for moment in exits]
 
 
 def _archives(installed: Installation, pid: str) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Reverts a release that does not start, when no controller is there to do it."""
+"""Reverts a release or a configuration that does not start, when no controller is there to do it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ import time
 from ..rules import durations
 from ..rules.findings import Failure, refuse
 from ..rules.hosts import services
-from . import errors, journal, restart_worker, reverts, staged_archives, start_progress, system, worker
+from ..rules.releases.versions import Version
+from . import errors, facts, journal, restart_worker, reverts, staged_archives, start_progress, system, worker
 from .installation import Installation
 from .journal import Restart
 
@@ -43,13 +44,22 @@ class _Watch:
             raise _Over
         return last
 
-    def _why_start_failed(self) -> str:
+    def _is_up(self, restart: Restart, state: str) -> bool:
+        """With a bad argument, one of RKE2's static pods may be missing although the service is active."""
+        if state != "active" or not restart.configures:
+            return state == "active"
+        return not facts.read(self._installed).shortfalls(Version.parse(restart.target))
+
+    def _why_start_failed(self, restart: Restart) -> str:
         unit, name, now = system.unit(self._installed.unit), self._installed.unit_file.stem, time.monotonic()
         state, (crashes, up_seconds) = unit["ActiveState"], system.crashes_and_uptime(unit)
         # systemd starts a service that crashes again, so one that is down has been stopped on purpose.
         if state in ("inactive", "failed") and not unit["Job"]:
             raise _Over
-        if up_seconds > STABLE_SECONDS:
+        exits = start_progress.seconds_since_kubelet_exits(self._installed, unit["InvocationID"])
+        if kubelet := services.kubelet_crashing(exits):
+            return f"{kubelet}." if len(exits) >= services.CRASH_LOOP else ""
+        if up_seconds > STABLE_SECONDS and self._is_up(restart, state):
             staged_archives.hand_back(self._installed)
             raise _Over
         if services.is_crash_loop(crashes, unit["SubState"]):
@@ -57,7 +67,7 @@ class _Watch:
         if now > self._measured + PROGRESS_SECONDS:
             self._measured = now
             self._deadline.note(start_progress.read(self._installed), now)
-        if state != "active" and self._deadline.has_passed(now):
+        if self._deadline.has_passed(now) and not self._is_up(restart, state):
             return f"{name} had not started, and had made no progress for {durations.show(self._timeout)}."
         return ""
 
@@ -73,7 +83,7 @@ class _Watch:
             system.start_unit(self._installed.unit)
             restart.enter(journal.STARTED)
             return ""
-        cause = self._why_start_failed()
+        cause = self._why_start_failed(restart)
         return cause if journal.seconds_since_heartbeat() > SILENCE_SECONDS else ""
 
     def look(self) -> None:

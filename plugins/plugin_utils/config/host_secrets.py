@@ -18,7 +18,7 @@ from ..remote import Remote
 from . import config_files
 
 QUOTED_LINES, SAVED_LINES = 15, 500
-SERVICE, RESET = "service", "reset.log"
+SERVICE, KUBELET, RESET = "service", "kubelet.log", "reset.log"
 
 
 @dataclass(frozen=True)

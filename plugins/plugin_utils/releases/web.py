@@ -55,7 +55,7 @@ def _read_certificates(path: Path) -> str:
     return text
 
 
-def authority_file(given: str) -> str | None:
+def authority_file(given: str, subject: str = CA_VARIABLE) -> str | None:
     """`given` is a file on the controller, or its content, which is all that a survey can give."""
     if not given:
         return None
@@ -68,7 +68,7 @@ def authority_file(given: str) -> str | None:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
     except (OSError, ValueError) as error:
         reason = "it holds no certificate in PEM form" if isinstance(error, (ssl.SSLError, ValueError)) else error
-        raise Failure(Finding("bad-input", CA_VARIABLE, f"{CA_VARIABLE} is not valid: {reason}.")) from None
+        raise Failure(Finding("bad-input", subject, f"{subject} is not valid: {reason}.")) from None
     # The mirror may redirect to an object store, which the system's authorities vouch for.
     text += "".join(map(ssl.DER_cert_to_PEM_cert, ssl.create_default_context().get_ca_certs(binary_form=True)))
     with tempfile.NamedTemporaryFile("w", dir=temporary_folder(), suffix=".pem", delete=False) as file:

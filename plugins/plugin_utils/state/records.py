@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils.cluster.probes import Probes
+from ...module_utils.rules.config.changes import Difference
 from ...module_utils.rules.findings import Finding
 from ...module_utils.rules.hosts.backups import Backup
 from ...module_utils.rules.hosts.hosts import Host
@@ -66,6 +67,10 @@ class HostState:
     bad_variables: list[Finding] = field(default_factory=list)
     unread: list[Finding] = field(default_factory=list)
     start_findings: list[Finding] = field(default_factory=list)
+    difference: Difference | None = None
+    config_digest: str = ""
+    # The fingerprint of its hooks, in a rolling reboot.
+    hooks: str = ""
     is_staged: bool = False
     logs: dict[str, str] | None = None
 
@@ -136,6 +141,8 @@ class Plan:
     # The path of Longhorn's API, or nothing where it is not installed.
     longhorn: str = ""
     operators: OperatorBaselines = field(default_factory=OperatorBaselines)
+    # The hosts whose certificates are renewed before the API is asked, in order.
+    expired: list[str] = field(default_factory=list)
     reboot: RollingReboot | None = None
     earlier_reboot: RollingReboot | None = None
     rollback: RollbackPlan | None = None

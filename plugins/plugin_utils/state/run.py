@@ -18,10 +18,11 @@ from ...module_utils.cluster.api import now
 from ...module_utils.rules.findings import Finding
 from ...module_utils.rules.hosts.hosts import Host
 from ...module_utils.rules.inputs.settings import RUN_WIDE, Settings
-from ...module_utils.rules.plans import hops
+from ...module_utils.rules.plans import hops, plans
 from ...module_utils.rules.plans.job_kinds import JobKind
 from ...module_utils.rules.plans.node_states import NodeState
 from ...module_utils.rules.plans.plans import Entry
+from ...module_utils.rules.plans.taken_out import TakenOut
 from ...module_utils.rules.proofs.proofs import Proof
 from ...module_utils.rules.releases.routes import Hop
 from ..ansible_internals import temporary_folder
@@ -131,6 +132,18 @@ class Run:
         if found is None:
             raise LookupError("no rollback has been planned")
         return found
+
+    @property
+    def taken_out(self) -> dict[str, TakenOut]:
+        """By host, as the servers have told."""
+        return {each.host: each for host in self.hosts() for each in host.inspection.taken_out}
+
+    @property
+    def exposed_files(self) -> dict[str, list[str]]:
+        """By host that needs no restart, the wanted files that others than root can read."""
+        idle = [entry.host for entry in self.entries if entry.action == plans.DONE and entry.host]
+        found = {host: self.host_state(host).read().difference for host in idle} if self.kind.configures else {}
+        return {host: each.exposed for host, each in found.items() if each and each.exposed}
 
     @property
     def locked(self) -> bool:

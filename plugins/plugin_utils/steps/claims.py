@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from ...module_utils.cluster import nodes, stopped_vms, workloads
+from ...module_utils.host import operations
 from ...module_utils.rules.findings import hold, refuse, waive
 from ...module_utils.rules.hosts import key_rotations
 from ...module_utils.rules.plans import locks
@@ -34,6 +35,11 @@ def claim(task: Task) -> None:
     task.waiter.until("waiting until the cluster can spare it", partial(try_claim, task), task.settings.gate_timeout)
 
 
+def await_etcd(task: Task) -> None:
+    ask = partial(task.remote.call, operations.etcd_gate)
+    task.waiter.until("waiting until etcd can spare it", ask, task.settings.gate_timeout)
+
+
 def claim_again_before_cordon(task: Task) -> None:
     """Until the cordon, Longhorn may give the node a replica of a volume that another node under way holds too."""
     if task.run.plan.read().longhorn and task.run.overlaps(task.entry.node):
@@ -47,6 +53,8 @@ def give_back(task: Task, timeout: float) -> None:
         task.change_lock()
         stopped_vms.forget(task.api, name, task.run.id)
         workloads.forget(task.api, name)
+        if task.run.kind.brings_back:
+            nodes.set_taken_out(task.api, name, None)
         task.change_lock(lambda held: locks.give_back(held, name))
 
     if not task.check_mode:

@@ -13,9 +13,12 @@ from typing import TypeVar
 from ...module_utils.host import operations
 from ...module_utils.host.operations import Answer
 from ...module_utils.host.restart import Request
+from ...module_utils.rules.config import changes
+from ...module_utils.rules.config.changes import Files
 from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble
-from ...module_utils.rules.hosts import services
+from ...module_utils.rules.hosts import restart_jobs, services
 from ...module_utils.rules.hosts.hosts import Host
+from ...module_utils.rules.hosts.restart_jobs import OLD_CONFIGURATION
 from ...module_utils.rules.inputs import reboot_modes
 from ...module_utils.rules.releases.versions import Version
 from ..config import host_secrets
@@ -54,21 +57,18 @@ def through_reboot(ask: Callable[[], T], reboot: str) -> Callable[[], T]:
     return look
 
 
-def _request(task: Task, target: Version, timeout: float, reboot: str = "", *, keep_pods: bool = False) -> Request:
-    task.remote.heartbeat = task.run.id if task.has_run else "The module swap_binary"
-    return Request(target, uuid.uuid4().hex, task.lock_holder, reboot, keep_pods, timeout, task.is_planned)
+def request(
+    task: Task, target: Version, timeout: float, reboot: str = "", *, keep_pods: bool = False, job: str = ""
+) -> Request:
+    task.remote.heartbeat = task.run.id if task.has_run else f"The module {task.module}"
+    return Request(target, uuid.uuid4().hex, task.lock_holder, reboot, keep_pods, timeout, task.is_planned, job)
 
 
-def order(
-    task: Task, host: Host, target: Version, timeout: float, reboot: str = "", reboot_id: str = "", *, keep_pods: bool
-) -> bool:
-    """Return whether there is a restart to wait for."""
-    request, tries = _request(task, target, timeout, reboot, keep_pods=keep_pods), itertools.count()
+def send(task: Task, host: Host, ask: Callable[[], Answer], timeout: float) -> bool:
+    """Send an order, and return whether there is a restart to wait for."""
+    tries = itertools.count()
 
-    def send() -> bool:
-        return bool(task.remote.call(operations.order_restart, request=request, reboot_id=reboot_id)["changed"])
-
-    def send_in_a_run() -> bool:
+    def ask_in_a_run() -> Answer:
         # The claim was checked just now, but that does not hold for as long as this wait may last.
         if next(tries) and task.lock_holder:
             claims.try_claim(task)
@@ -76,14 +76,35 @@ def order(
         with task.run.edit_node(host.node) as state:
             before, state.may_have_changed = state.may_have_changed, True
         try:
-            return send()
+            return ask()
         except Trouble as trouble:
             if all(each.id in REFUSALS for each in trouble.findings):
                 with task.run.edit_node(host.node) as state:
                     state.may_have_changed = before
             raise
 
-    return task.waiter.until("waiting until the host can restart", send_in_a_run if task.has_run else send, timeout)
+    look = ask_in_a_run if task.has_run else ask
+    return bool(task.waiter.until("waiting until the host can restart", look, timeout)["changed"])
+
+
+def order(
+    task: Task, host: Host, target: Version, timeout: float, reboot: str = "", reboot_id: str = "", *, keep_pods: bool
+) -> bool:
+    wanted = request(task, target, timeout, reboot, keep_pods=keep_pods)
+    ask = partial(task.remote.call, operations.order_restart, request=wanted, reboot_id=reboot_id)
+    return send(task, host, ask, timeout)
+
+
+def order_configuration(
+    task: Task, host: Host, release: Version, timeout: float, files: Files, *, keep_pods: bool
+) -> None:
+    wanted = request(task, release, timeout, keep_pods=keep_pods, job=restart_jobs.CONFIGURE)
+    texts = {path: changes.encoded(content) for path, content in files.items()}
+    send(task, host, partial(task.remote.call, operations.order_configuration, request=wanted, files=texts), timeout)
+
+
+def _log_of(finding: Finding) -> str:
+    return host_secrets.KUBELET if services.KUBELET in finding.problem else host_secrets.SERVICE
 
 
 def _with_last_words(task: Task, look: Callable[[], Answer]) -> Callable[[], Answer]:
@@ -96,22 +117,22 @@ def _with_last_words(task: Task, look: Callable[[], Answer]) -> Callable[[], Ans
             first = trouble.findings[0]
             if services.tells_of_a_crash(first):
                 with contextlib.suppress(Trouble):
-                    if words := services.last_words(host_secrets.logs(task.remote)[host_secrets.SERVICE]):
+                    if words := services.last_words(host_secrets.logs(task.remote)[_log_of(first)]):
                         trouble.findings[0] = replace(first, problem=f"{first.problem} Its last words: {words}")
             raise
 
     return look_and_explain
 
 
-def wait(task: Task, host: Host, target: Version, timeout: float, reboot: str = "") -> None:
-    ask = partial(task.remote.call, operations.await_restart, target=target)
+def wait(task: Task, host: Host, target: Version, timeout: float, reboot: str = "", *, is_revert: bool = False) -> None:
+    ask = partial(task.remote.call, operations.await_restart, target=target, is_revert=is_revert)
     try:
         done = task.waiter.until("restarting", _with_last_words(task, through_reboot(ask, reboot)), timeout)
     except Failure as failure:
         if isinstance(failure, Timeout) or failure.findings[0].id == services.NOT_STARTED:
             with contextlib.suppress(Trouble):
                 task.remote.call(operations.give_up)
-                host_secrets.quote_log(task.remote, failure, host_secrets.SERVICE)
+                host_secrets.quote_log(task.remote, failure, _log_of(failure.findings[0]))
         raise
     task.warn([Finding(**each) for each in done["notes"]])
     if task.has_run:
@@ -120,14 +141,30 @@ def wait(task: Task, host: Host, target: Version, timeout: float, reboot: str = 
             state.release, state.restart = str(target), "rebooted" if done["rebooted"] else "restarted"
 
 
-def revert(task: Task, host: Host, target: Version, timeout: float) -> Version:
-    """Return the release that runs again. The host decides whether a revert is safe."""
-    send = partial(task.remote.call, operations.revert, request=_request(task, target, 0))
-    release = Version.parse(task.waiter.until("reverting", send, REVERT_SECONDS)["release"])
-    say(f"{host.node} does not work on {target}, and is being reverted to {release}.")
+def revert(task: Task, host: Host, target: Version, timeout: float) -> tuple[Version, str]:
+    """Return the release that runs again, and what the node was reverted to. The host decides whether that is safe."""
+    ask = partial(task.remote.call, operations.revert, request=request(task, target, 0))
+    release = Version.parse(task.waiter.until("reverting", ask, REVERT_SECONDS)["release"])
+    how, old = (f"on {target}", str(release)) if release != target else ("with the new files", OLD_CONFIGURATION)
+    say(f"{host.node} does not work {how}, and is being reverted to {old}.")
     task.changed = True
-    wait(task, host, release, timeout)
-    return release
+    wait(task, host, release, timeout, is_revert=True)
+    return release, old
+
+
+def wait_or_revert(task: Task, host: Host, target: Version, timeout: float) -> None:
+    """For a module that is used alone, and so has no rescue."""
+    try:
+        wait(task, host, target, timeout)
+    except Failure as failure:
+        first = failure.findings[0]
+        if first.id in (services.NOT_STARTED, services.REVERTED):
+            try:
+                state = f"{host.node} was reverted to {revert(task, host, target, timeout)[1]}."
+            except Trouble as trouble:
+                state = why_not_reverted(trouble)
+            failure.findings[0] = replace(first, problem=f"{first.problem}\n{state}")
+        raise
 
 
 def why_not_reverted(trouble: Trouble) -> str:

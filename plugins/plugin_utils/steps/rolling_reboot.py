@@ -1,8 +1,8 @@
-"""Keeps the record that tells which nodes a rolling reboot has done."""
+"""Keeps the record that tells which nodes a rolling reboot or a rotation has done."""
 
 from __future__ import annotations
 
-import secrets
+import hashlib
 from dataclasses import replace
 
 from ...module_utils.cluster import rolling_reboots
@@ -10,6 +10,7 @@ from ...module_utils.cluster.api import now
 from ...module_utils.rules.findings import RERUN, Failure, Finding, Trouble
 from ...module_utils.rules.plans import reboots
 from ...module_utils.rules.plans.reboots import RollingReboot
+from ..state.run import Run
 from ..task import Task
 from ..waiting import say
 
@@ -20,10 +21,22 @@ def _moment() -> str:
     return f"{now()[:19]}Z"
 
 
+def new_id(run: Run) -> str:
+    """A rotation needs it before the API can be asked whether there is an earlier one."""
+    return hashlib.sha256(run.id.encode()).hexdigest()[:16]
+
+
+def id_for(task: Task) -> str:
+    """What the task's host is to record. Empty in any other kind of run."""
+    chosen = task.run.plan.read().reboot
+    return chosen.id_with(task.run.host_state(task.remote.name).read().hooks) if chosen else ""
+
+
 def choose(task: Task) -> tuple[RollingReboot | None, RollingReboot]:
     """The one that an earlier run left open, and the one that this run works on."""
-    settings, earlier = task.run.settings, rolling_reboots.read(task.api)
-    fresh = RollingReboot(secrets.token_hex(8), settings.reboot, _moment(), _moment())
+    settings, earlier = task.run.settings, rolling_reboots.read(task.api, task.run.kind.record)
+    mode = reboots.CERTIFICATES if task.run.kind.rotates else settings.reboot
+    fresh = RollingReboot(new_id(task.run), mode, _moment(), _moment())
     chosen = reboots.carry_on(earlier, fresh, settings.node_selector)
     with task.run.plan.edit() as plan:
         plan.earlier_reboot, plan.reboot = earlier, chosen
@@ -43,7 +56,7 @@ def begin(task: Task) -> None:
             raise Failure(Finding("lock-lost", "cluster", problem, f"{RERUN}."))
         return planned
 
-    task.waiter.until("recording the rolling reboot", lambda: rolling_reboots.update(task.api, decide))
+    task.waiter.until(f"recording the {planned.title}", lambda: rolling_reboots.update(task.api, planned.name, decide))
 
 
 def mark_done(task: Task, node: str) -> None:
@@ -51,11 +64,15 @@ def mark_done(task: Task, node: str) -> None:
     if chosen is None:
         return
 
+    def decide(found: RollingReboot | None) -> RollingReboot:
+        hooks = task.run.host_state(task.remote.name).read().hooks
+        return (found or replace(chosen, pending=[])).finish(node, _moment(), hooks)
+
     def look() -> None:
         task.change_lock()
-        rolling_reboots.update(task.api, lambda found: (found or replace(chosen, pending=[])).finish(node, _moment()))
+        rolling_reboots.update(task.api, chosen.name, decide)
 
-    task.waiter.until("recording the rolling reboot", look, task.settings.gate_timeout)
+    task.waiter.until(f"recording the {chosen.title}", look, task.settings.gate_timeout)
 
 
 def close(task: Task) -> None:
@@ -66,9 +83,9 @@ def close(task: Task) -> None:
         return
 
     def look() -> None:
-        rolling_reboots.close(task.api, lambda found: reboots.after(found, plan.entries, selector), chosen.id)
+        rolling_reboots.close(task.api, chosen.name, lambda x: reboots.after(x, plan.entries, selector), chosen.id)
 
     try:
-        task.waiter.until("closing the rolling reboot", look, CLOSING_SECONDS)
+        task.waiter.until(f"closing the {chosen.title}", look, CLOSING_SECONDS)
     except Trouble as trouble:
-        say(f"The rolling reboot is still open, so the next run will only close it: {trouble.findings[0].problem}")
+        say(f"The {chosen.title} is still open, so the next run will only close it: {trouble.findings[0].problem}")

@@ -12,7 +12,7 @@ import yaml
 from ...module_utils.rules.findings import Failure, Finding, refuse
 from ...module_utils.rules.inputs import reboot_modes, settings
 from ...module_utils.rules.inputs.settings import PREFIX, Settings
-from ...module_utils.rules.plans.job_kinds import JobKind
+from ...module_utils.rules.plans.job_kinds import PARTICULAR, JobKind
 from ..ansible_internals import Variables
 from ..releases.web import without_password
 from ..task import Task
@@ -46,16 +46,20 @@ def given(variables: Variables, names: Iterable[str] = settings.NAMES) -> tuple[
 def parse(values: Mapping[str, object], kind: JobKind) -> Settings:
     """Passwords in URLs are left out, so that the result can be kept in a file."""
     names_version = kind.takes_version and bool(str(values.get("version") or "").strip())
+    unused = set(PARTICULAR) - {*kind.needs, *kind.uses}
     read = settings.read(values, with_version=kind.needs_version or names_version)
-    reboot = read.reboot or (reboot_modes.ALWAYS if kind.keeps_release else reboot_modes.NEVER)
+    read = replace(read, **{name: getattr(Settings(), name) for name in unused})
+    reboot = read.reboot or (reboot_modes.ALWAYS if kind.reboots else reboot_modes.NEVER)
     artifacts, channel_url = map(without_password, (read.artifacts, read.channel_url))
-    return replace(read, reboot=reboot, artifacts=artifacts, channel_url=channel_url)
+    gates = [{**gate, "prometheus": without_password(gate["prometheus"])} for gate in read.gates]
+    return replace(read, reboot=reboot, artifacts=artifacts, channel_url=channel_url, gates=gates)
 
 
 def with_passwords(task: Task, host: str = "") -> Settings:
-    """The run's settings, or else the host's own, for a request to a mirror or a channel server."""
+    """The run's settings, or else the host's own, for a request to a mirror, a channel server or Prometheus."""
     own = task.run.host_state(host).read().settings if host else None
-    urls = given(task.context.variables_of(host or task.run.setup.read().first), ["artifacts", "channel_url"])[0]
+    known = task.context.variables_of(host or task.run.setup.read().first)
+    urls = given(known, ["artifacts", "channel_url", "gates"])[0]
     return replace(own or task.run.settings, **settings.read_values(urls)[0])
 
 

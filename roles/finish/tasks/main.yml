@@ -35,6 +35,12 @@
       loop: "{{ query('evenkeel.cluster._hosts', 'to_tidy') }}"
       delegate_to: "{{ item }}"
       delegate_facts: true
+
+    - name: Make the wanted files readable by root alone, on the nodes that needed no restart
+      evenkeel.cluster._protect_files:
+      loop: "{{ query('evenkeel.cluster._hosts', 'to_protect') }}"
+      delegate_to: "{{ item }}"
+      delegate_facts: true
   rescue:
     - name: Record the failure
       evenkeel.cluster._record_failure:

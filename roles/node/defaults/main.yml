@@ -1,4 +1,5 @@
 ---
+evenkeel_config_dir: ""
 evenkeel_keep_pods: false
 evenkeel_leave_pods: []
 evenkeel_delete_pods: []

@@ -7,9 +7,13 @@ argument_specs:
       Apply it as root after the role C(evenkeel.cluster.prepare), in a play that takes one host at a time. If a step
       fails, it undoes what is safe to undo, writes the report and ends the playbook. See C(docs/roles.md).
     options:
+      evenkeel_config_dir:
+        description: >-
+          For the playbook C(configure): a folder on the controller with the node's files. See C(docs/configure.md).
+        type: str
       evenkeel_keep_pods:
         description: >-
-          Take a patch release of K3s without a drain or killall. See C(docs/k3s.md#patch-releases-without-a-drain). The
+          Restart K3s, or take a patch release of it, without a drain or killall. See C(docs/k3s.md#patch-releases-without-a-drain). The
           default is C(false).
         type: raw
       evenkeel_leave_pods:

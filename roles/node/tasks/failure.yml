@@ -1,7 +1,7 @@
 ---
 # What happens when a step fails. No further node starts, and this one ends in one of three states:
 #   uncordon  No restart or patch had begun, so it goes back into service as it was.
-#   revert    It does not work on the new release. If its host can safely start the old one, it goes back into service.
+#   revert    It does not work with the new release or files. If it can safely start the old ones, it goes back into service.
 #   nothing   It stays as it is, and the next run takes it first.
 - name: Record the failure
   evenkeel.cluster._record_failure:
@@ -14,7 +14,7 @@
       evenkeel.cluster._diagnose_node:
       register: _evenkeel_undo
 
-    - name: Revert to the old release, if that is safe
+    - name: Revert to the old release or configuration, if that is safe
       evenkeel.cluster._revert:
       register: _evenkeel_revert
       when: _evenkeel_undo.action == 'revert'

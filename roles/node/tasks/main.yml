@@ -22,12 +22,12 @@
     - name: Run your hook before_drain
       ansible.builtin.include_role: {name: evenkeel.cluster._common, tasks_from: hook}
       vars: {_evenkeel_moment: before_drain}
-      when: evenkeel_claim.restart and 'before_drain' in evenkeel_claim.hooks
+      when: evenkeel_claim.cordon and 'before_drain' in evenkeel_claim.hooks
 
     - name: Cordon
       evenkeel.cluster.node_cordon:
         claim: "{{ evenkeel_claim.claim }}"
-      when: evenkeel_claim.restart
+      when: evenkeel_claim.cordon
 
     - name: Move the VMs, and drain
       evenkeel.cluster.node_drain:
@@ -56,12 +56,12 @@
     - name: Check the other nodes again before your hooks change this one
       evenkeel.cluster.node_claim:
         claim: "{{ evenkeel_claim.claim }}"
-      when: evenkeel_claim.restart and ('after_drain' in evenkeel_claim.hooks or 'patch' in evenkeel_claim.hooks)
+      when: evenkeel_claim.cordon and ('after_drain' in evenkeel_claim.hooks or 'patch' in evenkeel_claim.hooks)
 
     - name: Run your hook after_drain
       ansible.builtin.include_role: {name: evenkeel.cluster._common, tasks_from: hook}
       vars: {_evenkeel_moment: after_drain}
-      when: evenkeel_claim.restart and 'after_drain' in evenkeel_claim.hooks
+      when: evenkeel_claim.cordon and 'after_drain' in evenkeel_claim.hooks
 
     - name: Run your hook patch
       ansible.builtin.include_role: {name: evenkeel.cluster._common, tasks_from: hook}
@@ -75,13 +75,32 @@
         stall_timeout: "{{ evenkeel_drain_timeout }}"
       when: evenkeel_claim.drain and ('after_drain' in evenkeel_claim.hooks or 'patch' in evenkeel_claim.hooks)
 
+    - name: Leave a node out that is to be repaired
+      evenkeel.cluster.node_release:
+        claim: "{{ evenkeel_claim.claim }}"
+        reason: "{{ evenkeel_claim.reason }}"
+      when: evenkeel_claim.reason != ''
+
+    - name: Run nothing more on a node that is out
+      ansible.builtin.meta: end_host
+      when: evenkeel_claim.reason != ''
+
     - name: Stop, killall, swap, and start or reboot
       evenkeel.cluster.swap_rke2_binary:
         claim: "{{ evenkeel_claim.claim }}"
         version: "{{ evenkeel_claim.version }}"
         keep_pods: "{{ not evenkeel_claim.drain }}"
         timeout: "{{ evenkeel_start_timeout }}"
-      when: evenkeel_claim.restart
+      when: evenkeel_claim.restart and evenkeel_claim.swap
+
+    - name: Stop, killall, write the configuration or rotate the certificates, and start
+      evenkeel.cluster.node_restart:
+        claim: "{{ evenkeel_claim.claim }}"
+        config_dir: "{{ evenkeel_claim.config_dir }}"
+        rotate_certificates: "{{ evenkeel_claim.rotate_certificates }}"
+        keep_pods: "{{ not evenkeel_claim.drain }}"
+        timeout: "{{ evenkeel_start_timeout }}"
+      when: evenkeel_claim.restart and not evenkeel_claim.swap
 
     - name: Wait until the node is Ready, and prove that it works
       evenkeel.cluster.wait_node_ready:

@@ -23,6 +23,8 @@ evenkeel_stop_after: ""
 evenkeel_node_selector: ""
 evenkeel_window: []
 evenkeel_reboot: ""
+evenkeel_node: ""
+evenkeel_reason: ""
 evenkeel_hook_before_run: []
 evenkeel_hook_at_end: []
 evenkeel_hook_on_failure: []

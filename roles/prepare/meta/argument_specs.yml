@@ -9,14 +9,15 @@ argument_specs:
     options:
       evenkeel_job:
         description: >-
-          What a playbook of your own does: C(upgrade), C(reboot), C(stage) or C(preflight). Set it in the play. See
-          C(docs/roles.md). The default is C(upgrade).
+          What a playbook of your own does: the name of one of the collection's playbooks that restart nodes, or else
+          C(stage) or C(preflight). Set it in the play. See C(docs/roles.md). The default is C(upgrade).
         type: str
-        choices: [upgrade, reboot, stage, preflight]
+        choices: [upgrade, reboot, configure, rotate_certificates, take_out, bring_back, stage, preflight]
       evenkeel_version:
         description: >-
           The release to run, such as C(v1.33.4+rke2r1) or C(v1.33.4+k3s1), or a channel. The playbook C(verify) does
-          without it, C(status) compares with it, and C(reboot) and C(rollback) ignore it. See C(docs/versions.md).
+          without it, C(status) compares with it, and those that install no release ignore it. See
+          C(docs/versions.md).
         type: str
       evenkeel_via:
         description: >-
@@ -109,6 +110,12 @@ argument_specs:
         description: >-
           One of C(always), C(if-required), C(restart-only) and C(never). Empty means C(always) for the playbook
           C(reboot), and C(never) for an upgrade. See C(docs/reboots.md).
+        type: str
+      evenkeel_node:
+        description: The node for the playbooks C(take_out) and C(bring_back). See C(docs/repairs.md).
+        type: str
+      evenkeel_reason:
+        description: Why C(take_out) takes it out. Other runs and the status show this text.
         type: str
       evenkeel_hook_before_run:
         description: Task files to run once the cluster is locked. See C(docs/hooks.md).

@@ -17,11 +17,21 @@
   run_once: true
   when: _evenkeel_run.goes_on and _evenkeel_cluster.stranded != ''
 
+- name: Renew certificates that have expired, without the API
+  ansible.builtin.include_tasks: renew.yml
+  when: _evenkeel_run.goes_on and _evenkeel_cluster.has_expired
+
 - name: Check the hosts
   block:
     - name: Check that each service would start again
       evenkeel.cluster._check_start:
       loop: "{{ query('evenkeel.cluster._hosts', 'to_check') }}"
+      delegate_to: "{{ item }}"
+      delegate_facts: true
+
+    - name: Compare each host's files with the wanted ones, and check that it would start with those
+      evenkeel.cluster._check_config:
+      loop: "{{ query('evenkeel.cluster._hosts', 'to_compare') }}"
       delegate_to: "{{ item }}"
       delegate_facts: true
   rescue:

@@ -14,8 +14,8 @@ PINS = (
     "kube-scheduler-image",
 )
 CLOUD_NAMING = "node-name-from-cloud-provider-metadata"
-# These two are not upstream's own keys.
-KUBELET_ROOT, HAS_TOKEN = "kubelet-root-dir", "has-token"
+# These are not upstream's own keys.
+KUBELET_ROOT, KUBELET_PORT, HAS_TOKEN = "kubelet-root-dir", "kubelet-port", "has-token"
 
 _LISTS = ("node-ip", "node-external-ip", "cluster-cidr", "service-cidr", "cluster-dns")
 _SWITCHES = (
@@ -51,7 +51,6 @@ def of(configuration: Configuration) -> dict[str, str]:
         found["datastore-endpoint"] = "given"
     if configuration.text("token") or configuration.text("token-file"):
         found[HAS_TOKEN] = "true"
-    root = configuration.flags_of("kubelet-arg").get("root-dir")
-    if root:
-        found[KUBELET_ROOT] = root.text
+    flags = configuration.flags_of("kubelet-arg")
+    found.update({f"kubelet-{flag}": flags[flag].text for flag in ("root-dir", "port") if flag in flags})
     return {key: text for key, text in found.items() if text}

@@ -20,3 +20,5 @@ class Sources:
     files: dict[str, str] = field(default_factory=dict, repr=False)
     # Changes whenever any of the above does.
     fingerprint: str = ""
+    # Where config.yaml is looked for, whether or not it is there.
+    main_file: str = ""

@@ -4,48 +4,71 @@ from __future__ import annotations
 
 import contextlib
 import ipaddress
-from typing import Iterator, Sequence
+from dataclasses import replace
+from typing import Iterator, Mapping, Sequence
 
 from ..config import command_lines
 from ..drains.pods import listing
 from ..findings import RERUN, Finding, warning
 from ..releases import known_problems
+from ..releases.distributions import Distribution
 from ..releases.versions import Version
 from .hosts import Host
-from .inspections import MUST_MATCH, NEAR_EXPIRY_DAYS
+from .inspections import MUST_MATCH, NEAR_EXPIRY_DAYS, is_authority
 
 _BOOLEANS = {"yes": "true", "on": "true", "1": "true", "no": "false", "off": "false", "0": "false"}
 
 
-def _certificates(host: Host) -> Iterator[Finding]:
+def expired(host: Host) -> Iterator[Finding]:
     left = host.inspection.certificates
     for path in sorted(path for path in left if left[path] <= 0):
         problem = f"The certificate {path} on {host.node} expired {-left[path]:.0f} days ago."
-        renew = f"`{host.flavor} certificate rotate-ca`" if path.endswith("-ca.crt") else f"a restart of {host.service}"
-        remedy = f"renew it with {renew}, then {RERUN}."
+        remedy = f"renew it with {_how_to_renew(host, path)}, then {RERUN}."
         yield Finding("certificate-expired", f"{host.node}:{path}", problem, remedy, waivable=True)
+
+
+def _how_to_renew(host: Host, path: str) -> str:
+    if is_authority(path):
+        return f"`{host.flavor} certificate rotate-ca`"
+    return "the playbook evenkeel.cluster.rotate_certificates"
+
+
+def _expiring(host: Host) -> Iterator[Finding]:
+    left = host.inspection.certificates
     near = sorted((path for path in left if 0 < left[path] < NEAR_EXPIRY_DAYS), key=left.__getitem__)
     if near:
         problem = f"Certificates on {host.node} expire, the first in {left[near[0]]:.0f} days: {listing(near, 2)}."
         yield warning("certificate-expiring", host.node, problem, "a restart renews all but the authorities.")
 
 
-def _defaults(host: Host) -> dict[str, str]:
-    return {**MUST_MATCH, **host.distribution.must_match}
+def not_renewed(host: Host) -> Iterator[Finding]:
+    """For a host that has just restarted, which should have renewed whatever was near its end."""
+    for path, days in sorted(host.inspection.certificates.items()):
+        if days < NEAR_EXPIRY_DAYS and not is_authority(path):
+            end = "has expired" if days <= 0 else f"ends in {days:.0f} days"
+            problem = f"The restart of {host.node} has not renewed {path}, which {end}."
+            remedy = "run the playbook evenkeel.cluster.rotate_certificates. If it stays, nothing uses it: remove it."
+            found = Finding("certificate-not-renewed", f"{host.node}:{path}", problem, remedy, waivable=True)
+            yield found if days <= 0 else replace(found, severity="warning")
 
 
-def _value(host: Host, key: str) -> str:
-    value = ",".join(command_lines.words(host.inspection.settings.get(key, "").lower())) or _defaults(host)[key]
-    if key == "cluster-dns" and not value:
+def compared(distribution: Distribution, settings: Mapping[str, str]) -> dict[str, str]:
+    """The value of each setting that servers compare when they start."""
+    found = {}
+    for key, default in {**MUST_MATCH, **distribution.must_match}.items():
+        value = ",".join(command_lines.words(settings.get(key, "").lower())) or default
+        found[key] = _BOOLEANS.get(value, value)
+    if not found["cluster-dns"]:
         with contextlib.suppress(ValueError, IndexError):
-            ranges = _value(host, "service-cidr").split(",")
-            return ",".join(str(ipaddress.ip_network(each, strict=False)[10]) for each in ranges)
-    return _BOOLEANS.get(value, value)
+            ranges = found["service-cidr"].split(",")
+            found["cluster-dns"] = ",".join(str(ipaddress.ip_network(each, strict=False)[10]) for each in ranges)
+    return found
 
 
 def _mismatches(servers: Sequence[Host]) -> Iterator[Finding]:
-    for key in _defaults(servers[0]):
-        values = {host.node: _value(host, key) for host in servers}
+    by_node = {host.node: compared(servers[0].distribution, host.inspection.settings) for host in servers}
+    for key in by_node[servers[0].node]:
+        values = {node: own[key] for node, own in by_node.items()}
         if len(set(values.values())) > 1 and any(key in host.inspection.settings for host in servers):
             shown = "; ".join(f"{node} has {value}" for node, value in values.items())
             problem = f"`{key}` must be the same on all servers, or one will not start again: {shown}."
@@ -66,7 +89,8 @@ def not_writable(node: str, folder: str) -> Finding:
 def for_restart(hosts: Sequence[Host], restarting: Sequence[Host]) -> Iterator[Finding]:
     """Whichever release is started."""
     for host in restarting:
-        yield from _certificates(host)
+        yield from expired(host)
+        yield from _expiring(host)
         if host.inspection.newer_config:
             files = listing(host.inspection.newer_config, 3)
             problem = f"{files} changed after the service started on {host.node}: a restart brings that into effect."

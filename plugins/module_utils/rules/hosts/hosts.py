@@ -10,7 +10,7 @@ from ..findings import RERUN, Finding
 from ..releases import artifacts
 from ..releases.distributions import BY_NAME, RKE2, Distribution
 from ..releases.versions import Version, check_step
-from . import services
+from . import restart_jobs, services
 from .etcd import Member
 from .inspections import Inspection
 
@@ -45,7 +45,7 @@ class Rollback:
 class Host:
     """`packages` are the RPMs that it is installed from, as file names. `authority` tells its cluster from others.
 
-    `round` is the id of the rolling reboot that its last restart belongs to, unless that was an upgrade's.
+    `round` is empty if its last restart was an upgrade's. In a rolling reboot or a rotation, it is the id of that.
     """
 
     node: str
@@ -85,6 +85,8 @@ class Host:
     reached_at_vip: str = ""
     keeps_pods: bool = False
     round: str = ""
+    restart_job: str = restart_jobs.UPGRADE
+    restart_had_expired: bool = False
     restart_runs: bool = False
     reboot_owed: bool = False
     rebooted: bool = False
@@ -184,8 +186,15 @@ class Host:
         remedy = "finish it: run the playbook evenkeel.cluster.rollback again."
         return Finding("rollback-unfinished", self.node, f"A rollback has begun on {self.node}.", remedy)
 
+    def unfinished_job(self, finishes: Collection[str]) -> Finding | None:
+        """`finishes` are the jobs whose restarts the caller may take over."""
+        if not self.restart_unfinished or self.restart_job in finishes:
+            return None
+        problem = f"{self.node} is unfinished: the playbook {self.restart_job} began a restart and did not complete it."
+        return Finding("node-unfinished", self.node, problem, "run that playbook again first.")
+
     def stale_pins(self, target: Version) -> list[Finding]:
-        remedy = f"remove the setting, or point it at {target.tag}. The collection never edits configuration."
+        remedy = f"remove the setting, or point it at {target.tag}. An upgrade never edits configuration."
         return [
             Finding("component-pinned", self.node, f"{self.node} pins {key} to {value}.", remedy)
             for key, value in sorted(self.pinned.items())

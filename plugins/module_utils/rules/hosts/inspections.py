@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Mapping
 
 from ..addons.addons import Manifest
+from ..plans.taken_out import TakenOut
 from .backups import Backup
 
 # The settings that both distributions compare when a server starts, with their defaults.
@@ -20,7 +21,11 @@ MUST_MATCH = {
     "secrets-encryption-provider": "aescbc",
     "supervisor-metrics": "false",
 }
-NEAR_EXPIRY_DAYS = 90
+NEAR_EXPIRY_DAYS, LEAF_DAYS = 90, 365
+
+
+def is_authority(path: str) -> bool:
+    return path.endswith("-ca.crt")
 
 
 @dataclass(frozen=True)
@@ -59,13 +64,16 @@ class Inspection:
     empty_dirs: dict[str, str] = field(default_factory=dict)
     # Why its unfinished restart cannot be undone, if that is so.
     why_no_revert: str = ""
+    # As a server's own API has them.
+    taken_out: list[TakenOut] = field(default_factory=list)
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Inspection:
         disks = {use: Disk(**disk) for use, disk in data["disks"].items()}
         backups = [Backup(**each) for each in data["backups"]]
         manifests = [Manifest(**each) for each in data["manifests"]]
-        return cls(**{**data, "disks": disks, "backups": backups, "manifests": manifests})
+        taken_out = [TakenOut(**each) for each in data["taken_out"]]
+        return cls(**{**data, "disks": disks, "backups": backups, "manifests": manifests, "taken_out": taken_out})
 
     @property
     def backup(self) -> Backup | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Mapping
+from typing import Mapping, Sequence
 
 from ..findings import RERUN, Finding
 
@@ -14,8 +14,9 @@ SECONDS_PER_CRASH, LONGEST_SECONDS = 30, 120
 # A healthy server may crash once or twice while it waits for its datastore.
 CRASH_LOOP = 5
 LONGEST_START_SECONDS = 6 * 3600
+KUBELET, KUBELET_SECONDS = "its kubelet", 15
 _CRASHED = "has crashed"
-_LAST_WORDS = re.compile(r"level=fatal|^(panic|fatal error|Error|FATA)\b|^F\d{4} ")
+_LAST_WORDS = re.compile(r"level=fatal|^(panic|fatal error|Error|FATA)\b|^F\d{4} |\"command failed\"")
 
 
 def crashing(service: str, state: str, crashes: int, up_seconds: float) -> str:
@@ -26,6 +27,13 @@ def crashing(service: str, state: str, crashes: int, up_seconds: float) -> str:
     if state == "activating":
         return f"{service} is activating, and {_CRASHED} {count}"
     return f"{service} {_CRASHED} {count}, and has yet to stay up for {needed}s" if up_seconds < needed else ""
+
+
+def kubelet_crashing(seconds_since_exits: Sequence[float]) -> str:
+    """RKE2 starts a kubelet that has ended again after five seconds, and goes on as if all were well."""
+    if not seconds_since_exits or min(seconds_since_exits) > KUBELET_SECONDS:
+        return ""
+    return f"{KUBELET} {_CRASHED} {'once' if len(seconds_since_exits) == 1 else f'{len(seconds_since_exits)} times'}"
 
 
 def tells_of_a_crash(finding: Finding) -> bool:
@@ -63,6 +71,7 @@ class Deadline:
         return now > min(self._since + self._seconds, self._began + max(self._seconds, LONGEST_START_SECONDS))
 
 
-def not_reverted(node: str, reason: str) -> Finding:
-    remedy = f"fix the cause and {RERUN}, or restore the backup with evenkeel.cluster.rollback."
+def not_reverted(node: str, reason: str, *, has_backup: bool = True) -> Finding:
+    way_back = ", or restore the backup with evenkeel.cluster.rollback" if has_backup else ""
+    remedy = f"fix the cause and {RERUN}{way_back}."
     return Finding(NOT_REVERTED, node, f"{node} cannot be reverted, because {reason}.", remedy)

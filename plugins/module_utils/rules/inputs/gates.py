@@ -11,17 +11,24 @@ from .. import durations
 
 BEFORE, AFTER, BOTH = "before", "after", "both"
 NODE = "{node}"
+_OF_PROMETHEUS, _OF_BOTH = {"prometheus", "query", "ca"}, {"at", "timeout", "stable_for"}
+_SERVICE = r"[a-z0-9-]+/(https?:)?[a-z0-9-]+:[a-z0-9-]+(/[\w./-]*)?"
 
 
 @dataclass(frozen=True)
 class Gate:
-    kind: str
-    condition: str
+    """It has either a `kind` and a `condition`, or a `prometheus` and a `query`."""
+
+    kind: str = ""
+    condition: str = ""
     api_version: str = "v1"
     namespace: str = ""
     name: str = ""
     label_selector: str = ""
     field_selector: str = ""
+    prometheus: str = ""
+    query: str = ""
+    ca: str = ""
     at: str = BOTH
     timeout: float = 0
     stable_for: float = 0
@@ -32,7 +39,13 @@ class Gate:
         }
         return replace(self, **texts)
 
+    @property
+    def has_url(self) -> bool:
+        return bool(re.match("https?://", self.prometheus, re.IGNORECASE))
+
     def __str__(self) -> str:
+        if self.prometheus:
+            return f"Prometheus at {self.prometheus}"
         place = "/".join(filter(None, [self.namespace, self.name or "*"]))
         selectors = ",".join(filter(None, [self.label_selector, self.field_selector]))
         return f"{self.kind} {place}{f' ({selectors})' if selectors else ''}"
@@ -52,14 +65,19 @@ def _value(key: str, value: object) -> object:
 
 def _read_one(given: object) -> Gate:
     if not isinstance(given, Mapping):
-        raise ValueError("it is not a mapping with a kind and a condition")
+        raise ValueError("it is not a mapping with a kind and a condition, or with a prometheus and a query")
     values: dict[str, Any] = {
         str(key): _value(str(key), value) for key, value in given.items() if value not in (None, "")
     }
-    for key in ("kind", "condition"):
+    is_query = bool(values.keys() & _OF_PROMETHEUS)
+    for key in ("prometheus", "query") if is_query else ("kind", "condition"):
         if not values.get(key):
             raise ValueError(f"it has no {key}")
+    if is_query and (others := sorted(values.keys() - _OF_PROMETHEUS - _OF_BOTH)):
+        raise ValueError(f"a query of Prometheus takes no {others[0]}")
     gate = Gate(**values)
+    if is_query and not (gate.has_url or re.fullmatch(_SERVICE, gate.prometheus)):
+        raise ValueError("its prometheus is neither a URL nor a Service, as in monitoring/prometheus-operated:9090")
     if gate.at not in (BEFORE, AFTER, BOTH):
         raise ValueError(f"its `at` must be {BEFORE}, {AFTER} or {BOTH}")
     if not re.fullmatch(r"([a-z0-9][a-z0-9.-]*/)?v\d\w*", gate.api_version):

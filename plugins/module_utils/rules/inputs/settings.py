@@ -41,6 +41,8 @@ RUN_WIDE = (
     "node_selector",
     "window",
     "reboot",
+    "node",
+    "reason",
     "hook_before_run",
     "hook_at_end",
     "hook_on_failure",
@@ -96,6 +98,9 @@ class Settings:
     soak: float = 0
     window: list[str] = field(default_factory=list)
     reboot: str = ""
+    config_dir: str = ""
+    node: str = ""
+    reason: str = ""
     hook_before_run: list[str] = field(default_factory=list)
     hook_before_drain: list[str] = field(default_factory=list)
     hook_after_drain: list[str] = field(default_factory=list)
@@ -133,6 +138,12 @@ def names(value: object) -> list[str]:
     if not all(isinstance(item, (str, int)) for item in items):
         raise ValueError(f"{value!r} is not a list of names")
     return [word for item in items for word in re.findall(r"""[^][\s,"']+""", str(item))]
+
+
+def one_name(value: object) -> str:
+    if len(names(value)) != 1:
+        raise ValueError("it takes the name of one node")
+    return names(value)[0]
 
 
 def _shaped(pattern: str, shape: str) -> Callable[[object], list[str]]:
@@ -212,6 +223,8 @@ READERS: dict[str, Reader] = {
     "soak": durations.parse_or_zero,
     "window": windows.read,
     "reboot": reboot_modes.mode,
+    "node": one_name,
+    "reason": lambda value: " ".join(str(value).split()),
     **{f"hook_{moment}": paths for moment in HOOKS},
     **{name: durations.parse for name in (*NAMES, "timeout", "stall_timeout") if name.endswith("timeout")},
 }
@@ -311,6 +324,18 @@ def unknown_variables(
     return found
 
 
+def without_effect(name: str, playbook: str) -> Finding:
+    remedy = "to take only some nodes, use --limit." if name == "node" else "leave it out."
+    return Finding("bad-input", PREFIX + name, f"The playbook {playbook} makes no use of {PREFIX}{name}.", remedy)
+
+
+def missing(name: str) -> Finding:
+    example = {"node": "evenkeel_node=agent-1", "reason": """'evenkeel_reason="new disk"'"""}[name]
+    return Finding(
+        "bad-input", PREFIX + name, f"{PREFIX}{name} is not set, and it has no default.", f"add -e {example}."
+    )
+
+
 def stray_words(pairs: Mapping[str, object]) -> Finding | None:
     """Ansible drops the `b` of `-e "evenkeel_exclude_nodes=a, b"`. The words are not shown, as they may be secret."""
     words = str(pairs.get("_raw_params", "")).split()
@@ -334,7 +359,7 @@ def disagreements(host: str, own: Settings, run: Settings) -> list[Finding]:
 def in_one_play_only(prepared: Settings, own: Settings, unset: Settings) -> list[Finding]:
     """The variables that only one of the roles prepare and node was given, although the other needs them."""
     found = []
-    for name in [name for name in NAMES if name not in ("version", "report_dir")]:
+    for name in [name for name in NAMES if name not in ("version", "report_dir", "node")]:
         earlier, now, default = (getattr(each, name) for each in (prepared, own, unset))
         if now not in (earlier, default) if name in RUN_WIDE else now == default != earlier:
             problem = f"The roles prepare and node were given different values of {PREFIX}{name}."

@@ -25,6 +25,10 @@ def check(survey: Survey, plan: Sequence[Entry], remedy: str = f"{RERUN}.") -> l
     found = matching.check(survey.hosts, survey.nodes, settings.exclude_nodes)
     for node in survey.nodes:
         host = hosts.get(node.name)
+        if node.taken_out:
+            is_as_planned = any(entry.node == node.name and entry.action == plans.TAKE_OUT for entry in plan)
+            found += [] if is_as_planned else [node.taken_out.finding()]
+            continue
         found += filter(None, [nodes.unfit(node)])
         if node.name in left:
             continue
@@ -58,7 +62,8 @@ def audit(survey: Survey, plan: Sequence[Entry]) -> list[Finding]:
     found += filter(None, (host.rollback_in_the_way() for host in survey.hosts))
     found += [each for host in survey.hosts if host.etcd for each in etcd.troubles(host.node, host.etcd)]
     drift = [each for node in survey.nodes for each in nodes.health(node) if each.id == "node-cordoned"]
-    drift += host_checks.for_restart(survey.hosts, survey.hosts)
+    found += [each for host in survey.hosts for each in host_checks.expired(host)]
+    drift += [each for each in host_checks.for_restart(survey.hosts, survey.hosts) if each not in found]
     if survey.lock.holder:
         drift.append(locks.held(survey.lock))
     return waive(dict.fromkeys(found), survey.settings.waivers) + [replace(x, severity="warning") for x in drift]

@@ -7,6 +7,7 @@ from typing import Collection, Iterable, Mapping, Sequence
 
 from ..findings import RERUN, Finding, blockers, waive
 from ..releases.versions import Version
+from .taken_out import TakenOut
 
 # Who made a cordon.
 UPGRADE, MODULE, FOREIGN = "upgrade", "module", "foreign"
@@ -31,6 +32,7 @@ class Node:
     addresses: Sequence[str] = ()
     # A server's annotation encryption-config-hash.
     encryption: str = ""
+    taken_out: TakenOut | None = None
 
     @property
     def ready(self) -> bool:
@@ -39,7 +41,7 @@ class Node:
     @property
     def marked(self) -> bool:
         """Whether an upgrade began on it and has not seen it through."""
-        return self.cordon == UPGRADE or self.awaits_workloads
+        return self.cordon == UPGRADE or self.awaits_workloads or self.taken_out is not None
 
     @property
     def recovered(self) -> bool:
@@ -86,6 +88,10 @@ def unfinished(name: str) -> Finding:
     return Finding("node-unfinished", name, problem, remedy)
 
 
+def why_unfinished(node: Node) -> Finding:
+    return node.taken_out.finding() if node.taken_out else unfinished(node.name)
+
+
 def unrecovered(listed: Iterable[str], nodes: Sequence[Node]) -> list[str]:
     """The nodes on the lock's list that exist and have not recovered."""
     return sorted(set(listed) & {node.name for node in nodes if not node.recovered})
@@ -99,7 +105,7 @@ def gate(name: str, nodes: Sequence[Node], listed: Collection[str], waivers: Col
         # A holder that stalled past a takeover can still add a cordon. The listed node must not wait for that one.
         stray = name in listed and node.name not in listed and node.marked and node.ready
         if node.name != name and not stray:
-            found += [unfinished(node.name)] if node.marked or node.name in out else health(node)
+            found += [why_unfinished(node)] if node.marked or node.name in out else health(node)
     return blockers(waive(found, waivers))
 
 

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any, Callable, Collection, Mapping, Sequence
 
 from .. import labels
+from ..config.changes import Difference
 from ..drains.moves import DrainFacts
 from ..drains.pods import DrainOptions, Pod
 from ..drains.vms import Vm
@@ -23,6 +24,7 @@ from .nodes import Node, unrecovered
 
 UPGRADE, FINISH, ROLL_BACK, DONE, LEAVE = "upgrade", "finish", "roll back", "done", "leave"
 REBOOT, RESTART, PATCH, WAIT = "reboot", "restart", "patch", "wait"
+CONFIGURE, ROTATE, TAKE_OUT = "configure", "rotate", "take out"
 UNFINISHED = "an earlier run left it unfinished"
 LIMITED, UNSELECTED = "outside --limit", "outside evenkeel_node_selector"
 NEWER = "runs a newer release, and keeps it"
@@ -53,6 +55,10 @@ class Survey:
     route: Sequence[Hop] = ()
     # The versions of Longhorn and KubeVirt.
     software: Mapping[str, str] = field(default_factory=dict)
+    # By host, the fingerprint of its hooks in a rolling reboot.
+    hooks: Mapping[str, str] = field(default_factory=dict)
+    # By host, for a change of configuration.
+    differences: Mapping[str, Difference] = field(default_factory=dict)
 
     @property
     def releases(self) -> list[Version]:
@@ -77,7 +83,8 @@ class Entry:
 
     @property
     def restarts(self) -> bool:
-        return self.action in (UPGRADE, REBOOT, RESTART, PATCH)
+        """Whether it is drained, and its service goes down."""
+        return self.action in (UPGRADE, REBOOT, RESTART, PATCH, CONFIGURE, ROTATE, TAKE_OUT)
 
     @property
     def due(self) -> bool:

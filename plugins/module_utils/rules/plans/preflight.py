@@ -17,7 +17,8 @@ from ..inputs.settings import Settings
 from ..releases import known_problems, version_checks
 from ..releases.versions import Version
 from ..storage import attachments, storage_drains, storage_health
-from . import hops, managers, nodes, overlaps, plans, reboots
+from . import configurations, hops, job_kinds, managers, nodes, overlaps, plans, reboots, repairs, rotations
+from .job_kinds import JobKind
 from .plans import Entry, Survey
 from .reboots import RollingReboot
 
@@ -40,7 +41,9 @@ def _not_running(host: Host) -> Finding:
 def _health(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
     unfinished = {entry.node for entry in plan if entry.unfinished}
     ready = {node.name for node in survey.nodes if node.ready}
-    yield from (nodes.unfinished(entry.node) for entry in plan if entry.unfinished and not entry.due)
+    taken_out = {node.name: node.taken_out.finding() for node in survey.nodes if node.taken_out}
+    yield from (finding for name, finding in taken_out.items() if name != survey.settings.node)
+    yield from (nodes.unfinished(x.node) for x in plan if x.unfinished and not x.due and x.node not in taken_out)
     # The node that goes first takes no other node's pods, and its restart may be the cure for its condition.
     first = next((entry.node for entry in plan if entry.due), "")
     for node in survey.nodes:
@@ -187,6 +190,11 @@ def _starts(survey: Survey, plan: Sequence[Entry]) -> Iterator[Finding | None]:
         yield from (key_rotations.key_rotation(node.name, node.encryption) for node in survey.nodes)
 
 
+def _other_jobs(survey: Survey, _plan: Sequence[Entry], kind: JobKind) -> Iterator[Finding | None]:
+    """An unfinished upgrade has a finding of its own."""
+    return (host.unfinished_job(kind.finishes) for host in survey.hosts if host.round)
+
+
 def _selection(survey: Survey, _plan: Sequence[Entry]) -> Iterator[Finding | None]:
     text = survey.settings.node_selector
     yield overlaps.unknown_label(survey.settings.topology_key, survey.nodes)
@@ -262,16 +270,38 @@ def not_yet_blocking(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def check(survey: Survey, plan: Sequence[Entry], *, only_stages: bool = False) -> list[Finding]:
-    obstacles = _apply(survey, plan, *_RESTART_RULES, _backup)
+    obstacles = _apply(survey, plan, *_RESTART_RULES, _backup, partial(_other_jobs, kind=job_kinds.UPGRADE))
     found = _apply(survey, plan, _matching, version_checks.check, _hosts)
     found += not_yet_blocking(obstacles) if only_stages else obstacles
     return sorted(dict.fromkeys(found + _apply(survey, plan, _images)), key=lambda each: not each.blocks)
 
 
-def check_reboot(
-    survey: Survey, plan: Sequence[Entry], earlier: RollingReboot | None, current: RollingReboot
+def _is_beside_the_point(finding: Finding, kind: JobKind) -> bool:
+    """What the run is there to fix is no reason against it."""
+    if kind.rotates:
+        return finding.id in ("certificate-expired", "certificate-expiring")
+    return kind.configures and finding.id == "config-newer" and ":" not in finding.object
+
+
+def check_same_release(
+    survey: Survey,
+    plan: Sequence[Entry],
+    kind: JobKind,
+    earlier: RollingReboot | None = None,
+    current: RollingReboot | None = None,
 ) -> list[Finding]:
-    own = partial(reboots.check, earlier=earlier, current=current)
-    return sorted(
-        _apply(survey, plan, _matching, own, _restarted_hosts, *_RESTART_RULES), key=lambda each: not each.blocks
-    )
+    """For every run that restarts nodes and is no upgrade."""
+    listed = earlier.pending + earlier.done if earlier else []
+    rules: list[Rule] = [_matching, partial(reboots.check_same_release, own=listed), partial(_other_jobs, kind=kind)]
+    if current:
+        rules.append(partial(reboots.check, earlier=earlier, current=current))
+    if kind.rotates:
+        rules.append(lambda survey, _plan: rotations.authorities(survey.hosts))
+    if kind.configures:
+        rules.append(configurations.check)
+    rules.append(repairs.check if kind.takes_out else _restarted_hosts)
+    found = [each for each in _apply(survey, plan, *rules, *_RESTART_RULES) if not _is_beside_the_point(each, kind)]
+    if kind.takes_out:
+        # The repair may be the cure.
+        found = [replace(each, severity="warning") if each.id == "will-not-start" else each for each in found]
+    return sorted(found, key=lambda each: not each.blocks)

@@ -1,10 +1,10 @@
-"""The plan of a rolling reboot or restart. Each node comes back on the release that it runs."""
+"""The plan of a rolling reboot, restart or rotation of the certificates. Each node keeps its release."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import Iterator, Sequence
+from typing import Collection, Iterator, Sequence
 
 from ..drains.pods import listing
 from ..findings import RERUN, Finding, warning
@@ -15,18 +15,23 @@ from . import plans
 from .nodes import Node
 from .plans import Entry, Survey
 
-NAME = "evenkeel-reboots"
+NAME, ROTATION = "evenkeel-reboots", "evenkeel-rotation"
+# The mode of a rotation, beside those of evenkeel_reboot.
+CERTIFICATES = "certificates"
 # Shorter than a month, so that a forgotten rolling reboot does not excuse its nodes from the next monthly one.
 LAPSE = timedelta(days=20)
-ALREADY_DONE = "this rolling reboot has already done it"
+HOOKS_CHANGED = "its hooks have changed since this rolling reboot did it"
 
 
 @dataclass(frozen=True)
 class RollingReboot:
     """No version shows which nodes have been rebooted, so this record does, until all are done.
 
-    `active` is when a run last worked on it. `selectors` are those whose nodes are all done.
+    `active` is when a run last worked on it. `selectors` are those whose nodes are all done. `hooks` has, by node, the
+    fingerprint of the hooks that it was done with. Format 1 lacks it.
     """
+
+    FORMAT = 2
 
     id: str
     mode: str
@@ -35,9 +40,23 @@ class RollingReboot:
     pending: list[str] = field(default_factory=list)
     done: list[str] = field(default_factory=list)
     selectors: list[str] = field(default_factory=list)
+    hooks: dict[str, str] = field(default_factory=dict)
 
-    def finish(self, name: str, now: str) -> RollingReboot:
-        return replace(self, active=now, pending=sorted(set(self.pending) - {name}), done=sorted({*self.done, name}))
+    @property
+    def title(self) -> str:
+        return "rotation" if self.mode == CERTIFICATES else "rolling reboot"
+
+    @property
+    def name(self) -> str:
+        return ROTATION if self.mode == CERTIFICATES else NAME
+
+    def id_with(self, hooks: str) -> str:
+        """What a host records. With other hooks, it owes another restart."""
+        return f"{self.id}-{hooks}" if hooks else self.id
+
+    def finish(self, name: str, now: str, hooks: str = "") -> RollingReboot:
+        pending, done = sorted(set(self.pending) - {name}), sorted({*self.done, name})
+        return replace(self, active=now, pending=pending, done=done, hooks={**self.hooks, name: hooks})
 
     def has_lapsed(self, now: str) -> bool:
         return datetime.fromisoformat(now[:19]) - datetime.fromisoformat(self.active[:19]) > LAPSE
@@ -50,6 +69,8 @@ def carry_on(earlier: RollingReboot | None, fresh: RollingReboot, selector: str)
 
 
 def _action(survey: Survey, host: Host, entry: Entry, mode: str) -> tuple[str, str]:
+    if mode == CERTIFICATES:
+        return plans.ROTATE, ""
     if mode != reboot_modes.IF_REQUIRED:
         return plans.REBOOT if mode == reboot_modes.ALWAYS else plans.RESTART, ""
     if host.asks_reboot in (reboot_modes.ASKS, reboot_modes.UNKNOWN):
@@ -66,10 +87,15 @@ def make(survey: Survey, current: RollingReboot) -> list[Entry]:
         entry = replace(blank, staged=False, release=(host and host.settled) or node.version)
         if host is None or (entry.action and not entry.later):
             return entry
-        if host.is_through(current.id) or (node.name in done and not host.restart_unfinished):
-            action, reason = (plans.FINISH, "") if entry.unfinished else (plans.DONE, ALREADY_DONE)
+        hooks = survey.hooks.get(host.name, "")
+        is_done = node.name in done and current.hooks.get(node.name, hooks) == hooks
+        if is_done and not entry.unfinished:
+            action, reason = plans.DONE, f"this {current.title} has already done it"
+        elif host.is_through(current.id_with(hooks)) or (is_done and not host.restart_unfinished):
+            action, reason = plans.FINISH, "it has restarted, and is yet to be proven"
         else:
             action, reason = _action(survey, host, entry, current.mode)
+            reason = HOOKS_CHANGED if node.name in done and action != plans.DONE else reason
         if entry.later and action != plans.DONE:
             return entry
         return replace(entry, action=action, reason=plans.UNFINISHED if entry.unfinished else reason, later=False)
@@ -99,10 +125,10 @@ def upgrade_unfinished(name: str) -> Finding:
 
 
 def _earlier_reboot(plan: Sequence[Entry], earlier: RollingReboot, current: RollingReboot) -> Finding | None:
-    give_up = f"`kubectl -n kube-system delete configmap {NAME}`"
+    give_up = f"`kubectl -n kube-system delete configmap {current.name}`"
     if earlier.id == current.id:
-        problem = f"This goes on with the rolling reboot of {current.since}, which has done {listing(current.done)}."
-        return warning("round-continued", NAME, problem, f"to begin afresh instead, run {give_up}.")
+        problem = f"This goes on with the {current.title} of {current.since}, which has done {listing(current.done)}."
+        return warning("round-continued", current.name, problem, f"to begin afresh instead, run {give_up}.")
     is_open = earlier.mode != current.mode and earlier.pending and not earlier.has_lapsed(current.since)
     if not (is_open and any(entry.due for entry in plan)):
         return None
@@ -112,12 +138,16 @@ def _earlier_reboot(plan: Sequence[Entry], earlier: RollingReboot, current: Roll
 
 
 def check(
-    survey: Survey, plan: Sequence[Entry], earlier: RollingReboot | None, current: RollingReboot
+    _survey: Survey, plan: Sequence[Entry], earlier: RollingReboot | None, current: RollingReboot
 ) -> Iterator[Finding | None]:
-    hosts = {host.node: host for host in survey.hosts}
     yield _earlier_reboot(plan, earlier, current) if earlier and earlier.done else None
-    # The lock has no target while reboots hold it.
-    ours = {*(earlier.pending + earlier.done if earlier else ()), *(() if survey.lock.target else survey.lock.out)}
+
+
+def check_same_release(survey: Survey, plan: Sequence[Entry], own: Collection[str] = ()) -> Iterator[Finding | None]:
+    """For every run that keeps the releases. `own` are the nodes that its record lists."""
+    hosts, out = {host.node: host for host in survey.hosts}, {node.name for node in survey.nodes if node.taken_out}
+    # The lock has a target only while upgrades hold it.
+    ours = {*own, *out, *(() if survey.lock.target else survey.lock.out)}
     for entry in [entry for entry in plan if entry.due]:
         host = hosts[entry.node]
         if entry.unfinished and (entry.node not in ours or (host.restart_unfinished and not host.round)):
@@ -125,7 +155,7 @@ def check(
             continue
         yield host.changes_release(entry.release)
         yield host.floating_address()
-        if survey.selected[host.name].keep_pods and current.mode == reboot_modes.RESTART_ONLY:
+        if survey.selected[host.name].keep_pods and survey.settings.reboot not in reboot_modes.REBOOTING:
             yield host.cannot_keep_pods(Version.parse(entry.release)) if host.on_disk == entry.release else None
 
 

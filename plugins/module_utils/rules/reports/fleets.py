@@ -127,7 +127,8 @@ def _unfinished(hosts: Sequence[Host]) -> list[str]:
     destination = Version.find(kept.leads_to) if kept else None
     if destination and any(destination.tag in host.staged for host in hosts):
         begun.append(destination)
-    return [*([f"the upgrade to {max(begun)}"] if begun else []), *statuses.unfinished_on_hosts(hosts)]
+    taken_out = dict.fromkeys(f"{each.node} is taken out" for host in hosts for each in host.inspection.taken_out)
+    return [*([f"the upgrade to {max(begun)}"] if begun else []), *taken_out, *statuses.unfinished_on_hosts(hosts)]
 
 
 def row(cluster: Cluster, target: Hop | None, via: Sequence[str] = ()) -> dict[str, Any]:

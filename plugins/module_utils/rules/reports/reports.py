@@ -19,6 +19,7 @@ RUNNING, COMPLETE, PARTIAL, PLANNED, FAILED = "running", "complete", "partial", 
 PAUSED, STAGED, VERIFIED = "paused", "staged", "verified"
 UPGRADE, PREFLIGHT, STATUS, ROLLBACK = "upgrade", "preflight", "status", "rollback"
 STAGE, VERIFY, REBOOT = "stage", "verify", "reboot"
+CONFIGURE, ROTATE, TAKE_OUT, BRING_BACK = "configure", "rotate_certificates", "take_out", "bring_back"
 # The results of the nodes that a rolling reboot has done.
 RESTARTS = ("rebooted", "restarted", "patched")
 ON_THE_WAY = "partly-upgraded"
@@ -31,6 +32,10 @@ _TITLES = {
     STAGE: "Staging of",
     VERIFY: "Verification of",
     REBOOT: "Rolling restart on",
+    CONFIGURE: "Change of configuration on",
+    ROTATE: "Rotation of the certificates on",
+    TAKE_OUT: "Taking a node out on",
+    BRING_BACK: "Bringing a node back on",
 }
 
 
@@ -130,11 +135,27 @@ def _read_only_outcome(report: Report) -> str:
     return f"{word}: {_count(report, 'verified')} of {count} nodes cleanly run {target}{proven}.{_left(report)}"
 
 
+def _repair_outcome(report: Report) -> str:
+    done = next((node for node in report["nodes"] if node["result"] in ("taken-out", "brought-back")), None)
+    if report["status"] == FAILED:
+        return "Failed. DO NOT SWITCH THE HOST OFF." if report["playbook"] == TAKE_OUT else "Failed."
+    if done is None:
+        return "Complete: the node was in service already."
+    if report["playbook"] == BRING_BACK:
+        return f"Complete: {done['name']} is proven, and in service again."
+    way_back = f"run the playbook evenkeel.cluster.bring_back with -e evenkeel_node={done['name']}"
+    return f"Complete: {done['name']} is empty, and its host may be switched off. Afterwards, {way_back}."
+
+
 def _nodes_outcome(report: Report) -> str:
     nodes, took = report["nodes"], durations.show(report["seconds"] if report["status"] == COMPLETE else 0)
     if report["playbook"] == REBOOT:
         counts = ", ".join(f"{_count(report, each)} {each}" for each in RESTARTS if _count(report, each))
         tally = f"this run took {_count(report, *RESTARTS)} of {len(nodes)} nodes" + (f" ({counts})" if counts else "")
+        whole = f"{tally} in {took}"
+    elif report["playbook"] in (CONFIGURE, ROTATE):
+        done = "configured" if report["playbook"] == CONFIGURE else "rotated the certificates of"
+        tally = f"this run {done} {_count(report, 'configured', 'rotated')} of {len(nodes)} nodes"
         whole = f"{tally} in {took}"
     else:
         tally = f"{_count(report, 'upgraded', 'already-upgraded')} of {len(nodes)} nodes run {report['target']}"
@@ -143,6 +164,8 @@ def _nodes_outcome(report: Report) -> str:
             tally += f", and {_count(report, ON_THE_WAY)} on the way there"
     if report["status"] == FAILED:
         if not report["locked"]:
+            if report["playbook"] == ROTATE:
+                return "Failed, after the renewal of expired certificates had begun."
             return "Failed, after a restart that an earlier run had begun was taken up."
         untouched = " This run cordoned and restarted no node." if report.get("started_nodes") == 0 else ""
         return f"Failed. {tally[0].upper()}{tally[1:]}.{untouched}"
@@ -163,6 +186,8 @@ def outcome(report: Report) -> str:
         return _read_only_outcome(report)
     if status == FAILED and not report["changed"]:
         return "Failed before anything was changed."
+    if playbook in (TAKE_OUT, BRING_BACK):
+        return _repair_outcome(report)
     return _rollback_outcome(report) if playbook == ROLLBACK else _nodes_outcome(report)
 
 
@@ -179,6 +204,12 @@ def _interruptions(report: Report) -> list[str]:
     return [f"Interrupted: {listing(found, 10)}."] if found else []
 
 
+def _to_do(report: Report) -> list[str]:
+    """The warnings that must not scroll away."""
+    found = [x for x in report["findings"] if x["id"] in ("kubeconfig-outdated", "authority-expiring")]
+    return [f"{each['problem']} Next: {each['remedy']}" for each in found]
+
+
 def summary(report: Report) -> str:
     """What many hosts failed on alike is said once."""
     alike: dict[str, list[Mapping[str, Any]]] = {}
@@ -188,7 +219,7 @@ def summary(report: Report) -> str:
     for first, *others in alike.values():
         likewise = f" (likewise {listing([each['subject'] for each in others])})" if others else ""
         texts.append(failure_text({**first, "headline": first["headline"] + likewise}))
-    return "\n".join([*texts, *_interruptions(report), outcome(report)])
+    return "\n".join([*texts, *_interruptions(report), *_to_do(report), outcome(report)])
 
 
 def digest(report: Report) -> dict[str, Any]:

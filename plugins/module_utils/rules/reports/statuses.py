@@ -17,7 +17,9 @@ UNKNOWN = "unknown"
 
 def _state(host: Host | None, node: Node | None) -> str:
     words = [("Ready" if node.ready else "NotReady") if node else UNKNOWN]
-    if node and node.cordon:
+    if node and node.taken_out:
+        words.append("taken out")
+    elif node and node.cordon:
         words.append(
             {UPGRADE: "cordoned by a run", MODULE: "cordoned by node_cordon", FOREIGN: "cordoned"}[node.cordon]
         )
@@ -33,14 +35,16 @@ def unfinished_on_hosts(hosts: Sequence[Host]) -> Iterator[str]:
         elif host.restart_unfinished and host.self_revert:
             yield host.self_revert
         elif host.restart_unfinished:
-            yield f"{host.node}: the restart into {host.restart_target} is at '{host.restart_state}'"
+            purpose = f"for the playbook {host.restart_job}" if host.round else f"into {host.restart_target}"
+            yield f"{host.node}: the restart {purpose} is at '{host.restart_state}'"
         elif host.running and host.running != host.on_disk:
             yield f"{host.node}: the binary was swapped, and the service was not restarted"
 
 
 def _unfinished(hosts: Sequence[Host], nodes: Sequence[Node], lock: Lock | None) -> list[str]:
     names = (unrecovered(lock.out, nodes) if lock else []) + [node.name for node in nodes if node.marked]
-    return [*(f"{name} is unfinished" for name in sorted(set(names))), *unfinished_on_hosts(hosts)]
+    taken_out = {node.name: f"{node.taken_out}" for node in nodes if node.taken_out}
+    return [*(taken_out.get(name, f"{name} is unfinished") for name in sorted(set(names))), *unfinished_on_hosts(hosts)]
 
 
 def _lock(lock: Lock | None, now: str) -> str:
@@ -51,7 +55,7 @@ def _lock(lock: Lock | None, now: str) -> str:
 
 
 def text(
-    hosts: Sequence[Host], nodes: Sequence[Node], lock: Lock | None, now: str, reboots: RollingReboot | None
+    hosts: Sequence[Host], nodes: Sequence[Node], lock: Lock | None, now: str, rolling: Sequence[RollingReboot]
 ) -> str:
     """`lock` is None if the API does not answer."""
     by_node, by_name = {host.node: host for host in hosts}, {node.name: node for node in nodes}
@@ -61,10 +65,8 @@ def text(
         own = [host.role, host.on_disk or "unusable", host.running or "none"] if host else [UNKNOWN] * 3
         rows.append([name, *own, node.version if node else UNKNOWN, _state(host, node)])
     unfinished = "".join(f"\n  {each}" for each in _unfinished(hosts, nodes, lock))
-    if reboots:
-        unfinished += (
-            f"\n  the rolling reboot of {reboots.since} has yet to do: {listing(reboots.pending) or 'its report'}"
-        )
+    for each in rolling:
+        unfinished += f"\n  the {each.title} of {each.since} has yet to do: {listing(each.pending) or 'its report'}"
     lines = ["Status:", *reports.columns(rows), f"Lock: {_lock(lock, now)}"]
     lines.append(f"Unfinished:{unfinished or (' nothing' if lock else ' nothing on the hosts')}")
     kept = [(host.node, each) for host in hosts for each in host.inspection.backups]

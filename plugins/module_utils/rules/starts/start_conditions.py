@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import base64
+import re
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any, Mapping
 
@@ -11,6 +13,12 @@ from typing import Any, Mapping
 FILE, FOLDER, DEVICE, MISSING = "a file", "a folder", "a device", "missing"
 DANGLING, PIPE = "a link to nothing", "a pipe or a socket"
 UNREADABLE, STUCK = "unreadable", "on a file system that does not answer"
+MOST_FILES = 100
+_ABSOLUTE_PATH = re.compile(r"""(?<=[\s"'])/[^\s"',}\]]{1,4096}""")
+
+
+def paths_in(text: str) -> list[str]:
+    return [match.group() for match in islice(_ABSOLUTE_PATH.finditer(text), MOST_FILES)]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,3 @@
+---
+- name: Bring a node back
+  ansible.builtin.import_playbook: evenkeel.cluster.bring_back

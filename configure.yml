@@ -1,0 +1,3 @@
+---
+- name: Roll out configuration
+  ansible.builtin.import_playbook: evenkeel.cluster.configure

@@ -1,0 +1,3 @@
+---
+- name: Run evenkeel.cluster.bring_back
+  ansible.builtin.import_playbook: evenkeel.cluster.bring_back

@@ -1,0 +1,3 @@
+---
+- name: Run evenkeel.cluster.configure
+  ansible.builtin.import_playbook: evenkeel.cluster.configure

@@ -1,0 +1,3 @@
+---
+- name: Run evenkeel.cluster.take_out
+  ansible.builtin.import_playbook: evenkeel.cluster.take_out
