@@ -68,7 +68,7 @@ def further_names(digests: Mapping[str, str], registry: str) -> dict[str, str]:
     """
     found = {}
     for name, digest in digests.items():
-        for each in {name, f"{registry}/{name.partition('/')[2]}" if name.startswith("docker.io/") else name}:
+        for each in (name, f"{registry}/{name.partition('/')[2]}" if name.startswith("docker.io/") else name):
             found[each] = found[f"{repository(each)}@{digest}"] = name
     return {further: name for further, name in found.items() if further != name}
 
