@@ -48,7 +48,8 @@ def _without_effect(task: Task, raw: Mapping[str, Any]) -> list[Finding]:
 
 def _misplaced(kind: JobKind, given: Mapping[str, object]) -> list[Finding]:
     """An inventory serves every playbook. But whoever names a node expects the others to be left alone."""
-    typed = [name for name in job_kinds.PARTICULAR if settings.PREFIX + name in command_line().extra_vars]
+    extra_vars = command_line().extra_vars
+    typed = [name for name in job_kinds.PARTICULAR if settings.PREFIX + name in extra_vars]
     named = [name for name in dict.fromkeys([*typed, "node"]) if str(given.get(name) or "").strip("[] ")]
     return [settings.without_effect(name, kind.name) for name in named if name not in (*kind.needs, *kind.uses)]
 

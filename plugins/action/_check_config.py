@@ -16,8 +16,9 @@ def check(task: Task) -> Result:
     findings = configuring.judge(task, change)
     with run.host_state(host.name).edit() as state:
         state.difference, state.config_digest, state.start_findings = change.difference, change.digest, findings
+    diff = change.diff if task.context.shows_diff else []
     # Ansible shows a diff only for a task that reports a change.
-    return {"changed": True, "diff": change.diff} if task.context.shows_diff and change.diff else {}
+    return {"changed": True, "diff": diff} if diff else {}
 
 
 ActionModule = action(check, "check of the configuration")

@@ -8,7 +8,8 @@ from ..plugin_utils.task import Task
 
 
 def protect(task: Task) -> Result:
-    host, names = task.run.host(task.remote.name), task.run.exposed_files[task.remote.name]
+    host, difference = task.run.host(task.remote.name), task.run.host_state(task.remote.name).read().difference
+    names = difference.exposed if difference else []
     task.keep_lock(check_now=False)
     task.remote.call(operations.protect_files, paths=[f"{host.distribution.config}/{name}" for name in names])
     return {"changed": True}

@@ -36,7 +36,8 @@ def _show_nodes(task: Task) -> list[Finding]:
 
 def show(task: Task) -> Result:
     run, task.waiter.subject = task.run, "cluster"
-    read = [name for name in run.setup.read().hosts if name not in run.taken_out]
+    taken_out = run.taken_out
+    read = [name for name in run.setup.read().hosts if name not in taken_out]
     unknown = [each for name in read for each in run.host_state(name).read().unread]
     if not task.options["is_fleet"]:
         unknown += _show_nodes(task)

@@ -34,8 +34,7 @@ class Change:
 
 
 def _load(name: str) -> dict[str, Any]:
-    path = journal.FOLDER / name
-    return formats.load(system.text_of(path), str(path)) if path.exists() else {}
+    return journal.read(journal.FOLDER / name) or {}
 
 
 def _save(name: str, record: Mapping[str, Any]) -> None:

@@ -21,8 +21,8 @@ def _services_label(installed: Installation) -> str:
 
 
 def _held() -> set[str]:
-    path = journal.FOLDER / "pins.json"
-    return set(formats.load(system.text_of(path), str(path))["images"]) if path.exists() else set()
+    record = journal.read(journal.FOLDER / "pins.json")
+    return set() if record is None else set(record["images"])
 
 
 def _record(names: Collection[str]) -> None:

@@ -117,12 +117,12 @@ def reserve_space() -> None:
         system.replace(RESERVE, os.urandom(RESERVE_BYTES))
 
 
-def _read(path: Path, number: int = formats.FORMAT, oldest: int = formats.FORMAT) -> dict[str, Any] | None:
+def read(path: Path, number: int = formats.FORMAT, oldest: int = formats.FORMAT) -> dict[str, Any] | None:
     return formats.load(system.text_of(path), str(path), number, oldest) if path.exists() else None
 
 
 def last_restart() -> Restart | None:
-    record = _read(RESTART, RESTART_FORMAT, oldest=OLDEST_RESTART_FORMAT)
+    record = read(RESTART, RESTART_FORMAT, oldest=OLDEST_RESTART_FORMAT)
     return Restart(**record) if record else None
 
 
@@ -144,7 +144,7 @@ def admit(run: str) -> None:
 
 def require_admitted(run: str) -> None:
     """The host cannot see the lock. This shuts out a holder that stalled after checking it."""
-    admitted = (_read(RUN) or {}).get("run", "")
+    admitted = (read(RUN) or {}).get("run", "")
     if run and admitted != run:
         problem = f"Another run has taken over this host: {admitted}."
         raise Failure(Finding("lock-lost", str(RUN), problem, "let that run finish."))
@@ -161,7 +161,7 @@ def seconds_since_heartbeat() -> float:
 
 
 def rollback() -> Rollback | None:
-    record = _read(ROLLBACK, Rollback.FORMAT)
+    record = read(ROLLBACK, Rollback.FORMAT)
     return Rollback(**record) if record else None
 
 

@@ -18,7 +18,7 @@ from ..rules.releases import artifacts, image_imports
 from ..rules.releases.distributions import RKE2
 from ..rules.releases.image_imports import Archive
 from ..rules.releases.versions import Version
-from . import archive_files, facts, image_cache, image_pins, images, system
+from . import archive_files, facts, image_cache, image_pins, images, journal, system
 from .installation import Installation
 
 RECORD = "images.json"
@@ -27,8 +27,8 @@ DRAFT = ".evenkeel-draft"
 
 
 def _read(record: Path) -> list[Archive]:
-    stored = formats.load(system.text_of(record), str(record))["archives"] if record.exists() else []
-    return [Archive(**each) for each in stored]
+    stored = journal.read(record)
+    return [] if stored is None else [Archive(**each) for each in stored["archives"]]
 
 
 def _describe(path: Path, file: Path, names: list[str]) -> Archive:
