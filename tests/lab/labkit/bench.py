@@ -20,11 +20,12 @@ from .places import INVENTORY, LAB, RESULTS, SSH_KEY, STATE, nodes
 from .support import LabError, say
 
 OLD, NEW = "v1.32.2+rke2r1", "v1.32.3+rke2r1"
-OURS, BASELINE = "evenkeel", "baseline"
+OURS, STAGED, BASELINE = "evenkeel", "evenkeel-staged", "baseline"
 UPGRADE = (
     'ansible-playbook -i "$LAB_INVENTORY" evenkeel.cluster.upgrade'
     ' -e evenkeel_version="$LAB_VERSION" -e evenkeel_artifacts="$LAB_ARTIFACTS"'
 )
+STAGE = UPGRADE.replace("cluster.upgrade", "cluster.stage")
 SCRIPT = shlex.quote(str(LAB / "bench/baseline"))
 
 
@@ -66,6 +67,12 @@ def _environment() -> dict[str, str]:
     }
 
 
+def _call(command: str, folder: Path, environment: Mapping[str, str]) -> int:
+    with (folder / "output.log").open("w") as log, network.inside():
+        words = ["sh", "-c", command]
+        return subprocess.call(words, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+
+
 def measure(label: str, command: str, prepare: Callable[[], None], most_out: int = 1, target: str = NEW) -> Measurement:
     """`prepare` boots a lab on the old release. A command that leaves a node behind has no time."""
     cluster.require_none_running()
@@ -76,12 +83,9 @@ def measure(label: str, command: str, prepare: Callable[[], None], most_out: int
         environment = _environment()
         # What the boot wrote would otherwise be flushed on the command's time.
         os.sync()
-        with (folder / "output.log").open("w") as log, Observer(most_out) as observer, network.inside():
+        with Observer(most_out) as observer:
             began = time.monotonic()
-            words = ["sh", "-c", command]
-            status = subprocess.call(
-                words, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
+            status = _call(command, folder, environment)
             seconds = time.monotonic() - began
     finally:
         cluster.down()
@@ -106,9 +110,8 @@ def summary(results: Mapping[str, Sequence[Measurement]]) -> str:
     """Times are medians. The observer's figures are the worst of any run."""
     total = {name: median(each.seconds for each in runs) for name, runs in results.items()}
     cordoned = {name: median(each.cordoned for each in runs) for name, runs in results.items()}
-    rows: list[Sequence[object]] = [
-        ("", "total", "ratio", "cordoned per node", "ratio", "most out", "fewest etcd", "fewest pods", "safe runs")
-    ]
+    observed = ("failed requests", "evictions", "of one pod", "most out", "fewest etcd", "fewest pods", "safe runs")
+    rows: list[Sequence[object]] = [("", "total", "ratio", "cordoned per node", "ratio", *observed)]
     for name, runs in results.items():
         verdicts = [each.verdict for each in runs]
         rows.append(
@@ -118,6 +121,9 @@ def summary(results: Mapping[str, Sequence[Measurement]]) -> str:
                 f"{total[name] / total[BASELINE]:.2f}",
                 spread([each.cordoned for each in runs]),
                 f"{cordoned[name] / cordoned[BASELINE]:.2f}",
+                max(each.failed_requests for each in verdicts),
+                max(each.evictions.total() for each in verdicts),
+                max(max(each.evictions.values(), default=0) for each in verdicts),
                 max(len(each.most_out) for each in verdicts),
                 min(each.fewest_members for each in verdicts),
                 min(each.fewest_serving or 0 for each in verdicts),
@@ -125,18 +131,18 @@ def summary(results: Mapping[str, Sequence[Measurement]]) -> str:
             )
         )
     last = f"ratio total={total[OURS] / total[BASELINE]:.2f} cordoned={cordoned[OURS] / cordoned[BASELINE]:.2f}"
-    return f"{table(rows)}\n{last}"
+    return f"{table(rows)}\n{last} staged={total[STAGED] / total[BASELINE]:.2f}"
 
 
-def _profile(runs: Sequence[Measurement]) -> str:
+def _profile(row: str, runs: Sequence[Measurement]) -> str:
     """Of the run of median length. Hosts that stage or tidy side by side count once."""
-    run, spent = sorted(runs, key=lambda each: each.seconds)[len(runs) // 2], Counter[str]()
-    for step in run.steps:
+    middle, spent = sorted(runs, key=lambda each: each.seconds)[len(runs) // 2], Counter[str]()
+    for step in middle.steps:
         name, seconds = str(step["step"]), float(str(step["seconds"]))
         together = name in ("staging", "tidying", "discovery", "backup")
         spent[name] = max(spent[name], seconds) if together else spent[name] + seconds  # type: ignore[assignment]
     parts = [f"{name} {seconds:.0f}s" for name, seconds in spent.most_common()]
-    return f"Where the time of {OURS} goes: {', '.join(parts)}, the rest {run.seconds - spent.total():.0f}s."
+    return f"Where the time of {row} goes: {', '.join(parts)}, the rest {middle.seconds - spent.total():.0f}s."
 
 
 def _boot() -> None:
@@ -144,13 +150,19 @@ def _boot() -> None:
     sample_app.deploy()
 
 
+def _boot_and_stage() -> None:
+    _boot()
+    if _call(STAGE, RESULTS, _environment()):
+        raise LabError(f"The staging has failed. See {RESULTS / 'output.log'}.")
+
+
 def compare(runs: int, others: Sequence[str]) -> None:
-    commands = {OURS: UPGRADE, BASELINE: SCRIPT}
+    commands = {OURS: UPGRADE, STAGED: UPGRADE, BASELINE: SCRIPT}
     commands.update({f"other-{number}": command for number, command in enumerate(others, 1)})
     results: dict[str, list[Measurement]] = {name: [] for name in commands}
     for number in range(1, runs + 1):
         for name, command in commands.items():
-            results[name].append(measure(f"{name}-run-{number}", command, _boot))
+            results[name].append(measure(f"{name}-run-{number}", command, _boot_and_stage if name == STAGED else _boot))
     print(f"{OLD} to {NEW}, medians of {runs}, on {hardware()}. Output and reports are in {RESULTS}.")
     print(*(f"{name}: {command}" for name, command in commands.items() if command in others), sep="\n", end="")
-    print(f"\n{_profile(results[OURS])}\n\n{summary(results)}")
+    print("", *(_profile(name, results[name]) for name in (OURS, STAGED)), "", summary(results), sep="\n")

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from . import fragile, kube, network, processes, sample_app
+from .evictions import Evictions
 from .places import HARM, MEMBERS, SWITCH, Node, nodes
 from .support import LabError
 
@@ -33,6 +34,7 @@ class Verdict:
     cordoned_seconds: Counter[str] = field(default_factory=Counter)
     restarted: list[str] = field(default_factory=list)
     restarts: Counter[str] = field(default_factory=Counter)
+    evictions: Counter[str] = field(default_factory=Counter)
     skews: set[str] = field(default_factory=set)
     fewest_serving: int | None = None
     requests: int = 0
@@ -79,11 +81,14 @@ class Verdict:
     def __str__(self) -> str:
         versions = ", ".join(f"{count} on {version}" for version, count in Counter(self.versions.values()).items())
         requests = f"       requests to the applications' Services: {self.failed_requests} of {self.requests} failed"
+        most = max(self.evictions.values(), default=0)
+        evictions = f"       evictions: {self.evictions.total()}, of {len(self.evictions)} pods; at most {most} of one"
         return "\n".join(
             [
                 f"Observer: {'SAFE' if self.safe else 'UNSAFE'} ({self.samples} samples)",
                 *(f"  {'ok  ' if passed else 'FAIL'} {text}" for passed, text in self.checks()),
                 *([requests] if self.requests else []),
+                *([evictions] if most else []),
                 f"       restarted: {', '.join(self.restarted) or 'no node'}",
                 f"       nodes: {versions or 'unknown, as no apiserver answers'}",
             ]
@@ -135,7 +140,9 @@ class Observer:
         self._last_look = time.monotonic()
         self._done = threading.Event()
         self._crashes: list[Exception] = []
-        looks = [self._look_at_nodes, self._look_at_etcd]
+        self._evictions = Evictions()
+        self.verdict.evictions = self._evictions.counts
+        looks = [self._look_at_nodes, self._look_at_etcd, self._evictions.look]
         # While the API is down, the nodes that it last showed as cordoned or NotReady get no requests.
         self._in_service, self._closed = nodes(), set[str]()
         self._ports: dict[str, int] = {}
@@ -152,6 +159,7 @@ class Observer:
 
     def __enter__(self) -> Self:
         self._look_at_nodes()
+        self._evictions.look()
         for thread in self._threads:
             thread.start()
         return self
