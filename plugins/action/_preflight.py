@@ -83,7 +83,7 @@ def _needs_lock(run: Run, seen: Survey, entries: Sequence[Entry]) -> bool:
     if run.kind.only_stages:
         return any(entry.staged for entry in entries)
     is_untidy = run.kind.upgrades and any(host.is_untidy(seen.settings.target) for host in seen.hosts)
-    is_untidy |= bool(run.exposed_files)
+    is_untidy |= bool(run.exposed_files) or run.outcome.read().has_taints
     return seen.lock != Lock() or is_untidy or any(entry.due or entry.staged for entry in entries)
 
 
@@ -101,6 +101,8 @@ def make_plan(task: Task) -> Result:
     run, kind, task.waiter.subject = task.run, task.run.kind, "cluster"
     refuse(host.rollback_in_the_way() for host in run.hosts())
     seen, whole, findings = _read_cluster(task)
+    with run.outcome.edit() as outcome:
+        outcome.has_taints = any(node.is_pending for node in seen.nodes)
     first_seen, first = hops.aimed_at(seen, run.hop), whole if run.is_in_last_hop else hops.make(seen, run.route)
     further = gates.foresee(task, whole) + addon_checks.check(task, first_seen, whole)
     findings += preflight.not_yet_blocking(further) if kind.only_stages else further

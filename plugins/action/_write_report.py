@@ -13,7 +13,7 @@ from ..module_utils.rules.plans import plans
 from ..module_utils.rules.reports import reports
 from ..plugin_utils import failures
 from ..plugin_utils.actions import Result, action
-from ..plugin_utils.steps import diagnostics, hooks, locking, report_files
+from ..plugin_utils.steps import diagnostics, hooks, locking, report_files, steering
 from ..plugin_utils.task import Task
 from ..plugin_utils.waiting import say
 
@@ -66,6 +66,7 @@ def write(task: Task) -> Result:
     """It never fails as a task, and runs again after a hook that fails."""
     run, folder, live, task.waiter.subject = task.run, task.run.setup.read().report_dir, [], "cluster"
     hooks.record_lost(run)
+    steering.end(task)
     locking.release(task)
     if not (run.halted or run.outcome.read().is_verified or run.kind.only_shows or run.kind.only_stages):
         finding = Finding("not-verified", "cluster", "The final check did not run.")

@@ -31,6 +31,7 @@ from ..plugin_utils.steps import (
     node_queue,
     pacing,
     starts,
+    steering,
     variables,
     volumes,
 )
@@ -149,6 +150,7 @@ def _claim_in_a_run(task: Task) -> Result:
     with run.edit_node(entry.node) as state:
         state.release = release
     result, chosen = _start(task, f"{place}: {goal}."), task.settings
+    steering.take_node(task, entry.node)
     if chosen.keep_pods and entry.restarts:
         task.waiter.until("marking the Node", partial(workloads.mark, task.api, entry.node))
     return {

@@ -2,23 +2,25 @@
 
 import pytest
 
-from plugins.module_utils.cluster import longhorn
+from plugins.module_utils.cluster import longhorn, longhorn_objects
 from plugins.module_utils.rules.drains.pods import Pod
 from plugins.module_utils.rules.plans.nodes import Node
 from plugins.module_utils.rules.storage.storage import Disk
 
-DEFAULTS = longhorn.read_settings([])
+DEFAULTS = longhorn_objects.read_settings([])
 TRUE = [{"type": kind, "status": "True"} for kind in ("Ready", "Schedulable")]
 
 
 def settings(**values):
-    return longhorn.read_settings({"metadata": {"name": k.replace("_", "-")}, "value": v} for k, v in values.items())
+    return longhorn_objects.read_settings(
+        {"metadata": {"name": k.replace("_", "-")}, "value": v} for k, v in values.items()
+    )
 
 
 def node(conditions, disk=None, budgets=("im",), chosen=DEFAULTS):
     spec = {"allowScheduling": True, "tags": None, "disks": {"d": {"allowScheduling": True, "storageReserved": 10}}}
     item = {"spec": spec, "status": {"conditions": conditions, "diskStatus": {"d": disk}}}
-    return longhorn.read_node(item, Node("a"), [Pod("longhorn-system", "im")], set(budgets), chosen)
+    return longhorn_objects.read_node(item, Node("a"), [Pod("longhorn-system", "im")], set(budgets), chosen)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +77,7 @@ def test_a_migrating_volume_is_judged_by_its_active_engine_and_replicas():
             "kubernetesStatus": {"namespace": "n", "pvcName": "old", "lastPVCRefAt": "t"},
         },
     }
-    fields = longhorn.read_volume(item, related, DEFAULTS, by_hand=False)
+    fields = longhorn_objects.read_volume(item, related, DEFAULTS, by_hand=False)
     assert [(each.mode, each.progress) for each in fields["replicas"]] == [("RW", 0), ("WO", 42)]
     assert [fields[key] for key in ("engines", "shared", "claim", "held")] == [
         ["a", "b"],
@@ -93,6 +95,6 @@ def test_a_purge_counts_only_while_it_runs(status, purge):
     related = {"engines": [{"status": engine}], "replicas": [{"metadata": {"name": "r"}, "spec": {"nodeID": "a"}}]}
     assert set(engine) <= longhorn.RELATED_KEYS
     assert (
-        longhorn.read_volume({"metadata": {"name": "v"}}, related, DEFAULTS, by_hand=False)["replicas"][0].purge
+        longhorn_objects.read_volume({"metadata": {"name": "v"}}, related, DEFAULTS, by_hand=False)["replicas"][0].purge
         == purge
     )

@@ -1,36 +1,29 @@
-"""Reads Longhorn, in either version of its API."""
+"""Reads Longhorn: all of it, or the part that bears on one node."""
 
 from __future__ import annotations
 
-import json
+import functools
 from collections import defaultdict
-from typing import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Collection, Iterable, Iterator
 
 from ..rules.drains.pods import Pod
-from ..rules.plans.nodes import Node
-from ..rules.storage.storage import DEFAULT_POLICY, Disk, Replica, Storage, StorageNode, Volume
-from . import attachments, nodes, pods
+from ..rules.storage import storage_drains
+from ..rules.storage.storage import Storage, StorageNode, Volume
+from . import attachments, longhorn_objects, nodes, pods
 from .api import Api, Object
+from .longhorn_objects import Settings, part
 
 GROUP = "/apis/longhorn.io"
-DEFAULTS = {
-    "auto-salvage": "true",
-    "concurrent-replica-rebuild-per-node-limit": "5",
-    "detach-manually-attached-volumes-when-cordoned": "false",
-    "disable-scheduling-on-cordoned-node": "true",
-    "kubernetes-cluster-autoscaler-enabled": "false",
-    "replica-soft-anti-affinity": "false",
-    "replica-zone-soft-anti-affinity": "true",
-    "storage-minimal-available-percentage": "25",
-    "storage-over-provisioning-percentage": "100",
-}
+# Up to this many objects are asked for one by one, and more as a list.
+FEW = 30
+DETACHED = ("unknown", "detached")
 NAMES_AT_ONCE, LONGEST_LABEL = 100, 63
 # What is read of a replica or an engine.
 RELATED_KEYS = {
     *("nodeID", "active", "healthyAt", "failedAt", "currentState"),
     *("replicaModeMap", "currentReplicaAddressMap", "rebuildStatus", "purgeStatus"),
 }
-Settings = Mapping[str, str]
 
 
 def root(api: Api) -> str:
@@ -40,128 +33,6 @@ def root(api: Api) -> str:
         return ""
     served = [each["version"] for each in group["versions"]]
     return f"{GROUP}/{'v1beta2' if 'v1beta2' in served else group['preferredVersion']['version']}"
-
-
-def _part(item: Object, name: str) -> Object:
-    """Older releases write null for what is empty."""
-    return {key: value for key, value in (item.get(name) or {}).items() if value is not None}
-
-
-def _reason_against(status: Object, kind: str) -> str:
-    """Empty if the condition is true. v1beta1 has a map of conditions, and some releases spell them in lower case."""
-    listed = status.get("conditions") or ()
-    conditions = listed.values() if isinstance(listed, dict) else listed
-    found: Object = next((each for each in conditions if each.get("type", "").lower() == kind), {})
-    return "" if found.get("status") == "True" else found.get("reason") or "not reported"
-
-
-def read_settings(items: Iterable[Object]) -> Settings:
-    found = dict(DEFAULTS)
-    for item in items:
-        name, value = item["metadata"]["name"], str(item.get("value") or "")
-        if name in DEFAULTS and value.startswith("{"):
-            by_engine = json.loads(value)
-            value = str(by_engine.get("v1", by_engine.get("v2", "")))
-        found.update({name: value} if value else {})
-    permits = found.get("allow-node-drain-with-last-healthy-replica") == "true"
-    return {"node-drain-policy": "always-allow" if permits else DEFAULT_POLICY, **found}
-
-
-def _disk(spec: Object, status: Object, settings: Settings) -> Disk:
-    size = status.get("storageMaximum") or 0
-    if not size or _reason_against(status, "ready"):
-        # A disk that is not reporting is expected back.
-        return Disk(spec.get("tags") or ())
-    promised = (size - spec.get("storageReserved", 0)) * int(settings["storage-over-provisioning-percentage"]) / 100
-    is_full = status.get("storageAvailable", 0) <= size * int(settings["storage-minimal-available-percentage"]) / 100
-    return Disk(spec.get("tags") or (), promised - status.get("storageScheduled", 0), is_full)
-
-
-def read_node(item: Object, node: Node, managers: list[Pod], budgets: set[str], settings: Settings) -> StorageNode:
-    spec, status = _part(item, "spec"), _part(item, "status")
-    running = [pod for pod in managers if pod.ready]
-    problem = lag = ""
-    if _reason_against(status, "ready"):
-        problem = f"its node is not Ready ({_reason_against(status, 'ready')})"
-    elif not running:
-        problem = f"its instance manager is {managers[0].status if managers else 'not there'}"
-    elif _reason_against(status, "schedulable"):
-        lag = f"its node is not schedulable ({_reason_against(status, 'schedulable')})"
-    # For the autoscaler's sake, Longhorn keeps no budget on a node that could be drained.
-    elif settings["kubernetes-cluster-autoscaler-enabled"] != "true" and not any(
-        pod.name in budgets for pod in running
-    ):
-        lag = "its instance manager has no budget yet"
-    disks = {name: disk for name, disk in spec.get("disks", {}).items() if disk.get("allowScheduling")}
-    return StorageNode(
-        name=node.name,
-        ready=node.ready,
-        cordoned=bool(node.cordon),
-        problem=problem,
-        lag=lag,
-        takes_replicas=bool(spec.get("allowScheduling")),
-        tags=spec.get("tags", ()),
-        zone=status.get("zone", ""),
-        disks=[_disk(disk, status.get("diskStatus", {}).get(name) or {}, settings) for name, disk in disks.items()],
-    )
-
-
-def _replica(item: Object, engine: Object) -> Replica:
-    spec, name = _part(item, "spec"), item["metadata"]["name"]
-    address = f"tcp://{engine.get('currentReplicaAddressMap', {}).get(name)}"
-    rebuild, purge = (engine.get(key, {}).get(address) or {} for key in ("rebuildStatus", "purgeStatus"))
-    return Replica(
-        node=spec["nodeID"],
-        has_data=bool(spec.get("healthyAt")),
-        failed=bool(spec.get("failedAt")),
-        running=_part(item, "status").get("currentState") == "running",
-        mode=engine.get("replicaModeMap", {}).get(name, ""),
-        progress=rebuild.get("progress") or 0,
-        purge=(purge.get("progress") or 0) if purge.get("isPurging") else None,
-    )
-
-
-def _share_problem(manager: Object | None, pod: Pod | None, status: Object) -> str:
-    if pod is None or not pod.ready:
-        return f"its share manager is {pod.status if pod else 'not there'}"
-    state = _part(manager or {}, "status").get("state", "unknown")
-    attached = (status.get("state"), status.get("currentNodeID")) == ("attached", pod.node)
-    return "" if state == "running" and attached else f"its share manager on {pod.node} is starting"
-
-
-def read_volume(item: Object, related: Mapping[str, list[Object]], settings: Settings, *, by_hand: bool) -> Object:
-    """The fields of a Volume. `related` holds its replicas and engines: a live migration doubles both."""
-    spec, status = _part(item, "spec"), _part(item, "status")
-    engines = sorted(related["engines"], key=lambda each: not _part(each, "spec").get("active"))
-    engine = _part(engines[0], "status") if engines else {}
-    placed = [each for each in related["replicas"] if each["spec"].get("nodeID") and each["spec"].get("active", True)]
-    claim = _part(status, "kubernetesStatus")
-    lets_go = settings["detach-manually-attached-volumes-when-cordoned"] == "true"
-    held = "it was attached by hand" if by_hand and not lets_go else ""
-
-    def soft(field: str, setting: str) -> bool:
-        return {"enabled": True, "disabled": False}.get(spec.get(field, ""), settings[setting] == "true")
-
-    return {
-        "name": item["metadata"]["name"],
-        "claim": f"{claim['namespace']}/{claim['pvcName']}"
-        if claim.get("pvcName") and not claim.get("lastPVCRefAt")
-        else "",
-        "wanted": spec.get("numberOfReplicas", 1),
-        "replicas": [_replica(each, engine) for each in placed],
-        "attached": status.get("state") == "attached",
-        "robustness": status.get("robustness", ""),
-        "engines": list(filter(None, [status.get("currentNodeID"), status.get("currentMigrationNodeID")])),
-        "held": "it is a standby volume" if spec.get("Standby") or status.get("isStandby") else held,
-        "shared": spec.get("accessMode") == "rwx" and not spec.get("migratable"),
-        "strict_local": spec.get("dataLocality") == "strict-local",
-        "sharded": spec.get("dataLayout", {}).get("type") == "sharded",
-        "may_share_nodes": soft("replicaSoftAntiAffinity", "replica-soft-anti-affinity"),
-        "may_share_zones": soft("replicaZoneSoftAntiAffinity", "replica-zone-soft-anti-affinity"),
-        "node_tags": spec.get("nodeSelector", ()),
-        "disk_tags": spec.get("diskSelector", ()),
-        "size": int(spec.get("size") or 0),
-    }
 
 
 def _of_volumes(api: Api, path: str, names: Collection[str] | None) -> Iterator[Object]:
@@ -189,7 +60,7 @@ def neighbours(api: Api, base: str, node: str) -> dict[str, str]:
 def _slim(item: Object, keys: Collection[str] = ()) -> Object:
     """A large cluster has tens of thousands of these."""
     parts = {
-        name: {key: x for key, x in _part(item, name).items() if not keys or key in keys} for name in ("spec", "status")
+        name: {key: x for key, x in part(item, name).items() if not keys or key in keys} for name in ("spec", "status")
     }
     return {"metadata": {key: item["metadata"].get(key) for key in ("name", "namespace")}, **parts}
 
@@ -204,58 +75,101 @@ def _concerns(volume: Object, node: str) -> bool:
     return node in engines or volume["spec"].get("accessMode") == "rwx"
 
 
-def read(api: Api, base: str, around: str = "") -> Storage:
-    """Everything is listed afresh: volumes come, go and detach during a wait.
+def _is_ailing(volume: Object) -> bool:
+    """A detached volume is of unknown health."""
+    status = volume["status"]
+    return status.get("robustness") != "healthy" and (status.get("robustness"), status.get("state")) != DETACHED
 
-    `around` is a node, and leaves out the volumes that its drain has no bearing on.
+
+def _named(api: Api, path: str, names: Collection[str]) -> Iterator[Object]:
+    if len(names) > FEW:
+        return (item for item in api.items(path) if item["metadata"]["name"] in names)
+    return filter(None, (api.find(f"{path}/{name}") for name in sorted(names)))
+
+
+def _own_pods(api: Api, namespace: str, component: str, on: Collection[str] = ()) -> list[Pod]:
+    selector = {"matchLabels": {"longhorn.io/component": component}}
+    if not 0 < len(on) <= FEW:
+        return pods.selected_by(api, namespace, selector)
+    return [pod for node in sorted(on) for pod in pods.selected_by(api, namespace, selector, node)]
+
+
+def _volumes(api: Api, base: str, items: list[Object], settings: Settings, *, are_all: bool) -> list[Volume]:
+    namespace, names = items[0]["metadata"]["namespace"], {item["metadata"]["name"] for item in items}
+    related: dict[str, dict[str, list[Object]]] = defaultdict(lambda: defaultdict(list))
+    for kind in ("replicas", "engines"):
+        for each in _of_volumes(api, f"{base}/{kind}", None if are_all else names):
+            related[each["spec"]["volumeName"]][kind].append(_slim(each, RELATED_KEYS))
+    has_tickets = any(each["name"] == "volumeattachments" for each in api.request("GET", base)["resources"])
+    tickets = _by_name(_named(api, f"{base}/namespaces/{namespace}/volumeattachments", names if has_tickets else ()))
+    shares = _by_name(api.items(f"{base}/sharemanagers"))
+    share_pods = {pod.name: pod for pod in _own_pods(api, namespace, "share-manager")}
+    asked_for = functools.cache(functools.partial(attachments.wanted_volumes, api))
+
+    def has_clients(status: Object) -> bool:
+        return part(status, "kubernetesStatus").get("pvName") in asked_for()
+
+    volumes = []
+    for item in items:
+        name, status = item["metadata"]["name"], part(item, "status")
+        if has_tickets:
+            held_by = part(tickets.get(name, {}), "spec").get("attachmentTickets", {}).values()
+            by_hand = any(each.get("type") == "longhorn-api" for each in held_by)
+        else:
+            # Before there were tickets, only the lack of a pod showed it.
+            by_hand = status.get("state") == "attached" and bool(item["spec"].get("nodeID")) and not has_clients(status)
+        fields = longhorn_objects.read_volume(item, related[name], settings, by_hand=by_hand)
+        if fields["shared"] and has_clients(status):
+            server = share_pods.get(f"share-manager-{name}")
+            fields["share_problem"] = longhorn_objects.share_problem(shares.get(name), server, status)
+        volumes.append(Volume(**fields))
+    return volumes
+
+
+def _nodes(
+    api: Api, base: str, namespace: str, settings: Settings, names: Collection[str] | None = None
+) -> dict[str, StorageNode]:
+    path = f"{base}/namespaces/{namespace}/nodes"
+    own = _by_name(api.items(path) if names is None else _named(api, path, names))
+    managers = defaultdict[str, list[Pod]](list)
+    for pod in _own_pods(api, namespace, "instance-manager", names or ()):
+        managers[pod.node].append(pod)
+    path = f"/apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets"
+    budgets = set(_by_name(_named(api, path, {pod.name for each in managers.values() for pod in each})))
+    return {
+        node.name: longhorn_objects.read_node(own[node.name], node, managers[node.name], budgets, settings)
+        for node in map(nodes.read, _named(api, "/api/v1/nodes", own))
+    }
+
+
+def read(api: Api, base: str, around: str = "", *, with_ailing: bool = False) -> Storage:
+    """Everything is read afresh: volumes come, go and detach during a wait.
+
+    `around` is a node, and leaves out the volumes and nodes that its restart has no bearing on. `with_ailing` keeps
+    those of the other volumes that Longhorn does not call healthy.
     """
     items = [_slim(item) for item in api.items(f"{base}/volumes") if "deletionTimestamp" not in item["metadata"]]
     if not items:
         return Storage()
-    namespace, settings = items[0]["metadata"]["namespace"], read_settings(api.items(f"{base}/settings"))
+    namespace = items[0]["metadata"]["namespace"]
+    settings = longhorn_objects.read_settings(api.items(f"{base}/settings"))
     if around:
         held = _held_by(api, base, around)
-        items = [item for item in items if item["metadata"]["name"] in held or _concerns(item, around)]
-    related: dict[str, dict[str, list[Object]]] = defaultdict(lambda: defaultdict(list))
-    for kind in ("replicas", "engines"):
-        for each in _of_volumes(api, f"{base}/{kind}", [x["metadata"]["name"] for x in items] if around else None):
-            related[each["spec"]["volumeName"]][kind].append(_slim(each, RELATED_KEYS))
-    own = {"key": "longhorn.io/component", "operator": "In", "values": ["instance-manager", "share-manager"]}
-    own_pods = {pod.name: pod for pod in pods.selected_by(api, namespace, {"matchExpressions": [own]})}
-    kinds = {each["name"] for each in api.request("GET", base)["resources"]}
-    shares = _by_name(api.items(f"{base}/sharemanagers"))
-    tickets = _by_name(api.items(f"{base}/volumeattachments")) if "volumeattachments" in kinds else None
-    asked_for = attachments.wanted_volumes(api)
-
-    volumes = []
-    for item in items:
-        name, status = item["metadata"]["name"], _part(item, "status")
-        has_clients = _part(status, "kubernetesStatus").get("pvName") in asked_for
-        if tickets is None:
-            # Before there were tickets, only the lack of a pod showed it.
-            by_hand = status.get("state") == "attached" and bool(item["spec"].get("nodeID")) and not has_clients
-        else:
-            held_by = _part(tickets.get(name, {}), "spec").get("attachmentTickets", {}).values()
-            by_hand = any(each.get("type") == "longhorn-api" for each in held_by)
-        fields = read_volume(item, related[name], settings, by_hand=by_hand)
-        if fields["shared"] and has_clients:
-            fields["share_problem"] = _share_problem(shares.get(name), own_pods.get(f"share-manager-{name}"), status)
-        volumes.append(Volume(**fields))
-
-    budgets = set(_by_name(api.items(f"/apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets")))
-    own_nodes, managers = _by_name(api.items(f"{base}/nodes")), defaultdict[str, list[Pod]](list)
-    for pod in own_pods.values():
-        if pod.is_instance_manager:
-            managers[pod.node].append(pod)
-    return Storage(
-        volumes=volumes,
-        nodes={
-            node.name: read_node(own_nodes[node.name], node, managers[node.name], budgets, settings)
-            for node in nodes.every(api)
-            if node.name in own_nodes
-        },
+        items = [
+            item
+            for item in items
+            if item["metadata"]["name"] in held or _concerns(item, around) or (with_ailing and _is_ailing(item))
+        ]
+    storage = Storage(
+        volumes=_volumes(api, base, items, settings, are_all=not around) if items else [],
         policy=settings["node-drain-policy"],
         rebuilds=settings["concurrent-replica-rebuild-per-node-limit"] != "0",
         avoids_cordons=settings["disable-scheduling-on-cordoned-node"] == "true",
         salvages=settings["auto-salvage"] == "true",
     )
+    if around:
+        holders = {around, *(replica.node for volume in storage.volumes for replica in volume.replicas)}
+        storage = replace(storage, nodes=_nodes(api, base, namespace, settings, holders))
+        if not storage_drains.needs_other_nodes(storage, around):
+            return storage
+    return replace(storage, nodes=_nodes(api, base, namespace, settings))

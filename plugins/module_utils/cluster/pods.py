@@ -207,7 +207,8 @@ def _requirement(expression: Object) -> str:
     return str(forms[expression["operator"]])
 
 
-def selected_by(api: Api, namespace: str, selector: Mapping[str, Any]) -> list[Pod]:
+def selected_by(api: Api, namespace: str, selector: Mapping[str, Any], node: str = "") -> list[Pod]:
     terms = [f"{key}={value}" for key, value in (selector.get("matchLabels") or {}).items()]
     terms += map(_requirement, selector.get("matchExpressions") or ())
-    return [read(item) for item in api.items(f"/api/v1/namespaces/{namespace}/pods", labelSelector=",".join(terms))]
+    selectors = {"labelSelector": ",".join(terms), **({"fieldSelector": f"spec.nodeName={node}"} if node else {})}
+    return [read(item) for item in api.items(f"/api/v1/namespaces/{namespace}/pods", **selectors)]

@@ -115,6 +115,8 @@ def main(installed: Installation, *, needs_old_images: bool = True) -> None:
     try:
         archives = StagedArchives(installed, Version.parse(restart.target))
         skipped = archives.hold_for_start(with_older=needs_old_images) if restart.tarball else []
+        if restart.tarball and not restart.puts_back:
+            Swap(installed, Version.parse(restart.target)).unpack()
         _stop(installed, restart)
         _install(installed, restart, skipped, needs_old_images=needs_old_images)
         if restart.boot:

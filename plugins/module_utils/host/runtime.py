@@ -1,4 +1,4 @@
-"""Unpacks RKE2's runtime beforehand. At its start, RKE2 would search the archives for that image, or download it."""
+"""Unpacks a release's programs while the old one runs. At its start, RKE2 might even have to download them."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from ..rules.releases import image_imports
 from ..rules.releases.versions import Version
 from . import archive_files, images, system
 from .installation import Installation
+
+UNPACK_SECONDS = 300
 
 
 def _staged(installed: Installation, target: Version) -> Path:
@@ -68,3 +70,8 @@ def put_in_place(installed: Installation, target: Version) -> None:
     if _staged(installed, target).exists():
         system.link_tree(_staged(installed, target), folder)
         system.attempt(["restorecon", "-R", folder])
+
+
+def unpack_k3s(installed: Installation, program: Path) -> None:
+    """Any of its tools makes K3s unpack itself. That also moves the CNI plugins' links, so staging is too early."""
+    system.attempt([program, "--data-dir", installed.data, "ctr", "--version"], UNPACK_SECONDS)

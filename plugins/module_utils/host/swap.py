@@ -16,6 +16,7 @@ class Swap:
         self._installed, self._target = installed, target
         staged = Staging(installed, target)
         unpacked, self._packages = staged.unpacked, staged.packages
+        self._program = unpacked / "bin" / target.distribution.name
         sources = sorted(filter(Path.is_file, unpacked.rglob("*")), key=lambda path: path.name == "rke2")
         places = {source: installed.destination(source.relative_to(unpacked)) for source in sources}
         self._files = {new: old for new, old in places.items() if not (old.suffix == ".env" and old.exists())}
@@ -36,6 +37,11 @@ class Swap:
         except OSError:
             drafts.discard(self._files.values())
             raise
+
+    def unpack(self) -> None:
+        """The last step before the service stops."""
+        if self._target.distribution.is_one_program:
+            runtime.unpack_k3s(self._installed, self._program)
 
     def install(self) -> None:
         if self._packages.exists():

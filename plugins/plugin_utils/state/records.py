@@ -198,6 +198,8 @@ class Hooks:
 class Outcome:
     # Some work cannot wait for the lock, as the API is down.
     has_changed: bool = False
+    # Whether any Node may have the taint of one that waits, from this run or from a killed one.
+    has_taints: bool = False
     addons_may_roll: bool = False
     addons_were_tried: bool = False
     addons_are_proven: bool = False

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ...module_utils.host import operations
@@ -13,6 +14,7 @@ from ...module_utils.rules.releases import artifacts, rpms
 from ...module_utils.rules.releases.routes import Hop
 from ..ansible_internals import temporary_folder
 from ..releases.sources import Release, Source
+from ..state.files import exclusive
 from ..task import Task
 
 
@@ -22,6 +24,16 @@ class NotDownloaded(Exception):
 
 def _will_run(task: Task, host: Host, hop: Hop) -> bool:
     return host.is_server or host.node in hop.agents or not task.is_planned or hop == task.run.route[-1]
+
+
+@contextlib.contextmanager
+def _one_etcd_member_at_a_time(task: Task, host: Host) -> Iterator[None]:
+    """etcd waits for a majority of its members' disks at every write, and staging fills a disk's queue."""
+    with contextlib.ExitStack() as stack:
+        if host.etcd:
+            task.waiter.doing("waiting while another member of etcd is staged")
+            stack.enter_context(exclusive(temporary_folder() / "evenkeel-etcd-staging"))
+        yield
 
 
 def _copy(task: Task, host: Host, hop: Hop, release: Release) -> bool:
@@ -50,9 +62,10 @@ def _copy(task: Task, host: Host, hop: Hop, release: Release) -> bool:
     if not all(release[name][0] for name in answer["missing"]):
         raise NotDownloaded
     if answer["missing"]:
-        uploads = task.remote.upload({name: release[name][0] for name in answer["missing"]}, task.waiter.doing)
-        task.waiter.doing("trying the new release and importing its images")
-        answer = stage(uploads=uploads)
+        with _one_etcd_member_at_a_time(task, host):
+            uploads = task.remote.upload({name: release[name][0] for name in answer["missing"]}, task.waiter.doing)
+            task.waiter.doing("trying the new release and importing its images")
+            answer = stage(uploads=uploads)
     return bool(answer["changed"])
 
 
@@ -63,8 +76,10 @@ def _pull(task: Task, host: Host, hop: Hop, release: Release, waivers: Collectio
     else:
         problem = f"Without {name}, the add-ons' new images are not pulled beforehand."
         task.warn([warning("images-from-registry", host.node, problem)])
-    task.waiter.doing("pulling the new images")
-    answer = task.remote.call(operations.pull, target=hop.release, names=published, will_run=_will_run(task, host, hop))
+    will_run = _will_run(task, host, hop)
+    with _one_etcd_member_at_a_time(task, host):
+        task.waiter.doing("pulling the new images")
+        answer = task.remote.call(operations.pull, target=hop.release, names=published, will_run=will_run)
     failures = waive((Finding(**each) for each in answer["failures"]), waivers)
     refuse(failures)
     task.warn(failures)

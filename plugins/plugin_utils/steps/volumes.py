@@ -37,12 +37,13 @@ def longhorn_root(task: Task) -> str:
     return task.waiter.until("looking for Longhorn", lambda: longhorn.root(task.api))
 
 
-def _read(task: Task, base: str, around: str = "") -> tuple[Storage, Storage]:
-    """All of it, and the part that other nodes under way do not disturb."""
+def _read(task: Task, base: str, around: str, *, with_ailing: bool) -> tuple[Storage, Storage]:
+    """What was read, and the part that other nodes under way do not disturb."""
     if not base:
         return Storage(), Storage()
     node = task.waiter.subject
-    beside, storage = node_queue.companions(task, node), longhorn.read(task.api, base, around)
+    beside = node_queue.companions(task, node)
+    storage = longhorn.read(task.api, base, around, with_ailing=with_ailing)
     return storage, storage.apart_from(node, beside | node_queue.companions(task, node))
 
 
@@ -56,7 +57,7 @@ def _root_if_used(task: Task, timeout: float) -> str:
 
 def _look(task: Task, base: str, watch: Watch, waivers: Collection[str], returned: str | None) -> Storage:
     """`returned` is None before a node leaves. All share one deadline: Postgres may be waiting for its storage."""
-    storage, own = _read(task, base)
+    storage, own = _read(task, base, task.entry.node if task.has_run else "", with_ailing=True)
     found = storage_health.check(own, waivers, returned or "")
     refuse(each for each in found if each.id in storage_health.HOPELESS)
     # The progress line shows the first.
@@ -106,7 +107,7 @@ def await_detach(task: Task, node: str, waivers: Collection[str], timeout: float
             idle = workloads.idle_attachments(task.api, node)
             due = (each for each in attached if each.detaching or not (each.claim in kept or each.name in idle))
             hold(attachment_rules.unreleased(each, waivers) for each in due)
-        storage, own = _read(task, base, node)
+        storage, own = _read(task, base, node, with_ailing=False)
         hold(storage_drains.engines(storage, node, waivers))
         # Its clients on every node stall until then. With no other node, it can serve only after the restart.
         if not storage_drains.is_alone(storage, node):

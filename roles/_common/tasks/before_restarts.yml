@@ -25,3 +25,14 @@
   rescue:
     - name: Record the failure
       evenkeel.cluster._record_failure:
+
+# After the backup, so that a rollback does not bring the taints back.
+- name: Taint
+  when: _evenkeel_run.restarts_nodes and _evenkeel_run.is_locked
+  block:
+    - name: Steer evicted pods away from the nodes that wait
+      evenkeel.cluster._taint_waiting_nodes:
+      run_once: true
+  rescue:
+    - name: Record the failure
+      evenkeel.cluster._record_failure:

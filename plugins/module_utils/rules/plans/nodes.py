@@ -13,6 +13,8 @@ from .taken_out import TakenOut
 UPGRADE, MODULE, FOREIGN = "upgrade", "module", "foreign"
 # A Node with one of these is Ready, but its pods are cut off or about to be evicted.
 BAD_CONDITIONS = ("NetworkUnavailable", "DiskPressure", "MemoryPressure", "PIDPressure")
+# The taint of a node that a run has yet to drain.
+PENDING = {"key": "evenkeel.cluster/drain-pending", "effect": "PreferNoSchedule"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Node:
     def marked(self) -> bool:
         """Whether an upgrade began on it and has not seen it through."""
         return self.cordon == UPGRADE or self.awaits_workloads or self.taken_out is not None
+
+    @property
+    def is_pending(self) -> bool:
+        return any(taint["key"] == PENDING["key"] for taint in self.taints)
 
     @property
     def recovered(self) -> bool:

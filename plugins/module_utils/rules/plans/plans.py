@@ -133,6 +133,13 @@ def _upgrade(survey: Survey, node: Node, host: Host | None, entry: Entry) -> Ent
     return replace(entry, action=UPGRADE, reason=lacking[0] if node.version == target.on_node else "")
 
 
+def to_taint(plan: Sequence[Entry]) -> set[str]:
+    """The nodes that are drained after the first, by this run or by a later one. No pod should move onto them."""
+    drained = [entry.node for entry in plan if entry.restarts]
+    later = [entry.node for entry in plan if (entry.later and entry.reason != UNSELECTED) or entry.action == WAIT]
+    return {*drained[1:], *later} if drained else set()
+
+
 def _is_newer(entry: Entry, target: Version) -> bool:
     release = Version.find(entry.before)
     return release is not None and release.flavor == target.flavor and release > Version.parse(target.on_node)

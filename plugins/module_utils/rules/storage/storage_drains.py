@@ -17,6 +17,17 @@ def is_alone(storage: Storage, node: str) -> bool:
     return not any(other.open for other in storage.nodes.values() if other.name != node)
 
 
+def needs_other_nodes(storage: Storage, node: str) -> bool:
+    """Whether any verdict could change if the storage listed more nodes than those that hold its replicas."""
+
+    def is_whole(volume: Volume) -> bool:
+        holders = [storage.nodes.get(each.node) for each in volume.replicas if each.intact]
+        return sum(holder is not None and holder.ready for holder in holders) >= volume.wanted
+
+    has_moves = storage.policy in (MOVES_ALL, MOVES_LAST)
+    return bool(storage.volumes) and (has_moves or is_alone(storage, node) or not all(map(is_whole, storage.volumes)))
+
+
 def _places_elsewhere(storage: Storage, volume: Volume, node: str, waivers: Collection[str]) -> int:
     others = {name: other for name, other in storage.nodes.items() if name != node and not other.cordoned}
     return 0 if volume.strict_local else replace(storage, nodes=others).reach(volume, waivers)

@@ -19,8 +19,12 @@ def main() -> None:
         from . import config, payload, service  # noqa: PLC0415 (--version must stay quick)
 
         if payload.is_packed():
-            payload.unpack_and_run(config.load(words[0], words[1:]).data, words)
+            payload.unpack_and_run(config.load(words[0], words[1:]).data, "k3s", words)
         service.run(words[0], words[1:])
+    elif IS_K3S and words[:1] == ["--data-dir"] and words[2:3] == ["ctr"]:
+        from . import payload  # noqa: PLC0415 (--version must stay quick)
+
+        payload.unpack_and_run(Path(words[1]), "ctr", words[3:])
     elif words[:2] == ["certificate", "rotate"]:
         from . import config, pki  # noqa: PLC0415 (--version must stay quick)
 

@@ -26,6 +26,7 @@ def programs() -> Path:
 
 
 def _unpack(folder: Path) -> None:
+    print(f"Preparing data dir {folder}", flush=True)
     draft = Path(f"{folder}-tmp")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
@@ -42,8 +43,8 @@ def _unpack(folder: Path) -> None:
     draft.rename(folder)
 
 
-def unpack_and_run(data: Path, words: Sequence[str]) -> NoReturn:
+def unpack_and_run(data: Path, program: str, words: Sequence[str]) -> NoReturn:
     folder = data / "data" / hashlib.sha256(f"{RELEASE}{FAULT}".encode()).hexdigest()
     if not folder.exists():
         _unpack(folder)
-    os.execv(folder / "bin/k3s", ["k3s", *words])
+    os.execv(folder / "bin" / program, [program, *words])
