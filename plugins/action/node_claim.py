@@ -58,9 +58,10 @@ def _pass_gates(task: Task) -> None:
             volumes.await_spare(task, entry.node)
         gates.pass_gates(task, entry.node, BEFORE)
         claims.claim(task)
+    release = Version.find(entry.release or run.release)
     if entry.restarts and run.kind.configures:
         refuse(waive(configuring.judge(task, configuring.read(task, host, chosen.config_dir)), chosen.waivers))
-    elif entry.restarts and not run.kind.takes_out and (release := Version.find(entry.release or run.release)):
+    elif entry.restarts and not run.kind.takes_out and release and not starts.was_just_checked(task):
         starts.require_startable(task, host, release, chosen.waivers, chosen.reboot)
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Collection
-from functools import partial
+from collections.abc import Callable, Collection
+from functools import cache, partial
 
 from ..module_utils.cluster import lock, nodes, replacements, stopped_vms, workloads
 from ..module_utils.host import operations
@@ -14,7 +14,7 @@ from ..module_utils.rules.hosts import services
 from ..module_utils.rules.plans import nodes as node_rules
 from ..module_utils.rules.releases.versions import Version
 from ..plugin_utils.actions import Result, action
-from ..plugin_utils.steps import interruptions, node_queue, proof
+from ..plugin_utils.steps import interruptions, node_queue, proof, starts
 from ..plugin_utils.task import Task
 from ..plugin_utils.waiting import Timeout
 
@@ -60,7 +60,7 @@ def _soak(task: Task, name: str, seconds: float) -> None:
     task.waiter.until("soaking", look, seconds)
 
 
-def _check_claimed_host(task: Task, name: str, waivers: Collection[str]) -> None:
+def _check_claimed_host(task: Task, name: str, waivers: Collection[str], meanwhile: Callable[[], None]) -> None:
     hold(waive(stopped_vms.not_running(task.api, name, task.run.id), waivers))
     # After a power cut the API goes on calling the node and its pods Ready for most of a minute.
     boot_id = nodes.read(nodes.fetch(task.api, name)).boot_id
@@ -70,11 +70,13 @@ def _check_claimed_host(task: Task, name: str, waivers: Collection[str]) -> None
         problem = f"{name} has rebooted, and its kubelet has not reported since."
         raise NotYet(Finding(services.NOT_STARTED, name, problem, f"read the kubelet's log, then {RERUN}."))
     if host["up_seconds"] < services.FIRST_SECONDS:
+        meanwhile()
         raise _not_steady(name, "Its service has only just started, and must stay up.")
 
 
 def _await_workloads(task: Task, name: str, timeout: float, waivers: Collection[str]) -> None:
     last_restart = task.run.host(task.remote.name).last_restart if task.has_run else None
+    check_next_node_once = cache(partial(starts.check_next_node, task))
 
     def not_back(*, reads_events: bool) -> list[Finding]:
         beside = node_queue.companions(task, name)
@@ -84,7 +86,7 @@ def _await_workloads(task: Task, name: str, timeout: float, waivers: Collection[
         hold([node_rules.not_ready(nodes.read(nodes.fetch(task.api, name)))])
         hold(waive(not_back(reads_events=False), waivers))
         if task.has_run:
-            _check_claimed_host(task, name, waivers)
+            _check_claimed_host(task, name, waivers, check_next_node_once)
 
     try:
         task.waiter.until("waiting for its workloads", look, timeout)

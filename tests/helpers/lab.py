@@ -67,9 +67,9 @@ def images(name):
     return ctr(name, "images ls -q")
 
 
-def start_log(name):
-    """What RKE2 has logged since it last started."""
-    unit = f"rke2-{name.partition('-')[0]}"
+def start_log(name, unit=""):
+    """What RKE2, or else that unit, has logged since it last started."""
+    unit = unit or f"rke2-{name.partition('-')[0]}"
     return ssh(name, f"journalctl _SYSTEMD_INVOCATION_ID=$(systemctl show -P InvocationID {unit})")
 
 

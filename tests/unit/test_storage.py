@@ -11,7 +11,7 @@ from plugins.module_utils.rules.findings import hold
 from plugins.module_utils.rules.plans.nodes import UPGRADE
 from plugins.module_utils.rules.storage import storage_drains, storage_health
 from plugins.module_utils.rules.storage.attachments import Attachment
-from plugins.module_utils.rules.storage.storage import Disk, Replica, Storage, StorageNode, Volume
+from plugins.module_utils.rules.storage.storage import DEFAULT_POLICY, Disk, Replica, Storage, StorageNode, Volume
 from plugins.plugin_utils import waiting
 
 FAILED = {"failed": True, "running": False, "mode": ""}
@@ -250,3 +250,29 @@ def test_a_purge_of_twenty_minutes_before_a_rebuild_is_progress(monkeypatch):
 def test_the_purge_of_a_healthy_volume_is_no_progress():
     purging, idle = (cluster(volume(Replica("a", purge=purge), "b", "c")) for purge in (40, None))
     assert storage_health.progress(purging) == storage_health.progress(idle)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("abc"), st.booleans(), st.booleans()), max_size=3, unique_by=lambda x: x[0]),
+    st.dictionaries(st.sampled_from("abcde"), st.sampled_from([{"ready": False}, {"cordoned": True}])),
+    st.integers(1, 3),
+    st.sampled_from([DEFAULT_POLICY, storage_drains.MOVES_ALL, storage_drains.MOVES_LAST, "always-allow"]),
+    st.booleans(),
+)
+def test_the_nodes_without_a_replica_are_left_unread_only_where_they_change_no_verdict(
+    placed, changes, wanted, policy, attached
+):
+    replicas = [Replica(name, failed=failed, running=running) for name, failed, running in placed]
+    one = volume(*replicas, wanted=wanted, attached=attached, engines=["a"])
+    whole = cluster(one, "abcde", changes, policy=policy)
+    part = cluster(one, {"a", *(each.node for each in replicas)}, changes, policy=policy)
+
+    def verdicts(storage):
+        found = storage_drains.replicas(storage, "a", (), allow_downtime=True)
+        return storage_health.check(storage, (), "a"), found, storage_drains.is_alone(storage, "a")
+
+    assert storage_drains.needs_other_nodes(part, "a") or verdicts(part) == verdicts(whole)
+
+
+def test_a_whole_volume_needs_no_other_node_read():
+    assert not storage_drains.needs_other_nodes(cluster(volume("a", "b", "c")), "a")

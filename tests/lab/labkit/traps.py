@@ -60,10 +60,11 @@ def released_pods() -> list[dict[str, Any]]:
 
 
 def traces() -> list[str]:
-    """The cordons, annotations, spare pods and lock that are in the cluster."""
+    """The cordons, taints, annotations, spare pods and lock that are in the cluster."""
     found = []
     for item in kube.get("/api/v1/nodes")["items"]:
-        if item["spec"].get("unschedulable") or "evenkeel" in json.dumps(item["metadata"].get("annotations")):
+        marks = json.dumps([item["metadata"].get("annotations"), item["spec"].get("taints")])
+        if item["spec"].get("unschedulable") or "evenkeel" in marks:
             found.append(item["metadata"]["name"])
     return found + [pod["metadata"]["name"] for pod in released_pods()] + (["the lock"] if lease() else [])
 

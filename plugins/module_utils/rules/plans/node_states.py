@@ -21,6 +21,8 @@ class NodeState:
     has_slot: bool = False
     held_by: list[str] | None = None
 
+    # When its next start was last checked, during the wait for the node before it. By the monotonic clock.
+    was_startable_at: float | None = None
     is_claimed: bool = False
     has_passed_gates: bool = False
     # What it is to run now. Empty means any release.
