@@ -15,6 +15,7 @@ repository: https://example.invalid/evenkeel.cluster
 build_ignore:
   - ".*"
   - Makefile
+  - ansible.cfg
   - collections
   - dist
   - evenkeel-report

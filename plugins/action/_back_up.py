@@ -19,7 +19,7 @@ from ..module_utils.rules.hosts.backups import Backup
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.steps import play_hosts, report_files
 from ..plugin_utils.task import Task
-from ..plugin_utils.waiting import say
+from ..plugin_utils.terminal import say
 
 
 def _take(task: Task) -> Backup:

@@ -13,7 +13,7 @@ from ..module_utils.rules.reports import reports
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.steps import node_queue, pacing, survey
 from ..plugin_utils.task import Task
-from ..plugin_utils.waiting import say
+from ..plugin_utils.terminal import say
 
 
 def _verified(task: Task) -> Survey:

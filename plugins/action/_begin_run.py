@@ -14,6 +14,7 @@ from ..module_utils.rules.inputs.gates import Gate
 from ..module_utils.rules.inputs.settings import Settings
 from ..module_utils.rules.plans import job_kinds, rollbacks
 from ..module_utils.rules.plans.job_kinds import JobKind
+from ..module_utils.rules.reports import fleets
 from ..plugin_utils import connecting, failures
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.ansible_internals import command_line, plain
@@ -113,8 +114,9 @@ def _check(task: Task, run: Run) -> None:
     certain, uncertain = inventories.divide(task.options["hosts"], groups)
     # The play's first host may be outside the cluster, and so lack the variables of the cluster's group.
     first = next((name for name in certain + uncertain if name in in_play), task.remote.name)
+    is_awx_job = "awx_job_id" in task.variables or "tower_job_id" in task.variables
     with run.setup.edit() as setup:
-        setup.takes_hops = task.options["takes_hops"]
+        setup.takes_hops, setup.is_awx_job = task.options["takes_hops"], is_awx_job
         setup.first, setup.awx_slice_of = first, inventories.like_a_slice(task.variables)
     own = task.context.variables_of(first)
     given, unread = variables.given(own)
@@ -124,7 +126,7 @@ def _check(task: Task, run: Run) -> None:
         raise Failure(inventories.no_hosts("The inventory holds no host to upgrade."))
     chosen = _read(task, given, own.raw)
     with run.setup.edit() as setup:
-        setup.settings = chosen
+        setup.settings, setup.cluster_name = chosen, fleets.name_of(chosen.cluster_name, certain or uncertain, groups)
     _check_values(task, chosen)
     hosts = [name for name in certain + uncertain if name not in chosen.exclude_nodes]
     if run.kind.only_shows:

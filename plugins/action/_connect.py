@@ -6,7 +6,7 @@ from ..module_utils.rules.findings import Failure, Finding
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.ansible_internals import plain
 from ..plugin_utils.task import Task
-from ..plugin_utils.waiting import say
+from ..plugin_utils.terminal import say
 
 
 def connect(task: Task) -> Result:

@@ -20,7 +20,7 @@ from ..plugin_utils.releases import downloads, folders, sources, web
 from ..plugin_utils.releases.channels import ChannelServer
 from ..plugin_utils.steps import report_files, variables
 from ..plugin_utils.task import Task
-from ..plugin_utils.waiting import say
+from ..plugin_utils.terminal import say
 
 
 def _read(task: Task) -> Fetch:

@@ -8,11 +8,12 @@ from ..module_utils.rules.drains.pods import listing
 from ..module_utils.rules.findings import Failure, blockers, refuse, waive
 from ..module_utils.rules.inputs import inventories
 from ..module_utils.rules.plans import plans, repairs, rollbacks, rotations
+from ..module_utils.rules.reports import fleets
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.state.run import Run
 from ..plugin_utils.steps import targeting
 from ..plugin_utils.task import Task
-from ..plugin_utils.waiting import say
+from ..plugin_utils.terminal import say
 
 
 def _find_expired(task: Task) -> bool:
@@ -30,6 +31,14 @@ def _find_expired(task: Task) -> bool:
     return True
 
 
+def _name_the_cluster(task: Task) -> None:
+    """Now that the servers are known, and the hosts that are no nodes."""
+    run = task.run
+    names = [host.name for host in sorted(run.hosts(), key=lambda host: (not host.is_server, host.name))]
+    with run.setup.edit() as setup:
+        setup.cluster_name = fleets.name_of(setup.settings.cluster_name, names, task.variables["groups"])
+
+
 def _name_the_node(run: Run) -> None:
     host = repairs.named_host(run.hosts(), run.setup.read().selected, run.settings.node)
     with run.setup.edit() as setup:
@@ -45,6 +54,7 @@ def identify(task: Task) -> Result:
         setup.hosts = [name for name in setup.hosts if not states[name].ignored]
         setup.selected = [name for name in setup.selected if not states[name].ignored]
         setup.is_identified = True
+    _name_the_cluster(task)
     if not setup.selected:
         raise Failure(inventories.no_hosts("None of the chosen hosts is a node."))
     several = inventories.several_clusters(run.hosts(), task.variables["groups"])

@@ -10,7 +10,7 @@ from ..module_utils.rules.proofs.proofs import Proof
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.steps import baseline
 from ..plugin_utils.task import Task
-from ..plugin_utils.waiting import say
+from ..plugin_utils.terminal import say
 
 
 def _compare(recorded: baselines.Baseline, found: Sequence[Proof], waivers: Collection[str]) -> list[Finding]:

@@ -17,7 +17,7 @@ from ..plugin_utils.actions import Result, action
 from ..plugin_utils.state.records import RollbackPlan
 from ..plugin_utils.steps import locking
 from ..plugin_utils.task import Task
-from ..plugin_utils.waiting import say
+from ..plugin_utils.terminal import say
 
 API_SECONDS = 10
 

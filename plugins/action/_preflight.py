@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from ..module_utils.cluster import nodes, software
 from ..module_utils.rules.findings import Finding, Trouble, blockers, hold, refuse
@@ -18,6 +18,7 @@ from ..plugin_utils.actions import Result, action
 from ..plugin_utils.state.run import Run
 from ..plugin_utils.steps import (
     addon_checks,
+    estimating,
     gates,
     locking,
     node_queue,
@@ -28,7 +29,10 @@ from ..plugin_utils.steps import (
     volumes,
 )
 from ..plugin_utils.task import Task
-from ..plugin_utils.waiting import say
+from ..plugin_utils.terminal import say
+
+# What each check has found, by what it makes sure of.
+Checks = dict[str, list[Finding]]
 
 
 def _await_renewed(task: Task) -> None:
@@ -49,13 +53,13 @@ def _entries(kind: JobKind, seen: Survey, rolling: RollingReboot | None) -> list
     return repairs.make(seen, takes_out=kind.takes_out) if kind.keeps_release else plans.make(seen)
 
 
-def _read_cluster(task: Task) -> tuple[Survey, list[Entry], list[Finding]]:
+def _read_cluster(task: Task) -> tuple[Survey, list[Entry], Checks]:
     run, states = task.run, {name: task.run.host_state(name).read() for name in task.run.setup.read().selected}
     foreseen = {name: state.start_findings for name, state in states.items()}
     hooks = {name: state.hooks for name, state in states.items()}
     differences = {name: state.difference for name, state in states.items() if state.difference}
 
-    def look() -> tuple[Survey, list[Entry], list[Finding]]:
+    def look() -> tuple[Survey, list[Entry], Checks]:
         seen = replace(survey.read(task), settings=run.settings, route=run.route, starts=foreseen)
         seen = replace(seen, leaders=nodes.leaders(task.api), hooks=hooks, differences=differences)
         earlier, rolling = rolling_reboot.choose(task) if run.kind.record else (None, None)
@@ -63,10 +67,14 @@ def _read_cluster(task: Task) -> tuple[Survey, list[Entry], list[Finding]]:
         storage = volumes.detect(task)
         seen = survey.with_workloads(task, seen, [entry.node for entry in entries if entry.restarts])
         if run.kind.keeps_release:
-            return seen, entries, preflight.check_same_release(seen, entries, run.kind, earlier, rolling) + storage
+            found = preflight.check_same_release(seen, entries, run.kind, earlier, rolling)
+            return seen, entries, {"The cluster is ready for the restarts": found + storage}
         if any(entry.due for entry in entries):
             seen = replace(seen, software=software.versions(task.api, run.plan.read().longhorn))
-        return seen, entries, preflight.check(seen, entries, only_stages=run.kind.only_stages) + storage
+        checks, operators = preflight.checks(seen, entries, only_stages=run.kind.only_stages), run.plan.read().operators
+        if operators.ceph or operators.postgres:
+            checks["The clusters of Ceph and Postgres are healthy"] = storage
+        return seen, entries, checks
 
     try:
         _await_renewed(task)
@@ -91,36 +99,63 @@ def _show(run: Run, whole: Sequence[Entry], findings: Sequence[Finding]) -> None
     kind, plan = run.kind, run.plan.read()
     if len(run.route) > 1:
         say(reports.route_text(run.route, whole))
-    pace = reports.pace_text(run.settings, pacing.closed(run), upgrades=kind.needs_version)
+    pace = reports.pace_text(run.settings, pacing.closed(run, whole), upgrades=kind.needs_version)
+    pace += [reports.estimate_text(asdict(plan.estimate))] if plan.estimate else []
     target = run.settings.version if kind.only_stages else run.hop.name
     say(reports.plan_text(target if kind.needs_version else "", plan.entries, findings, pace, plan.width))
+
+
+def _further_checks(task: Task, seen: Survey, whole: Sequence[Entry]) -> Checks:
+    run, found = task.run, Checks()
+    if run.settings.gates:
+        found["Your own gates are open"] = gates.foresee(task, whole)
+    if any(entry.action == plans.UPGRADE and entry.role == "server" for entry in whole):
+        found["The add-ons are healthy, and can roll out"] = addon_checks.check(task, seen, whole)
+    if run.settings.window:
+        found["Each node fits into a window"] = pacing.too_short(run, whole)
+    return {name: preflight.not_yet_blocking(each) for name, each in found.items()} if run.kind.only_stages else found
+
+
+def _record_plan(run: Run, seen: Survey, whole: Sequence[Entry]) -> bool:
+    """Return whether the window lets no node start."""
+    first = list(whole) if run.is_in_last_hop else hops.make(seen, run.route)
+    entries = list(whole) if run.kind.only_stages else pacing.cut(run, first)
+    closed = pacing.closed(run, first) if run.kind.restarts_nodes and any(entry.due for entry in whole) else ""
+    is_outside_window = bool(closed) and not any(entry.due for entry in entries)
+    with run.plan.edit() as plan:
+        plan.entries, plan.to_stage = entries, hops.to_stage(run.route, first, whole)
+        plan.to_back_up = plans.to_back_up(hops.aimed_at(seen, run.hop), entries)
+        plan.charts = {name for host in seen.hosts for name in host.inspection.charts}
+        if is_outside_window:
+            plan.pause_reason, plan.is_paused = closed, True
+    return is_outside_window
 
 
 def make_plan(task: Task) -> Result:
     """The checks cover every hop, and the nodes that a planned stop leaves: a canary must not begin what cannot end."""
     run, kind, task.waiter.subject = task.run, task.run.kind, "cluster"
     refuse(host.rollback_in_the_way() for host in run.hosts())
-    seen, whole, findings = _read_cluster(task)
-    with run.outcome.edit() as outcome:
+    seen, whole, checks = _read_cluster(task)
+    estimating.read_earlier_runs(task)
+    with run.outcome.edit() as outcome, run.plan.edit() as plan:
         outcome.has_taints = any(node.is_pending for node in seen.nodes)
-    first_seen, first = hops.aimed_at(seen, run.hop), whole if run.is_in_last_hop else hops.make(seen, run.route)
-    further = gates.foresee(task, whole) + addon_checks.check(task, first_seen, whole)
-    findings += preflight.not_yet_blocking(further) if kind.only_stages else further
-    entries = whole if kind.only_stages else pacing.cut(run, first)
-    has_work = any(entry.due for entry in whole)
-    is_outside_window = has_work and kind.restarts_nodes and pacing.closed(run) and not any(x.due for x in entries)
-    changes_nothing = task.check_mode or not (kind.stages or kind.restarts_nodes) or bool(is_outside_window)
-    with run.plan.edit() as plan:
-        plan.entries, plan.before = entries, {entry.node: entry.before for entry in whole}
-        plan.to_back_up, plan.to_stage = plans.to_back_up(first_seen, entries), hops.to_stage(run.route, first, whole)
-        plan.charts = {name for host in seen.hosts for name in host.inspection.charts}
-        if is_outside_window:
-            plan.pause_reason, plan.is_paused = pacing.closed(run), True
-    if kind.needs_version and not any(x.id in ("downgrade", "skipped-minor", "wrong-distribution") for x in findings):
-        findings += release_files.fetch(task, seen, only_sizes=changes_nothing or bool(blockers(findings)))
-    findings += node_queue.arrange(task, seen.nodes)
+        plan.entries, plan.before = whole, {entry.node: entry.before for entry in whole}
+    is_outside_window = _record_plan(run, seen, whole)
+    checks |= _further_checks(task, hops.aimed_at(seen, run.hop), whole)
+    changes_nothing = task.check_mode or not (kind.stages or kind.restarts_nodes) or is_outside_window
+    found = preflight.merged(checks)
+    if kind.needs_version and not any(x.id in ("downgrade", "skipped-minor", "wrong-distribution") for x in found):
+        only_sizes = changes_nothing or bool(blockers(found))
+        checks["The release's files are there, and fit on the hosts"] = release_files.fetch(
+            task, seen, only_sizes=only_sizes
+        )
+    findings = preflight.merged(checks) + node_queue.arrange(task, seen.nodes)
     run.findings.add(*(each for each in findings if not each.blocks))
+    estimating.estimate(run, whole)
     _show(run, whole, findings)
+    has_work = any(entry.due for entry in whole)
+    with run.plan.edit() as plan:
+        plan.checks = {name: preflight.verdict(each) for name, each in checks.items() if has_work}
     refuse(findings)
     with run.plan.edit() as plan:
         plan.changes_nothing, plan.needs_lock = changes_nothing, _needs_lock(run, seen, whole)

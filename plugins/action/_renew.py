@@ -11,7 +11,7 @@ from ..module_utils.rules.releases.versions import Version
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.steps import locking, report_files, restart, rolling_reboot, starts
 from ..plugin_utils.task import Task
-from ..plugin_utils.waiting import say
+from ..plugin_utils.terminal import say
 
 
 def renew(task: Task) -> Result:

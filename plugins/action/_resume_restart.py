@@ -11,7 +11,7 @@ from ..module_utils.rules.releases.versions import Version
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.steps import configuring, locking, release_files, report_files, restart, staging, starts, variables
 from ..plugin_utils.task import Task
-from ..plugin_utils.waiting import say
+from ..plugin_utils.terminal import say
 
 
 def _is_stranded(task: Task) -> bool:

@@ -12,7 +12,7 @@ from ..module_utils.rules.reports import statuses
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.steps import fleet
 from ..plugin_utils.task import Task
-from ..plugin_utils.waiting import say
+from ..plugin_utils.terminal import say
 
 API_SECONDS = 10
 

@@ -10,12 +10,13 @@ from ..module_utils.cluster import nodes
 from ..module_utils.host import operations
 from ..module_utils.rules.findings import Failure, Finding, Trouble
 from ..module_utils.rules.plans import plans
-from ..module_utils.rules.reports import reports
-from ..plugin_utils import failures
+from ..module_utils.rules.plans.nodes import Node
+from ..module_utils.rules.reports import reports, summaries
+from ..plugin_utils import failures, terminal
 from ..plugin_utils.actions import Result, action
-from ..plugin_utils.steps import diagnostics, hooks, locking, report_files, steering
+from ..plugin_utils.steps import diagnostics, estimating, hooks, locking, report_files, steering
 from ..plugin_utils.task import Task
-from ..plugin_utils.waiting import say
+from ..plugin_utils.terminal import say
 
 API_SECONDS = 15
 
@@ -45,6 +46,12 @@ def _status(task: Task) -> str:
     return run.kind.success if is_whole else reports.PARTIAL
 
 
+def _nodes(task: Task) -> list[Node]:
+    with contextlib.suppress(Trouble):
+        return task.waiter.until("reading the Nodes", lambda: nodes.every(task.api), API_SECONDS)
+    return []
+
+
 def _save(task: Task, folder: str, report: reports.Report) -> tuple[str, list[str]]:
     """Return where its copy is, and what to say of the files."""
     run, lines = task.run, []
@@ -53,7 +60,7 @@ def _save(task: Task, folder: str, report: reports.Report) -> tuple[str, list[st
     try:
         report_files.write(run, texts)
         beside = ", with diagnostics/ beside it" if evidence else ""
-        lines.append(f"Report: {Path(folder, 'report.html')}, also as .md and .json{beside}")
+        lines.append(f"Report: {Path(folder, 'report.html')}, also as .md, .json and .prom{beside}")
     except Failure as failure:
         run.failures.add(failures.describe(task, failure))
     if not diagnostics.report_server(run):
@@ -64,9 +71,10 @@ def _save(task: Task, folder: str, report: reports.Report) -> tuple[str, list[st
 
 def write(task: Task) -> Result:
     """It never fails as a task, and runs again after a hook that fails."""
-    run, folder, live, task.waiter.subject = task.run, task.run.setup.read().report_dir, [], "cluster"
+    run, folder, task.waiter.subject = task.run, task.run.setup.read().report_dir, "cluster"
     hooks.record_lost(run)
     steering.end(task)
+    estimating.record(task, is_complete=_status(task) == reports.COMPLETE)
     locking.release(task)
     if not (run.halted or run.outcome.read().is_verified or run.kind.only_shows or run.kind.only_stages):
         finding = Finding("not-verified", "cluster", "The final check did not run.")
@@ -76,19 +84,19 @@ def write(task: Task) -> Result:
         problem = f"{run.settings.node} was not taken out, as {run.plan.read().pause_reason}."
         finding = Finding("not-taken-out", run.settings.node, problem, "to take it out now, add -e evenkeel_window=.")
         run.failures.add(failures.of(task.remote.name, "cluster", "plan", finding))
-    if run.entries and folder:
-        with contextlib.suppress(Trouble):
-            live = task.waiter.until("reading the Nodes", lambda: nodes.every(task.api), API_SECONDS)
+    live = _nodes(task) if run.entries and folder else None
     copy, lines = _save(task, folder, report_files.compose(run, _status(task), live)) if folder else ("", [])
     # Saving may have failed.
-    result = {**reports.digest(report_files.compose(run, _status(task), live)), "report_dir": folder, "copy": copy}
+    report = report_files.compose(run, _status(task), live)
+    result = {**summaries.digest(report), "report_dir": folder, "copy": copy}
     with run.outcome.edit() as outcome:
+        outcome.error = summaries.error(report) if report["failures"] else ""
         outcome.result, outcome.last_lines, outcome.reported_failures = result, lines, len(run.failures.read())
     moment = "on_failure" if run.failed else "at_end"
     is_due = bool(folder) and hooks.is_due(run, moment)
     # The hook may run on a host that is down, which would end the playbook before its summary.
     if is_due and run.failed:
-        say("\n".join([result["summary"], *lines]))
+        say("\n".join([result["summary"], *lines]), terminal.BAD)
     return {"result": result, "hook": moment if is_due else ""}
 
 

@@ -36,7 +36,7 @@ from ..plugin_utils.steps import (
     volumes,
 )
 from ..plugin_utils.task import Task
-from ..plugin_utils.waiting import say
+from ..plugin_utils.terminal import say
 
 NOT_CLAIMED: Result = {"claim": {}}
 IN_ORDER = "take the play's hosts from the lookup evenkeel.cluster.planned_hosts, as playbooks/upgrade.yml does."
@@ -116,7 +116,8 @@ def _may_start(task: Task, headline: str) -> bool:
     task.keep_lock(check_now=False)
     if not node_queue.enter(task) or pacing.pauses(task):
         return False
-    say(headline)
+    position = task.waiter.position()
+    say(f"{headline} [{position}]" if position else headline)
     _pass_gates(task)
     # The gates can take hours.
     if (task.run.failed and not task.entry.unfinished) or pacing.pauses(task):

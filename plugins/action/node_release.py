@@ -13,7 +13,7 @@ from ..module_utils.rules.plans import locks
 from ..module_utils.rules.plans import nodes as node_rules
 from ..module_utils.rules.plans.taken_out import TakenOut
 from ..plugin_utils.actions import Result, action
-from ..plugin_utils.steps import claims, cordon, gates, locking, node_queue, rolling_reboot
+from ..plugin_utils.steps import claims, cordon, estimating, gates, locking, node_queue, rolling_reboot
 from ..plugin_utils.task import Task
 
 
@@ -68,6 +68,7 @@ def release(task: Task) -> Result:
     if task.options["completed"]:
         with run.edit_node(name) as state:
             state.is_finished = True
+        estimating.note_node(run, task.entry)
         event = ("TakenOut", f"It is out for repair: {reason}") if reason else ("Finished", "It is in service again.")
         task.post_event(name, *event)
         node_queue.leave(task, name)

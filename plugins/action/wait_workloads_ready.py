@@ -58,6 +58,9 @@ def _soak(task: Task, name: str, seconds: float) -> None:
             raise _not_steady(name, "It is Ready, and must stay so.")
 
     task.waiter.until("soaking", look, seconds)
+    if task.has_run:
+        with task.run.edit_node(name) as state:
+            state.soaked += time.monotonic() - (end - seconds)
 
 
 def _check_claimed_host(task: Task, name: str, waivers: Collection[str], meanwhile: Callable[[], None]) -> None:

@@ -8,6 +8,7 @@ import time
 import uuid
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import yaml
@@ -19,6 +20,7 @@ from ..module_utils.rules.findings import Finding, Trouble, refuse
 from ..module_utils.rules.reports import reports
 from . import failures
 from .ansible_internals import Context, plain
+from .steps import estimating
 from .task import Task
 
 Result = dict[str, Any]
@@ -74,6 +76,8 @@ def action(perform: Callable[[Task], Result], step: str, *, is_timed: bool = Tru
                 try:
                     task.options = _options(module, task.context.arguments)
                     task.join_run()
+                    if task.has_run:
+                        task.waiter.position = partial(estimating.position, task.run)
                     result = {"changed": False, **perform(task)}
                 except Trouble as trouble:
                     result = _failed(task, trouble)

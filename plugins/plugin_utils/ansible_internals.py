@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import functools
 import multiprocessing
 import os
 from collections.abc import Iterator, Mapping
@@ -21,7 +22,10 @@ from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import become_loader, connection_loader
 from ansible.utils.vars import load_extra_vars
 
+from ..module_utils.rules.reports.commands import Command
+
 DEFAULT_SSH_ARGS = "-C -o ControlMaster=auto -o ControlPersist=60s"
+COLLECTION = Path(__file__).resolve().parents[2]
 
 
 def temporary_folder() -> Path:
@@ -78,6 +82,78 @@ def command_line() -> CommandLine:
         start_at_task=given.get("start_at_task") or "",
         only_lists=any(given.get(each) for each in ("listhosts", "listtasks", "listtags", "syntax")),
     )
+
+
+def _typed(*options: tuple[str, str, object]) -> list[str]:
+    """The options that differ from their defaults. Each is given as its key, its flag and that default."""
+    words = []
+    for key, flag, default in options:
+        value = context.CLIARGS.get(key)
+        values = list(value) if isinstance(value, (list, tuple)) else [value]
+        if value and default not in (value, values):
+            words += [word for each in values for word in ([flag] if each is True else [flag, str(each)])]
+    return words
+
+
+def _given(text: str) -> str | dict[str, object]:
+    if text.startswith("@"):
+        return text
+    return dict(plain(DataLoader().load(text) if text[0] in "[{" else parse_kv(text)))
+
+
+def command() -> Command:
+    """That of this ansible-playbook, from its parsed options. One that is not listed here could hold a secret."""
+    access = _typed(
+        ("inventory", "-i", constants.DEFAULT_HOST_LIST),
+        ("remote_user", "-u", constants.DEFAULT_REMOTE_USER),
+        ("private_key_file", "--private-key", constants.DEFAULT_PRIVATE_KEY_FILE),
+        ("connection", "-c", constants.DEFAULT_TRANSPORT),
+        ("ssh_common_args", "--ssh-common-args", None),
+        ("ask_pass", "--ask-pass", constants.DEFAULT_ASK_PASS),
+        ("connection_password_file", "--connection-password-file", constants.CONNECTION_PASSWORD_FILE),
+        ("become_method", "--become-method", constants.DEFAULT_BECOME_METHOD),
+        ("become_ask_pass", "--ask-become-pass", constants.DEFAULT_BECOME_ASK_PASS),
+        ("become_password_file", "--become-password-file", constants.BECOME_PASSWORD_FILE),
+        ("ask_vault_pass", "--ask-vault-pass", constants.DEFAULT_ASK_VAULT_PASS),
+        ("vault_password_files", "--vault-password-file", None),
+        ("vault_ids", "--vault-id", None),
+        ("forks", "--forks", constants.DEFAULT_FORKS),
+    )
+    choices = _typed(("subset", "--limit", None), ("check", "--check", None), ("diff", "--diff", constants.DIFF_ALWAYS))
+    given = [_given(each) for each in context.CLIARGS.get("extra_vars") or () if each]
+    return Command(list(context.CLIARGS.get("args") or ()), access, choices, given)
+
+
+def is_the_collections(task_or_play: Any) -> bool:
+    """A hook runs inside the collection's roles, but comes from a file of the user's."""
+    if getattr(task_or_play, "action", "") == "ansible.builtin.validate_argument_spec" and task_or_play._role:
+        return str(task_or_play._role.get_name()).startswith("evenkeel.cluster.")
+    return _is_our_file(task_or_play.get_path().rpartition(":")[0])
+
+
+@functools.cache
+def _is_our_file(path: str) -> bool:
+    return any(Path(path).resolve().is_relative_to(COLLECTION / each) for each in ("roles", "playbooks"))
+
+
+def including_task(included_file: Any) -> Any:
+    return included_file._task
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A task's result on one host, as a callback is told of it."""
+
+    host: str
+    task: Any
+    result: dict[str, Any]
+
+    @classmethod
+    def of(cls, told: Any) -> Outcome:
+        """These have public names only from ansible-core 2.19."""
+        prefix = "" if hasattr(told, "task") else "_"
+        host, task, result = (getattr(told, prefix + name) for name in ("host", "task", "result"))
+        return cls(str(host.get_name()), task, result)
 
 
 def is_censored(result: Mapping[str, Any]) -> bool:

@@ -18,11 +18,14 @@ from ..module_utils.rules.inputs.settings import Settings
 from ..module_utils.rules.plans import locks
 from ..module_utils.rules.plans.locks import Lock
 from ..module_utils.rules.plans.plans import Entry
+from ..module_utils.rules.reports import reports
+from . import terminal
 from .ansible_internals import Context
 from .connecting import Connector
 from .remote import Remote
 from .state.run import Run
-from .waiting import Waiter, say
+from .terminal import say
+from .waiting import Waiter
 
 RENEW_SECONDS = locks.LEASE_SECONDS / 5
 
@@ -144,8 +147,8 @@ class Task:
             remote.close()
 
     def warn(self, findings: list[Finding]) -> None:
-        for each in findings:
-            say(f"{self.waiter.subject}: [{each.id}] {each.problem}")
+        for text in reports.warning_texts(findings):
+            say(f"{self.waiter.subject}: {text}", terminal.WARNING)
         if self._run:
             self._run.findings.add(*findings)
 

@@ -12,12 +12,12 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeVar
-
-from ansible.utils.display import Display
 
 from ..module_utils.rules import durations
 from ..module_utils.rules.findings import Failure, Finding, NotYet
+from . import terminal
 
 T = TypeVar("T")
 PROGRESS_SECONDS = 10
@@ -30,10 +30,6 @@ class Timeout(Failure):
     def __init__(self, seconds: float, *findings: Finding) -> None:
         super().__init__(*findings)
         self.seconds = seconds
-
-
-def say(text: str) -> None:
-    Display().display(text)
 
 
 def steadily(look: Callable[[], T], seconds: float, subject: str) -> Callable[[], T]:
@@ -60,6 +56,8 @@ class Waiter:
     def __init__(self, subject: str, doing: str) -> None:
         self.subject = subject
         self.is_quiet = False
+        # How far the whole run is.
+        self.position: Callable[[], str] = str
         self._doing, self._detail, self._limit = doing, "", ""
         self._since = time.monotonic()
         self._ended = threading.Event()
@@ -71,10 +69,11 @@ class Waiter:
             self._since = time.monotonic()
         self._doing, self._detail = text, detail
 
-    def _progress(self) -> None:
-        clock = durations.show(time.monotonic() - self._since) + self._limit
+    def _progress(self, show: Callable[[str], None]) -> None:
         if not self.is_quiet:
-            say(f"{self.subject}: {self._doing} ({clock}){f': {self._detail}' if self._detail else ''}")
+            clock, position = durations.show(time.monotonic() - self._since) + self._limit, self.position()
+            text = f"{self.subject}: {self._doing} ({clock}){f': {self._detail}' if self._detail else ''}"
+            show(f"[{position}] {text}" if position else text)
 
     def every(self, seconds: float, chore: Callable[[], None]) -> None:
         """Do this in the background while the task lasts: the task itself may be stuck in a copy or a request."""
@@ -104,7 +103,9 @@ class Waiter:
             ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         die_with_parent()
         self.every(0.5, die_with_parent)
-        self.every(PROGRESS_SECONDS, self._progress)
+        self.every(PROGRESS_SECONDS, partial(self._progress, terminal.log_progress))
+        if terminal.LiveLine.is_on:
+            self.every(1, partial(self._progress, terminal.show_progress))
         try:
             yield
         finally:

@@ -10,7 +10,8 @@ from helpers import environments
 from labkit.places import CHECKOUT
 
 THAT_START_ANSIBLE = [
-    f"tests/unit/test_{name}.py" for name in ("command_line", "hook_files", "other_hosts", "roles", "templates")
+    f"tests/unit/test_{name}.py"
+    for name in ("callback", "command_line", "hook_files", "other_hosts", "roles", "templates")
 ]
 
 

@@ -52,4 +52,6 @@ def order(seen):
 
 
 def found(seen, severity="blocker"):
-    return [each.key for each in preflight.check(seen, plans.make(seen)) if each.severity == severity]
+    return [
+        each.key for each in preflight.merged(preflight.checks(seen, plans.make(seen))) if each.severity == severity
+    ]

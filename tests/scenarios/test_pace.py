@@ -64,7 +64,7 @@ def test_labels_choose_the_canaries_and_the_run_reads_well(tmp_path):
     kube.kubectl("label", "node", "server-1", "agent-3", "canary=yes")
     run = upgrade(tmp_path, node_selector="canary in (yes, true)")
     assert paused(run, "evenkeel_node_selector") == ["server-1", "agent-3"]
-    assert re.findall("^Node .*?:", run.output, re.MULTILINE) == ["Node 1 of 2:", "Node 2 of 2:"]
+    assert re.findall(r"^\S+ (Node .*?:)", run.output, re.MULTILINE) == ["Node 1 of 2:", "Node 2 of 2:"]
     assert lab.story("agent-3") == ["Started", "Drained", "Ready", "Finished"]
 
 

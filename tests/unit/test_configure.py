@@ -195,7 +195,9 @@ def test_only_a_node_that_does_not_run_with_the_files_restarts():
 def test_no_other_job_takes_over_a_change_that_is_unfinished():
     seen = with_node(survey(), "agent-1", cordon="upgrade")
     seen = with_host(seen, "agent-1", restart_unfinished=True, round="configure", restart_job="configure")
-    assert "node-unfinished:agent-1" in [each.key for each in preflight.check(seen, plans.make(seen)) if each.blocks]
+    assert "node-unfinished:agent-1" in [
+        each.key for each in preflight.merged(preflight.checks(seen, plans.make(seen))) if each.blocks
+    ]
 
 
 def test_a_kubelet_counts_as_crashing_only_while_its_last_exit_is_recent():

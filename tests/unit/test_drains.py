@@ -35,7 +35,7 @@ def cluster(*pods, spec=DEPLOYMENT, groups=(), settings=(), **facts):
 
 
 def said(seen):
-    return [f"{x.severity} {x.id}: {x.problem}" for x in preflight.check(seen, plans.make(seen))]
+    return [f"{x.severity} {x.id}: {x.problem}" for x in preflight.merged(preflight.checks(seen, plans.make(seen)))]
 
 
 def budget(app, expected, needed, **more):

@@ -22,7 +22,7 @@ SIZES = {"rke2.linux-amd64.tar.gz": 0, "rke2-images.linux-amd64.tar.zst": GIB, "
 
 
 def text(seen):
-    return "\n".join(map(str, preflight.check(seen, plans.make(seen))))
+    return "\n".join(map(str, preflight.merged(preflight.checks(seen, plans.make(seen)))))
 
 
 def short_of_space(free, limits, *, backs_up=False, apart=False, **told):

@@ -149,7 +149,9 @@ def test_no_planned_stop_leaves_a_node_that_is_out():
 def test_staging_is_refused_only_for_what_bears_on_it():
     seen = with_host(with_node(survey(), "agent-1", cordon=FOREIGN), "agent-2", machine_id="other")
     seen = with_node(seen, "agent-2", machine_id="own")
-    severities = {each.id: each.severity for each in preflight.check(seen, plans.make(seen), only_stages=True)}
+    severities = {
+        each.id: each.severity for each in preflight.merged(preflight.checks(seen, plans.make(seen), only_stages=True))
+    }
     assert severities == {"host-not-a-node": "blocker", "node-cordoned": "warning"}
 
 

@@ -157,7 +157,7 @@ def test_a_passing_trouble_of_the_only_other_node_bypasses_no_budget():
 
 def test_an_unfinished_agent_must_be_finished_on_the_servers_release():
     seen = replace(with_node(survey(), "agent-1", cordon="upgrade"), lock=Lock(target=OLD, out=["agent-1"]))
-    (finding,) = preflight.check(seen, plans.make(seen))
+    (finding,) = preflight.merged(preflight.checks(seen, plans.make(seen)))
     assert (finding.key, OLD in finding.remedy) == ("node-unfinished:agent-1", True)
 
 

@@ -77,7 +77,7 @@ def test_no_file_imports_itself_through_others():
 
 def test_ansibles_private_parts_are_used_in_one_file():
     public = ("ansible.errors", "ansible.module_utils", "ansible.plugins.action", "ansible.plugins.lookup")
-    public += ("ansible.utils.display",)
+    public += ("ansible.plugins.callback", "ansible.utils.display")
 
     def is_private(node):
         if isinstance(node, ast.ImportFrom) and not node.level and node.module.partition(".")[0] == "ansible":

@@ -5,9 +5,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from helpers.reports import checked
-from plugins.module_utils.rules.findings import Finding
-from plugins.module_utils.rules.reports import documents, reports, timelines
-from plugins.plugin_utils import pages
+from plugins.module_utils.rules.findings import Finding, warning
+from plugins.module_utils.rules.reports import documents, metrics, reports, timelines
+from plugins.plugin_utils import finding_texts, pages
 
 EMPTY = {
     "playbook": "upgrade",
@@ -57,11 +57,15 @@ class Page(HTMLParser):
         self.texts.append(data)
 
 
+def page(data):
+    return pages.html(data, {})
+
+
 def rendered(data):
-    return MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(documents.markdown(data))
+    return MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(documents.markdown(data, {}))
 
 
-@pytest.mark.parametrize("render", [pages.html, rendered])
+@pytest.mark.parametrize("render", [page, rendered])
 @pytest.mark.parametrize("text", [HOSTILE, "a\n\n# b\r<i>c</i>\x1b[2J\u202e\ud800"])
 def test_words_from_the_cluster_stay_text(render, text):
     more = {"addons": [{"name": text, "version": text}], "backups": [dict.fromkeys(["host", "folder", "taken"], text)]}
@@ -74,12 +78,12 @@ def test_words_from_the_cluster_stay_text(render, text):
 
 def test_markdown_links_and_mentions_nothing():
     assert r"https\://a.example www\.b.example \@c \#1" in documents.markdown(
-        report("https://a.example www.b.example @c #1")
+        report("https://a.example www.b.example @c #1"), {}
     )
 
 
 def test_the_page_needs_no_other_file():
-    tags = Page(pages.html(report())).tags
+    tags = Page(page(report())).tags
     assert [each for each in tags if each[0] in ("script", "link") or {"src", "href"} & set(each[1])] == []
 
 
@@ -97,17 +101,84 @@ def test_a_finding_cannot_steer_the_terminal():
     assert str(Finding("id", "x", "a\x1b[2J\rb")) == "[id] a [2J b"
 
 
-def test_what_many_hosts_failed_on_is_said_once():
-    findings = [asdict(Finding("id", "file", "It is wrong.", "fix it."))]
-    failures = [{"subject": name, "headline": f"{name}: staging failed", "findings": findings} for name in "abc"]
-    assert reports.summary({**EMPTY, "failures": failures}).splitlines() == [
-        "a: staging failed (likewise b, c)",
-        "  [id] It is wrong.",
-        "    Next: fix it.",
-        "Failed. 0 of 0 nodes run v. This run cordoned and restarted no node.",
+def section(title, data):
+    (found,) = [each for each in documents.tables(data, finding_texts.waiver_effects()) if each.title == title]
+    return found
+
+
+def test_every_waiver_that_was_given_is_listed_once_with_its_effect():
+    rows = section("Waivers", report(waivers=["id:x", "volume-faulted:a:b"])).rows
+    assert [[*row[:2], row[3]] for row in rows] == [
+        ["id", "x", ""],
+        ["volume-faulted", "a:b", "The volume is ignored."],
     ]
 
 
-def test_every_waiver_that_was_given_is_listed_once():
-    (table,) = [each for each in documents.tables(report(waivers=["id:x", "other:a:b"])) if each.title == "Waivers"]
-    assert [row[:2] for row in table.rows] == [["id", "x"], ["other", "a:b"]]
+def test_warnings_of_one_kind_are_grouped_and_keep_their_remedy():
+    found = [warning("a", "1", "One.", "do it."), warning("b", "2", "Other."), warning("a", "3", "Two.", "do it.")]
+    assert reports.warning_texts(found) == [
+        "Warning: [a] 2 times:\n  One.\n  Two.\n  Next: do it.",
+        "Warning: [b] Other.",
+    ]
+
+
+def test_a_node_is_out_of_service_from_each_cordon_to_its_uncordon():
+    def step(node, name, second, ok=True):
+        return {"subject": node, "step": name, "started": f"2026-12-26T02:00:{second:02}Z", "seconds": 1, "ok": ok}
+
+    twice = [step("a", "cordon", 0), step("a", "uncordon", 9), step("a", "cordon", 20), step("a", "uncordon", 24)]
+    stuck = [
+        step("b", "cordon", 0),
+        step("b", "uncordon", 9),
+        step("b", "cordon", 20),
+        step("b", "uncordon", 30, False),
+    ]
+    assert timelines.out_of_service([*twice, *stuck, step("c", "uncordon", 5)]) == {"a": 15}
+
+
+def whole(text="x", **changes):
+    """With every key that today's reports have."""
+    found = report(text)
+    found["nodes"][0].update(action=text, expected_seconds=70, out_of_service_seconds=12)
+    more = {
+        "cluster": text,
+        "route": [{"release": text, "reason": text, "files": [], "restarted": []}],
+        "checks": [{"name": text, "result": "passed"}],
+        "estimate": {"seconds": 200, "basis": text},
+        "commands": {"again": text, "rollback": text},
+        "storage": [{"node": text, "moment": "after", "storage": text, "state": text}],
+        "interruptions": [],
+        "backups": [],
+    }
+    return checked({**found, **more, **changes})
+
+
+def change_request(text="x", **changes):
+    return whole(text, **{"playbook": "preflight", "status": "planned", "failures": [], "steps": [], **changes})
+
+
+@pytest.mark.parametrize("render", [page, rendered])
+@pytest.mark.parametrize("make", [whole, change_request])
+def test_words_stay_text_in_every_section(render, make):
+    assert Page(render(make(HOSTILE))).tags == Page(render(make())).tags
+
+
+def test_the_change_request_has_what_an_approver_asks_for():
+    titles = [each.title for each in documents.tables(change_request(), {})]
+    assert titles == ["Route", "Plan", "Who will notice", "Checks", "Waivers", "The way back"]
+    assert section("Plan", change_request()).rows == [["1", "x", "agent", "x", "x", "1m10s"]]
+    assert section("Who will notice", change_request()).rows[0][0] == "Nobody"
+
+
+def test_the_change_request_names_who_will_notice_and_promises_nothing_while_it_has_blockers():
+    findings = [asdict(warning("workload-interrupted", "shop/db", "It moves."))]
+    assert section("Who will notice", change_request(findings=findings)).rows == [["shop/db", "It moves."]]
+    assert "Who will notice" not in page(change_request(status="failed"))
+
+
+def test_the_metrics_name_the_cluster_and_give_the_outcome_and_the_durations():
+    lines = metrics.text(whole('a "b" \\')).splitlines()
+    labels = r'cluster="a \"b\" \\",playbook="upgrade"'
+    assert f"evenkeel_run_failed{{{labels}}} 1" in lines
+    assert f"evenkeel_run_duration_seconds{{{labels}}} 100" in lines
+    assert rf'evenkeel_node_out_of_service_seconds{{{labels},node="a \"b\" \\"}} 12' in lines

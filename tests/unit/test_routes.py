@@ -257,7 +257,7 @@ def test_longhorn_and_kubevirt_are_not_taken_past_what_they_support(software, ru
 
 def test_the_refusal_names_the_last_version_that_is_supported_and_its_source():
     seen = replace(far(), software={"kubevirt": "v1.5.0"})
-    (finding,) = [each for each in preflight.check(seen, plans.make(seen)) if each.blocks]
+    (finding,) = [each for each in preflight.merged(preflight.checks(seen, plans.make(seen))) if each.blocks]
     assert finding.remedy == "go to v1.32 first, and then upgrade KubeVirt."
     assert "k8s-support-matrix.md" in finding.problem
 

@@ -10,7 +10,7 @@ from ...module_utils.rules.findings import Failure, Finding
 from ...module_utils.rules.releases.distributions import Distribution
 from ...module_utils.rules.releases.routes import VIA
 from ...module_utils.rules.releases.versions import Version
-from ..waiting import say
+from ..terminal import say
 from . import sources, web
 
 

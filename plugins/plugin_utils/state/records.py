@@ -11,6 +11,7 @@ from ...module_utils.rules.findings import Finding
 from ...module_utils.rules.hosts.backups import Backup
 from ...module_utils.rules.hosts.hosts import Host
 from ...module_utils.rules.inputs.settings import Settings
+from ...module_utils.rules.plans.estimates import Durations
 from ...module_utils.rules.plans.job_kinds import UPGRADE, JobKind
 from ...module_utils.rules.plans.plans import Entry
 from ...module_utils.rules.plans.reboots import RollingReboot
@@ -37,6 +38,8 @@ class Setup:
     uncertain: list[str] = field(default_factory=list)
     excluded: list[str] = field(default_factory=list)
     is_identified: bool = False
+    cluster_name: str = ""
+    is_awx_job: bool = False
     awx_slice_of: str = ""
     channel: str = ""
     # Whether the playbook has the plays for a route of several hops.
@@ -113,6 +116,12 @@ class RollbackPlan:
     was_restoring: bool
 
 
+@dataclass(frozen=True)
+class Estimate:
+    seconds: int
+    basis: str
+
+
 @dataclass
 class Plan:
     """`entries` are those of the hop that is under way."""
@@ -125,6 +134,13 @@ class Plan:
     # How many agents may be upgraded at once, and those that will be.
     width: int = 1
     overlapping: set[str] = field(default_factory=set)
+    durations: Durations = field(default_factory=Durations)
+    estimate: Estimate | None = None
+    # The nodes of each hop after the run's first, and how many releases the hosts lack.
+    later_hops: list[list[Entry]] = field(default_factory=list)
+    releases_to_copy: int = 0
+    # The result of each of the preflight's checks.
+    checks: dict[str, str] = field(default_factory=dict)
     pause_reason: str = ""
     is_paused: bool = False
     changes_nothing: bool = False
@@ -211,6 +227,7 @@ class Outcome:
     written: dict[str, int] = field(default_factory=dict)
     # What AWX and the last hooks are given, and where the report is.
     result: dict[str, Any] = field(default_factory=dict)
+    error: str = ""
     reported_failures: int = 0
     last_lines: list[str] = field(default_factory=list)
 

@@ -19,6 +19,7 @@ from ...module_utils.rules.findings import Finding
 from ...module_utils.rules.hosts.hosts import Host
 from ...module_utils.rules.inputs.settings import RUN_WIDE, Settings
 from ...module_utils.rules.plans import hops, plans
+from ...module_utils.rules.plans.estimates import NodeTime
 from ...module_utils.rules.plans.job_kinds import JobKind
 from ...module_utils.rules.plans.node_states import NodeState
 from ...module_utils.rules.plans.plans import Entry
@@ -57,8 +58,10 @@ class Run:
         self.findings = Log[Finding](folder / "findings")
         self.steps = Log[records.TimedStep](folder / "steps")
         self.proofs = Log[tuple[str, Proof]](folder / "proofs")
-        # These two are kept in the form that report.json gives them.
+        self.node_times = Log[NodeTime](folder / "node times")
+        # These three are kept in the form that report.json gives them.
         self.backups = Log[dict[str, Any]](folder / "backups")
+        self.storage = Log[dict[str, Any]](folder / "storage")
         self.interruptions = Log[dict[str, Any]](folder / "interruptions")
 
     @classmethod

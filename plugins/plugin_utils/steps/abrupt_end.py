@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ...module_utils.rules.findings import RERUN, Failure, Finding, warning
 from ...module_utils.rules.plans import locks
-from ...module_utils.rules.reports import reports
-from .. import failures
+from ...module_utils.rules.reports import reports, summaries
+from .. import failures, terminal
 from ..state.run import Run
-from ..waiting import say
+from ..terminal import say
 from . import hooks, report_files
 
 
@@ -30,14 +30,17 @@ def write_report(run: Run) -> None:
     # ansible-playbook's own process has no credentials, and a restart may still be under way.
     if run.locked:
         run.findings.add(warning("lock-left", locks.NAME, "The lock was not released; the next run takes it over."))
-    report = report_files.compose(run, reports.FAILED, [])
+    report = report_files.compose(run, reports.FAILED)
     # The report from before the last hook has what the API said of the Nodes.
     if is_reported and path.exists():
-        report["nodes"] = json.loads(path.read_bytes())["nodes"]
-    say(reports.summary(report))
+        earlier = json.loads(path.read_bytes())
+        report.update(nodes=earlier["nodes"], api=earlier["api"])
+    with run.outcome.edit() as outcome:
+        outcome.error = summaries.error(report)
+    say(summaries.summary(report), terminal.BAD)
     try:
         report_files.write(run, report_files.texts_of(report))
-        say(f"Report: {path.with_suffix('.html')}, also as .md and .json")
+        say(f"Report: {path.with_suffix('.html')}, also as .md, .json and .prom")
     except Failure as failure:
         say(str(failure))
 

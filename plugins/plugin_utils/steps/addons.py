@@ -17,7 +17,8 @@ from ...module_utils.rules.plans import plans
 from ...module_utils.rules.plans.nodes import servers_behind
 from ...module_utils.rules.proofs.baselines import recreated_crds
 from ..task import Task
-from ..waiting import Timeout, say
+from ..terminal import say
+from ..waiting import Timeout
 from . import baseline
 
 T = TypeVar("T")

@@ -13,7 +13,7 @@ import time
 from ...module_utils.rules.drains.pods import listing
 from ...module_utils.rules.findings import Finding, NotYet
 from ..task import Task
-from ..waiting import say
+from ..terminal import say
 
 STUCK_SECONDS = 15
 

@@ -16,7 +16,7 @@ from ...module_utils.rules.releases.routes import Hop
 from ...module_utils.rules.releases.versions import Version
 from ...module_utils.rules.reports import fleets
 from ..task import Task
-from ..waiting import say
+from ..terminal import say
 from . import targeting, variables
 
 

@@ -12,7 +12,8 @@ from ...module_utils.host import operations
 from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, warning
 from ...module_utils.rules.plans import locks
 from ..task import Task
-from ..waiting import API_PATIENCE, say
+from ..terminal import say
+from ..waiting import API_PATIENCE
 from . import report_files
 
 UNLOCK_SECONDS = 15

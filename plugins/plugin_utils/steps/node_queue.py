@@ -18,7 +18,7 @@ from ...module_utils.rules.plans.overlaps import Limit
 from ..state.files import exclusive
 from ..state.run import Run
 from ..task import Task
-from ..waiting import say
+from ..terminal import say
 from . import hook_files, hooks
 
 PERIOD = 0.1
@@ -96,6 +96,7 @@ def _take_slot(task: Task) -> bool:
                 raise NotYet(*conflicts)
     with run.edit_node(name) as state:
         state.has_left_queue = state.has_slot = True
+        state.began = time.time()
     return True
 
 

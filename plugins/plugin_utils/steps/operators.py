@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from ...module_utils.cluster import ceph, lock, nodes, postgres
 from ...module_utils.rules.findings import RERUN, Finding, NotYet, refuse
 from ...module_utils.rules.storage import ceph as ceph_rules
+from ...module_utils.rules.storage import evidence
 from ...module_utils.rules.storage import postgres as postgres_rules
 from ...module_utils.rules.storage.ceph import Ceph
 from ...module_utils.rules.storage.postgres import Postgres
@@ -58,6 +59,7 @@ class Watch:
     def __init__(self, task: Task, node: str, waivers: Collection[str]) -> None:
         self._task, self._node, self._waivers = task, node, waivers
         self._baselines = task.run.plan.read().operators if task.has_run else None
+        self._cephs: list[Ceph] = []
         self._databases: list[Postgres] = []
         if self._baselines is None:
             cephs, databases = task.waiter.until("looking for Ceph and Postgres", lambda: _read_all(task))
@@ -73,7 +75,13 @@ class Watch:
     def _read(self) -> tuple[list[Ceph], list[Postgres]]:
         api = self._task.api
         self._databases = postgres.read(api) if self.has_postgres else []
-        return ceph.read(api) if self.has_ceph else [], self._databases
+        self._cephs = ceph.read(api) if self.has_ceph else []
+        return self._cephs, self._databases
+
+    def evidence(self) -> dict[str, str]:
+        """As last read, for each cluster that runs on the node."""
+        cephs = {str(each): evidence.of_ceph(each) for each in self._cephs if each.runs_on(self._node)}
+        return cephs | {str(each): evidence.of_postgres(each) for each in self._databases if each.runs_on(self._node)}
 
     def _reserved_by(self, names: Iterable[str]) -> dict[str, str]:
         task = self._task

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from datetime import datetime, timezone
 
 from ...module_utils.cluster import lock
+from ...module_utils.rules import durations
+from ...module_utils.rules.findings import Finding, waive
 from ...module_utils.rules.inputs import windows
 from ...module_utils.rules.plans import locks, plans
 from ...module_utils.rules.plans.plans import Entry
@@ -13,11 +16,41 @@ from ...module_utils.rules.releases.routes import Hop
 from ..state.files import exclusive
 from ..state.run import Run
 from ..task import Task
-from ..waiting import say
+from ..terminal import say
+from . import estimating
 
 
-def closed(run: Run) -> str:
-    return windows.closed(run.settings.window, datetime.now(timezone.utc))
+def _needed(run: Run, entry: Entry) -> float:
+    """The seconds that the node is still expected to take. Its gates may have passed already."""
+    began, soak = run.node(entry.node).began, 0 if is_last(run, entry.node) else run.settings_of(entry.host).soak
+    return max(0, estimating.of_nodes(run, [entry])[0] - (time.time() - began if began else 0)) + soak
+
+
+def too_short(run: Run, entries: Sequence[Entry]) -> list[Finding]:
+    """A node that fits into no window would pause every run for ever."""
+    fresh = [entry for entry in entries if entry.due and not entry.unfinished]
+    if not fresh:
+        return []
+    __, slowest = max(zip(estimating.of_nodes(run, fresh), fresh, strict=True), key=lambda pair: pair[0])
+    needed, longest = _needed(run, slowest), windows.longest(run.settings.window, datetime.now(timezone.utc))
+    if needed <= longest:
+        return []
+    problem = f"{slowest.node} is expected to take {durations.show(needed)}, and no window is open for so long."
+    finding = Finding("window-too-short", "window", problem, "make evenkeel_window longer.", waivable=True)
+    return waive([finding], run.settings.waivers)
+
+
+def closed(run: Run, entries: Sequence[Entry] = ()) -> str:
+    """Why the window lets no node start now, or not the next of these."""
+    window, moment = run.settings.window, datetime.now(timezone.utc)
+    entry = next((each for each in entries if each.due and not each.unfinished), None)
+    if not (window and entry) or windows.closed(window, moment):
+        return windows.closed(window, moment)
+    left, needed = windows.seconds_left(window, moment), _needed(run, entry)
+    # One that fits into no window has been refused, unless the user has waived that.
+    if needed <= left or needed > windows.longest(window, moment):
+        return ""
+    return f"the window closes in {durations.show(left)}, and {entry.node} is expected to take {durations.show(needed)}"
 
 
 def cut(run: Run, entries: Sequence[Entry]) -> list[Entry]:
@@ -25,7 +58,7 @@ def cut(run: Run, entries: Sequence[Entry]) -> list[Entry]:
     count, stops = run.settings.stop_after, []
     if count:
         stops.append((count - sum(map(len, run.plan.read().restarted)), f"evenkeel_stop_after is {count}"))
-    if run.kind.restarts_nodes and (why := closed(run)):
+    if run.kind.restarts_nodes and (why := closed(run, entries)):
         stops.append((0, why))
     reason = "evenkeel_node_selector leaves nodes out"
     for kept, why in stops:
@@ -36,15 +69,16 @@ def cut(run: Run, entries: Sequence[Entry]) -> list[Entry]:
     return list(entries)
 
 
-def _why_stop_now(task: Task) -> str:
-    return locks.stop_asked(task.waiter.until("reading the lock", lambda: lock.read(task.api))) or closed(task.run)
+def _why_stop_now(task: Task, entries: Sequence[Entry]) -> str:
+    held = task.waiter.until("reading the lock", lambda: lock.read(task.api))
+    return locks.stop_asked(held) or closed(task.run, entries)
 
 
 def pauses_before_hop(task: Task, hop: Hop) -> bool:
     """A hop in which no node would start takes no backup either."""
     run, count = task.run, task.run.settings.stop_after
     restarts = sum(map(len, run.plan.read().restarted)) + len(run.nodes_where(lambda state: state.is_finished))
-    reason = f"evenkeel_stop_after is {count}" if 0 < count <= restarts else _why_stop_now(task)
+    reason = f"evenkeel_stop_after is {count}" if 0 < count <= restarts else _why_stop_now(task, run.entries)
     if reason:
         with run.plan.edit() as plan:
             plan.pause_reason, plan.is_paused = reason, True
@@ -57,7 +91,7 @@ def pauses(task: Task) -> bool:
     run, name = task.run, task.entry.node
     if task.entry.unfinished:
         return False
-    reason = _why_stop_now(task)
+    reason = _why_stop_now(task, [task.entry])
     if reason:
         with exclusive(run.folder / "queue"), run.plan.edit() as plan:
             with run.edit_node(name) as state:

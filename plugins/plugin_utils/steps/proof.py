@@ -13,7 +13,7 @@ from ...module_utils.rules.proofs import proofs
 from ...module_utils.rules.proofs.baselines import Baseline
 from ...module_utils.rules.proofs.proofs import Proof
 from ..task import Task
-from ..waiting import say
+from ..terminal import say
 from .prober import PEERS, Prober, Site
 
 # How long a check may go on failing once none of the node's own pods is still starting.

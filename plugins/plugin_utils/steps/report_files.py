@@ -19,11 +19,11 @@ from ...module_utils.rules.plans.node_states import NodeState
 from ...module_utils.rules.plans.nodes import Node
 from ...module_utils.rules.plans.plans import Entry
 from ...module_utils.rules.proofs import proofs
-from ...module_utils.rules.reports import documents, reports
-from .. import failures, pages
+from ...module_utils.rules.reports import commands, documents, metrics, reports, timelines
+from .. import ansible_internals, failures, finding_texts, pages
 from ..state.run import Run
 
-NAMES, DIAGNOSTICS = ("report.json", "report.md", "report.html"), "diagnostics"
+NAMES, DIAGNOSTICS = ("report.json", "report.md", "report.html", "report.prom"), "diagnostics"
 
 
 def unwritable(variable: str, folder: Path, error: OSError) -> Failure:
@@ -73,6 +73,7 @@ def _row(entry: Entry, node: Node | None, result: str, before: str, origin: str 
         "after": node.version if node else None,
         "ready": node.ready if node else None,
         "cordoned": bool(node.cordon) if node else None,
+        "action": reports.action_text(entry),
         "result": result,
         "reason": "" if result == "staged" else entry.reason,
     }
@@ -117,11 +118,32 @@ def _rows(run: Run, status: str, live: Sequence[Node]) -> list[dict[str, Any]]:
         result = _on_the_route(run, status, result, was_restarted=entry.node in restarted)
         before = plan.before.get(entry.node, entry.before)
         rows.append(_row(entry, by_name.get(entry.node), result, before, first.get(entry.node)))
-    return rows
+    out, due = timelines.out_of_service(map(asdict, run.steps.read())), [x for x in run.entries if x.due]
+    expected = dict(zip((x.node for x in due), plan.durations.of_nodes(due), strict=True)) if plan.estimate else {}
+    return [
+        {**x, "expected_seconds": expected.get(x["name"]), "out_of_service_seconds": out.get(x["name"])} for x in rows
+    ]
 
 
-def compose(run: Run, status: str, live: Sequence[Node]) -> dict[str, Any]:
-    setup, lock, ended = run.setup.read(), run.lock.read(), now()
+def _commands(run: Run) -> dict[str, str | None]:
+    """An AWX job's command line names files that vanish with the job."""
+    is_awx_job, backups = run.setup.read().is_awx_job, run.backups.read()
+    typed = commands.Command() if is_awx_job else ansible_internals.command()
+    has_way_back = (run.kind.upgrades and backups) or run.kind.name == reports.PREFLIGHT
+    return {
+        "again": None if is_awx_job else commands.again(typed),
+        "rollback": commands.rollback(typed, backups[-1]["id"] if backups else "") if has_way_back else None,
+    }
+
+
+def _api(run: Run, live: Sequence[Node] | None) -> str | None:
+    is_unreachable = any(x.id == "api-unreachable" for each in run.failures.read() for x in each.findings)
+    return "up" if live else "down" if live is not None or is_unreachable else None
+
+
+def compose(run: Run, status: str, live: Sequence[Node] | None = None) -> dict[str, Any]:
+    """`live` is None if the API was not asked for the Nodes, and empty if it did not answer."""
+    setup, plan, lock, ended = run.setup.read(), run.plan.read(), run.lock.read(), now()
     elapsed = datetime.fromisoformat(ended[:-1]) - datetime.fromisoformat(setup.started[:-1])
     started = set(run.nodes_where(lambda state: state.has_passed_gates)).union(*run.plan.read().restarted)
     # A later entry for the same workload tells when it came back.
@@ -131,23 +153,29 @@ def compose(run: Run, status: str, live: Sequence[Node]) -> dict[str, Any]:
         "playbook": run.kind.name,
         "status": status,
         "run": run.id,
+        "cluster": setup.cluster_name,
         "target": setup.settings.version,
         "channel": setup.channel,
         "route": _route(run),
-        "pause": run.plan.read().pause_reason if status == reports.PAUSED else "",
+        "pause": plan.pause_reason if status == reports.PAUSED else "",
         "started": f"{setup.started[:19]}Z",
         "ended": None if status == reports.RUNNING else f"{ended[:19]}Z",
         "seconds": round(elapsed.total_seconds(), 1),
         "locked": lock.is_held or lock.was_held,
         "changed": run.changed,
         "started_nodes": len(started),
-        "nodes": _rows(run, status, live),
+        "api": _api(run, live),
+        "estimate": asdict(plan.estimate) if plan.estimate else None,
+        "checks": [{"name": name, "result": result} for name, result in plan.checks.items()],
+        "commands": _commands(run),
+        "nodes": _rows(run, status, live or ()),
         "backups": run.backups.read(),
         "addons": [{"name": name, "version": version} for name, version in run.outcome.read().addon_versions.items()],
         "proofs": [
             {"node": proof.node, "moment": moment, "checks": {x: asdict(proof.outcome(x)) for x in proofs.CHECKS}}
             for moment, proof in run.proofs.read()
         ],
+        "storage": run.storage.read(),
         "interruptions": list(interruptions.values()),
         "waivers": setup.settings.waivers,
         "failures": _failures(run),
@@ -157,9 +185,9 @@ def compose(run: Run, status: str, live: Sequence[Node]) -> dict[str, Any]:
 
 
 def texts_of(report: Mapping[str, Any]) -> dict[str, str]:
-    return dict(
-        zip(NAMES, (json.dumps(report, indent=2) + "\n", documents.markdown(report), pages.html(report)), strict=True)
-    )
+    effects = finding_texts.waiver_effects()
+    pages_and_data = documents.markdown(report, effects), pages.html(report, effects), metrics.text(report)
+    return dict(zip(NAMES, (json.dumps(report, indent=2) + "\n", *pages_and_data), strict=True))
 
 
 def _set_aside(paths: Sequence[Path]) -> None:
@@ -199,4 +227,4 @@ def write_running(run: Run) -> None:
     """If this run is killed, an earlier run's report must not be taken for its own."""
     with run.outcome.edit() as outcome:
         outcome.has_changed = True
-    write(run, texts_of(compose(run, reports.RUNNING, [])))
+    write(run, texts_of(compose(run, reports.RUNNING)))

@@ -23,7 +23,8 @@ from ...module_utils.rules.inputs import reboot_modes
 from ...module_utils.rules.releases.versions import Version
 from ..config import host_secrets
 from ..task import Task
-from ..waiting import Timeout, say
+from ..terminal import say
+from ..waiting import Timeout
 from . import claims
 
 T = TypeVar("T")

@@ -12,7 +12,7 @@ from ...module_utils.rules.plans import reboots
 from ...module_utils.rules.plans.reboots import RollingReboot
 from ..state.run import Run
 from ..task import Task
-from ..waiting import say
+from ..terminal import say
 
 CLOSING_SECONDS = 15
 

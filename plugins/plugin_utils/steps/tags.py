@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from ...module_utils.rules.findings import Failure, Finding
 from ..ansible_internals import CommandLine, command_line, load_yaml
-from ..waiting import say
+from ..terminal import say
 
 PARTS = "To do less, use --check, --limit, evenkeel_stop_after, or the playbooks preflight and stage."
 OWN_PLAYBOOKS = os.path.realpath(os.path.join(os.path.dirname(__file__), "..", "..", "..", "playbooks"))

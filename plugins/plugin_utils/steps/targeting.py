@@ -18,7 +18,7 @@ from ...module_utils.rules.releases.versions import Version
 from ..releases import folders, web
 from ..releases.channels import ChannelServer
 from ..task import Task
-from ..waiting import say
+from ..terminal import say
 from . import variables
 
 

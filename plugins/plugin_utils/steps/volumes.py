@@ -8,7 +8,7 @@ from functools import partial
 from ...module_utils.cluster import attachments, longhorn, pods, workloads
 from ...module_utils.rules.findings import Finding, hold, refuse
 from ...module_utils.rules.storage import attachments as attachment_rules
-from ...module_utils.rules.storage import storage_drains, storage_health
+from ...module_utils.rules.storage import evidence, storage_drains, storage_health
 from ...module_utils.rules.storage.storage import Storage
 from ..state.run import Run
 from ..task import Task
@@ -71,6 +71,12 @@ def _await(task: Task, look: Callable[[], Storage], stable: float, stall: float,
     return task.waiter.until("waiting for the volumes", steadily(look, stable, "volumes"), min(stall, cap), cap)
 
 
+def _note_evidence(task: Task, node: str, moment: str, storage: Storage | None, watch: Watch) -> None:
+    seen = {**({"Longhorn": evidence.of_longhorn(storage, node)} if storage else {}), **watch.evidence()}
+    if task.has_run:
+        task.run.storage.add(*({"node": node, "moment": moment, "storage": x, "state": seen[x]} for x in seen))
+
+
 def await_spare(task: Task, node: str) -> None:
     """If another node fails meanwhile, this returns early: the caller starts no node in a run that has failed."""
     run, settings = task.run, task.settings
@@ -86,6 +92,7 @@ def await_spare(task: Task, node: str) -> None:
     storage = _await(task, partial(_look, task, base, watch, settings.waivers, None), 0, stall, cap)
     refuse(storage_drains.replicas(storage, node, settings.waivers, allow_downtime=settings.allow_downtime))
     watch.remember()
+    _note_evidence(task, node, "before", storage if base else None, watch)
 
 
 def await_healthy(task: Task, node: str, waivers: Collection[str], stable: float, stall: float, cap: float) -> Watch:
@@ -93,7 +100,8 @@ def await_healthy(task: Task, node: str, waivers: Collection[str], stable: float
     base, watch = _root_if_used(task, stall), Watch(task, node, waivers)
     if base or watch.is_needed:
         look = partial(_look, task, base, watch, waivers, node)
-        _await(task, look, stable if base or not task.has_run else 0, stall, cap)
+        storage = _await(task, look, stable if base or not task.has_run else 0, stall, cap)
+        _note_evidence(task, node, "after", storage if base else None, watch)
     return watch
 
 

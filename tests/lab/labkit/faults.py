@@ -79,7 +79,7 @@ class Trial:
         if self._hit is None:
             return
         name = self._hit.name
-        turn = re.compile(rf"^Node (\d+) of \d+: {name},", re.MULTILINE)
+        turn = re.compile(rf"^\S+ Node (\d+) of \d+: {name},", re.MULTILINE)
         self._advance(run, lambda: turn.search(run.output))
         found = turn.search(run.output)
         self._expect(found and int(found[1]) <= self._window, "The rerun did not take the struck node first.")

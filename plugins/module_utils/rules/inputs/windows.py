@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import re
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from datetime import datetime, time, timedelta, timezone
 from typing import Sequence
 
 # Windows are read only on the controller, but ansible-test also imports this file with the nodes' Python 3.8.
@@ -44,13 +45,15 @@ class Window:
     end: int
     zone: ZoneInfo
 
-    def holds(self, moment: datetime) -> bool:
+    def closing(self, moment: datetime) -> datetime | None:
+        """When it closes, if it is open at this moment."""
         local = moment.astimezone(self.zone)
-        minute = local.hour * 60 + local.minute
-        return any(
-            (local.weekday() - ago) % 7 in self.days and self.start <= minute + ago * 24 * 60 < self.end
-            for ago in (0, 1)
-        )
+        minute, midnight = local.hour * 60 + local.minute, datetime.combine(local.date(), time(), self.zone)
+        for ago in (0, 1):
+            if (local.weekday() - ago) % 7 in self.days and self.start <= minute + ago * 24 * 60 < self.end:
+                end = midnight + timedelta(days=-ago, minutes=self.end)
+                return end.replace(fold=local.fold).astimezone(timezone.utc)
+        return None
 
     def next_opening(self, moment: datetime) -> datetime:
         today = moment.astimezone(self.zone).date()
@@ -123,7 +126,25 @@ def read(value: object) -> list[str]:
 def closed(texts: Sequence[str], moment: datetime) -> str:
     """Why no node may start at this moment. Empty if one may."""
     windows = list(map(_window, texts))
-    if not windows or any(each.holds(moment) for each in windows):
+    if not windows or any(each.closing(moment) for each in windows):
         return ""
     opening = min(each.next_opening(moment) for each in windows)
     return f"the window is closed until {DAYS[opening.weekday()][:3].title()} {opening:%Y-%m-%d %H:%M} {opening.tzinfo}"
+
+
+def seconds_left(texts: Sequence[str], moment: datetime) -> float:
+    """Until no window is open any more. One may begin where another ends."""
+    windows, end = list(map(_window, texts)), moment.astimezone(timezone.utc)
+    while windows and end < moment + timedelta(weeks=1):
+        closings = [closing for each in windows if (closing := each.closing(end)) and closing > end]
+        if not closings:
+            return (end - moment).total_seconds()
+        end = max(closings)
+    return math.inf
+
+
+def longest(texts: Sequence[str], moment: datetime) -> float:
+    """In seconds, the longest time for which they are open on end in the coming week."""
+    days = [moment + timedelta(ahead) for ahead in range(7)]
+    openings = {each.next_opening(day) for each in map(_window, texts) for day in days}
+    return max((seconds_left(texts, each) for each in openings), default=math.inf)

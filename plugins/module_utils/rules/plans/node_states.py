@@ -23,6 +23,9 @@ class NodeState:
 
     # When its next start was last checked, during the wait for the node before it. By the monotonic clock.
     was_startable_at: float | None = None
+    # When it left the queue, in seconds since 1970, and how much of the time since then was its soak.
+    began: float = 0
+    soaked: float = 0
     is_claimed: bool = False
     has_passed_gates: bool = False
     # What it is to run now. Empty means any release.

@@ -24,6 +24,7 @@ from .reboots import RollingReboot
 
 Rule = Callable[[Survey, Sequence[Entry]], Iterable["Finding | None"]]
 T = TypeVar("T")
+LONGHORN = "Longhorn's volumes are healthy, and can recover after each restart"
 
 
 def _grouped(items: Iterable[T], key: str) -> dict[str, list[T]]:
@@ -236,17 +237,17 @@ def without_api(
 
 
 # What stands in the way of a node's restart today may be gone by the night of the upgrade.
-_RESTART_RULES: tuple[Rule, ...] = (
-    _health,
-    _starts,
-    _quorum,
-    _managers,
-    _drains,
-    _webhooks,
-    _volumes,
-    reboots.check_hosts,
-    _selection,
-)
+_RESTART_RULES: dict[str, Rule] = {
+    "The nodes, their services and etcd's members are healthy": _health,
+    "Each node would start again with its settings, files and kernel": _starts,
+    "etcd keeps its quorum, and the API stays up": _quorum,
+    "No other tool is about to restart a node": _managers,
+    "Each node can be drained: its applications, budgets, Jobs, emptyDirs, volumes and VMs": _drains,
+    "No restart takes an admission webhook away": _webhooks,
+    LONGHORN: _volumes,
+    "No reboot or restart ends the run itself": reboots.check_hosts,
+    "The node selector and the topology key match the Nodes": _selection,
+}
 
 
 def _apply(survey: Survey, plan: Sequence[Entry], *rules: Rule) -> list[Finding]:
@@ -269,11 +270,33 @@ def not_yet_blocking(findings: Iterable[Finding]) -> list[Finding]:
     ]
 
 
-def check(survey: Survey, plan: Sequence[Entry], *, only_stages: bool = False) -> list[Finding]:
-    obstacles = _apply(survey, plan, *_RESTART_RULES, _backup, partial(_other_jobs, kind=job_kinds.UPGRADE))
-    found = _apply(survey, plan, _matching, version_checks.check, _hosts)
-    found += not_yet_blocking(obstacles) if only_stages else obstacles
-    return sorted(dict.fromkeys(found + _apply(survey, plan, _images)), key=lambda each: not each.blocks)
+def checks(survey: Survey, plan: Sequence[Entry], *, only_stages: bool = False) -> dict[str, list[Finding]]:
+    """For an upgrade: what each check has found, by what it makes sure of."""
+    always: dict[str, Rule] = {
+        "Every Node has a host in the inventory, and every host is a Node": _matching,
+        "Kubernetes, Longhorn and KubeVirt support each step between the versions": version_checks.check,
+        "The hosts are supported, have the disk space and valid certificates, and agree on their settings": _hosts,
+        "The nodes have the release's images as archives": _images,
+    }
+    for_restarts: dict[str, Rule] = {
+        **_RESTART_RULES,
+        "The datastore can be backed up": _backup,
+        "No other job is unfinished": partial(_other_jobs, kind=job_kinds.UPGRADE),
+    }
+    found = {name: _apply(survey, plan, rule) for name, rule in {**always, **for_restarts}.items()}
+    found.update({name: not_yet_blocking(found[name]) for name in for_restarts if only_stages})
+    return {name: each for name, each in found.items() if name != LONGHORN or survey.storage.volumes}
+
+
+def merged(found: Mapping[str, Sequence[Finding]]) -> list[Finding]:
+    """The blockers come first."""
+    return sorted(dict.fromkeys(x for findings in found.values() for x in findings), key=lambda each: not each.blocks)
+
+
+def verdict(findings: Iterable[Finding]) -> str:
+    severities = {each.severity for each in findings}
+    words = {"blocker": "failed", "waived": "waived", "warning": "warning"}
+    return next((word for severity, word in words.items() if severity in severities), "passed")
 
 
 def _is_beside_the_point(finding: Finding, kind: JobKind) -> bool:
@@ -300,7 +323,9 @@ def check_same_release(
     if kind.configures:
         rules.append(configurations.check)
     rules.append(repairs.check if kind.takes_out else _restarted_hosts)
-    found = [each for each in _apply(survey, plan, *rules, *_RESTART_RULES) if not _is_beside_the_point(each, kind)]
+    found = [
+        each for each in _apply(survey, plan, *rules, *_RESTART_RULES.values()) if not _is_beside_the_point(each, kind)
+    ]
     if kind.takes_out:
         # The repair may be the cure.
         found = [replace(each, severity="warning") if each.id == "will-not-start" else each for each in found]

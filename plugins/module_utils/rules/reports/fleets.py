@@ -10,7 +10,7 @@ from typing import Any, Mapping, Sequence
 from ..drains.pods import listing
 from ..hosts import backups
 from ..hosts.hosts import Host
-from ..inputs.inventories import Groups
+from ..inputs.inventories import CLUSTER_GROUPS, Groups
 from ..plans import plans
 from ..releases import routes, targets, versions
 from ..releases.routes import Hop
@@ -44,6 +44,12 @@ def _group_of(own: set[str], others: set[str], groups: Groups) -> str:
     """The smallest group that has all of a cluster's hosts, and none of another's."""
     fitting = [name for name, x in groups.items() if own <= set(x) and not others & set(x)]
     return min(fitting, key=lambda name: (len(groups[name]), name), default="")
+
+
+def name_of(given: str, members: Sequence[str], groups: Groups) -> str:
+    """For the report of one cluster. The installers' own group is alike in every inventory, and so names none."""
+    own = {name: each for name, each in _possible_clusters(groups).items() if name not in CLUSTER_GROUPS}
+    return str(given or (_group_of(set(members), set(), own) or members[0] if members else ""))
 
 
 def _by_authority(hosts: Sequence[Host], groups: Groups, names: Mapping[str, str]) -> list[tuple[Cluster, str]]:

@@ -10,7 +10,7 @@ from ..drains.pods import listing
 from ..findings import Finding
 from ..inputs import reboot_modes
 from ..inputs.settings import Settings
-from ..plans import plans
+from ..plans import estimates, plans
 from ..plans.plans import Entry
 from ..releases.routes import AGENT_HOPS, Hop
 
@@ -23,6 +23,7 @@ CONFIGURE, ROTATE, TAKE_OUT, BRING_BACK = "configure", "rotate_certificates", "t
 # The results of the nodes that a rolling reboot has done.
 RESTARTS = ("rebooted", "restarted", "patched")
 ON_THE_WAY = "partly-upgraded"
+MOST_OF_A_KIND = 20
 _ACTIONS = {plans.DONE: "nothing to do", plans.LEAVE: "leave behind"}
 _TITLES = {
     UPGRADE: "Upgrade to",
@@ -48,7 +49,7 @@ def columns(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
 
 
-def _action(entry: Entry) -> str:
+def action_text(entry: Entry) -> str:
     action = "later" if entry.later else _ACTIONS.get(entry.action, entry.action)
     return action + (f": {entry.reason}" if entry.reason else "")
 
@@ -89,20 +90,42 @@ def plan_text(
     rows = [["#", "NODE", "ROLE", "NOW", "ACTION"]]
     for number, entry in enumerate(plan, 1):
         name = entry.node if entry.host in ("", entry.node) else f"{entry.node} ({entry.host})"
-        rows.append([str(number) if entry.due else "-", name, entry.role, entry.before, _action(entry)])
+        rows.append([str(number) if entry.due else "-", name, entry.role, entry.before, action_text(entry)])
     due = sum(entry.due for entry in plan)
     how = ", all at once" if any(entry.action == plans.ROLL_BACK for entry in plan) else ", one at a time"
     how = f", servers one at a time and up to {width} agents at once" if width > 1 else how
     goal = f" to {target}" if target else ""
     lines = [f"Plan: {due} of {len(plan)} nodes{goal}{how if due > 1 else ''}", *columns(rows), *map(_indent, pace)]
-    lines += [f"  {each.severity.capitalize()}: [{each.id}] {each.problem}" for each in findings if not each.blocks]
-    return "\n".join(lines)
+    return "\n".join([*lines, *map(_indent, warning_texts(each for each in findings if not each.blocks))])
+
+
+def estimate_text(estimate: Mapping[str, Any]) -> str:
+    return f"Estimate: about {estimates.about(estimate['seconds'])}. It rests on {estimate['basis']}."
+
+
+def _of_one_kind(findings: Sequence[Finding]) -> str:
+    first, shown = findings[0], findings[:MOST_OF_A_KIND]
+    remedies = list(dict.fromkeys(each.remedy for each in shown if each.remedy and each.severity == "warning"))
+    head = f"{first.severity.capitalize()}: [{first.id}]"
+    lines = [f"{head} {first.problem}"]
+    if len(findings) > 1:
+        lines = [f"{head} {len(findings)} times:", *(_indent(each.problem) for each in shown)]
+    if len(findings) > len(shown):
+        lines.append(f"  The report lists the other {len(findings) - len(shown)}.")
+    return "\n".join([*lines, *(f"  Next: {each}" for each in remedies)])
+
+
+def warning_texts(findings: Iterable[Finding]) -> list[str]:
+    """One text for all the warnings with one id, and one for those of them that are waived."""
+    kinds: dict[tuple[str, str], list[Finding]] = {}
+    for each in findings:
+        kinds.setdefault((each.severity, each.id), []).append(each)
+    return list(map(_of_one_kind, kinds.values()))
 
 
 def failure_text(failure: Mapping[str, Any]) -> str:
     findings = (_indent(Finding(**each)) for each in failure["findings"])
-    state = [f"  State: {failure['state']}"] if failure.get("state") else []
-    return "\n".join([failure["headline"], *findings, *state])
+    return "\n".join([failure["headline"], *findings])
 
 
 def _rollback_outcome(report: Report) -> str:
@@ -192,38 +215,9 @@ def outcome(report: Report) -> str:
 
 
 def title(report: Report) -> str:
-    return f"{_TITLES[report.get('playbook', UPGRADE)]} {report['target'] or 'an unknown release'}"
+    text = f"{_TITLES[report.get('playbook', UPGRADE)]} {report['target'] or 'an unknown release'}"
+    return f"{report['cluster']}: {text}" if report.get("cluster") else text
 
 
 def down_for(interruption: Mapping[str, Any]) -> str:
     return "not seen back" if interruption["seconds"] is None else durations.show(interruption["seconds"])
-
-
-def _interruptions(report: Report) -> list[str]:
-    found = [f"{x['namespace']}/{x['name']} ({down_for(x)})" for x in report.get("interruptions", ())]
-    return [f"Interrupted: {listing(found, 10)}."] if found else []
-
-
-def _to_do(report: Report) -> list[str]:
-    """The warnings that must not scroll away."""
-    found = [x for x in report["findings"] if x["id"] in ("kubeconfig-outdated", "authority-expiring")]
-    return [f"{each['problem']} Next: {each['remedy']}" for each in found]
-
-
-def summary(report: Report) -> str:
-    """What many hosts failed on alike is said once."""
-    alike: dict[str, list[Mapping[str, Any]]] = {}
-    for failure in report["failures"]:
-        alike.setdefault(repr(failure["findings"]), []).append(failure)
-    texts = []
-    for first, *others in alike.values():
-        likewise = f" (likewise {listing([each['subject'] for each in others])})" if others else ""
-        texts.append(failure_text({**first, "headline": first["headline"] + likewise}))
-    return "\n".join([*texts, *_interruptions(report), *_to_do(report), outcome(report)])
-
-
-def digest(report: Report) -> dict[str, Any]:
-    """For hooks and AWX, which hands it to every later job of a workflow. So it stays small."""
-    kept = {key: report[key] for key in ("playbook", "status", "run", "target", "channel", "backups")}
-    kept["route"] = [hop["release"] for hop in report["route"]]
-    return {**kept, "summary": summary(report), "nodes": {node["name"]: node["result"] for node in report["nodes"]}}

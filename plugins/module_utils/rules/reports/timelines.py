@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, Iterable, Mapping, NamedTuple
 
 from .. import durations
 from .reports import Report
@@ -41,6 +41,19 @@ class Timeline(NamedTuple):
 def _phase(step: str) -> str:
     named = (phase for phase, steps in PHASES.items() if step in steps)
     return "hook" if step.startswith("hook") else next(named, "checks")
+
+
+def out_of_service(steps: Iterable[Mapping[str, Any]]) -> dict[str, int]:
+    """By node, the seconds from each cordon to its uncordon. One that is still cordoned has no figure."""
+    since: dict[str, datetime] = {}
+    total: dict[str, float] = {}
+    for step in (each for each in steps if each["ok"]):
+        name, started = step["subject"], datetime.fromisoformat(step["started"][:19])
+        if step["step"] == "cordon":
+            since.setdefault(name, started)
+        elif step["step"] == "uncordon" and name in since:
+            total[name] = total.get(name, 0) + (started - since.pop(name)).total_seconds() + step["seconds"]
+    return {name: round(seconds) for name, seconds in total.items() if name not in since}
 
 
 def lay_out(report: Report) -> Timeline:
