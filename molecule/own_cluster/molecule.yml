@@ -1,5 +1,5 @@
 ---
-# For real machines. `molecule test` only verifies, and changes nothing. See docs/development.md.
+# For real machines. `molecule test` only verifies, and changes nothing. See docs/try-it.md.
 prerun: false
 ansible:
   executor:

@@ -1,4 +1,4 @@
-"""The fault matrix of docs/faults.md. The cells of a row strike one upgrade in turn, each on its own node or state."""
+"""The matrix of docs/dev/faults.md. The cells of a row strike one upgrade in turn, each on its own node or state."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The cells of docs/faults.md in which a release cannot start, and the controller is killed."""
+"""The cells of docs/dev/faults.md in which a release cannot start, and the controller is killed."""
 
 import json
 

@@ -32,7 +32,9 @@ def set_status(api, kind, namespace, name, spec, status):
 
 def test_the_examples_fail_on_no_match_and_open_only_when_all_is_well(tmp_path):
     (tmp_path / "gates.yml").write_text(
-        re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs/gates.md").read_text(), re.S)[1]
+        re.search(
+            r"```yaml\n(.*?)```", (CHECKOUT / "docs/hooks-and-gates.md").read_text().partition("## Gates")[2], re.S
+        )[1]
     )
 
     def preflight():

@@ -1,4 +1,4 @@
-"""Writes the tables of docs/variables.md from the argument specs. `make docs` runs it."""
+"""Writes the reference of the variables and of the findings from the code. `make docs` runs it."""
 
 from __future__ import annotations
 
@@ -9,8 +9,17 @@ from typing import Any
 
 import yaml
 
+from plugins.plugin_utils import finding_texts
+
 ROOT = Path(__file__).parents[2]
-PAGE = ROOT / "docs/variables.md"
+PAGE, FINDINGS = ROOT / "docs/reference/variables.md", ROOT / "docs/reference/findings.md"
+INTRODUCTION = """# Findings
+
+<!-- `make docs` writes this page from plugins/plugin_utils/findings.yml. -->
+
+Every blocker, warning and failure has an id. Those with an entry in the last column can be
+[waived](../when-it-stops.md#waivers).
+"""
 
 
 def options_of(role: str) -> dict[str, Any]:
@@ -26,7 +35,7 @@ def split_default(option: Mapping[str, Any]) -> tuple[str, str]:
 
 def _row(name: str, option: Mapping[str, Any]) -> str:
     text, default = split_default(option)
-    text = re.sub(r"C\(docs/(([^)#]+)[^)]*)\)", r"[\2](\1)", text)
+    text = re.sub(r"C\(docs/(([^)#]+)[^)]*)\)", r"[\2](../\1)", text)
     return f"| `{name}` | {f'`{default}`' if default else 'none'} | " + re.sub(r"C\(([^)]+)\)", r"`\1`", text) + " |\n"
 
 
@@ -40,5 +49,16 @@ def page() -> str:
     return text
 
 
+def findings_page() -> str:
+    text = INTRODUCTION
+    for topic, entries in finding_texts.by_topic().items():
+        text += f"\n## {topic}\n\n| Id | Meaning | With a waiver |\n|---|---|---|\n"
+        for name, entry in entries.items():
+            meaning = entry["meaning"] + (" This is only a warning." if entry.get("only_warns") else "")
+            text += f"| `{name}` | {meaning} | {entry.get('waiver', '')} |\n"
+    return text
+
+
 if __name__ == "__main__":
     PAGE.write_text(page())
+    FINDINGS.write_text(findings_page())

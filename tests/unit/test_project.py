@@ -10,6 +10,8 @@ import pytest
 import yaml
 
 from plugins.module_utils.rules.hosts import services
+from plugins.plugin_utils import finding_texts
+from tools import reference
 
 ROOT = Path(__file__).parents[2]
 UTILS = ROOT / "plugins/module_utils"
@@ -53,10 +55,16 @@ def test_every_finding_has_an_entry_in_the_manual():
     source = "".join(path.read_text() for path in (ROOT / "plugins").rglob("*.py"))
     ids = set(re.findall(r'(?:Finding|warning|_refusal)\(\s*"([a-z-]+)"', source))
     ids |= {services.NOT_STARTED, services.REVERTED, services.NOT_REVERTED}
-    assert ids == set(re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs/findings.md").read_text(), re.MULTILINE))
+    assert ids == {name for topic in finding_texts.by_topic().values() for name in topic}
+    assert reference.FINDINGS.read_text() == reference.findings_page(), "run `make docs`"
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_the_manual_is_short():
+    pages = [ROOT / "README.md", *(page for page in ROOT.glob("docs/*.md") if page.name != "performance.md")]
+    assert sum(len(page.read_text().split()) for page in pages) <= 10_000
+
+
+@pytest.mark.parametrize("page", [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/**/*.md"))], ids=lambda page: page.name)
 def test_each_link_in_the_manual_leads_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
         target = page.parent / path if path else page

@@ -5,16 +5,17 @@ argument_specs:
     short_description: Takes one node through its gates, drain, restart and proof, and back into service
     description: >-
       Apply it as root after the role C(evenkeel.cluster.prepare), in a play that takes one host at a time. If a step
-      fails, it undoes what is safe to undo, writes the report and ends the playbook. See C(docs/roles.md).
+      fails, it undoes what is safe to undo, writes the report and ends the playbook. See C(docs/own-playbooks.md).
     options:
       evenkeel_config_dir:
         description: >-
-          For the playbook C(configure): a folder on the controller with the node's files. See C(docs/configure.md).
+          For the playbook C(configure): a folder on the controller with the node's files. See
+          C(docs/other-playbooks.md#change-the-configuration).
         type: str
       evenkeel_keep_pods:
         description: >-
-          Restart K3s, or take a patch release of it, without a drain or killall. See C(docs/k3s.md#patch-releases-without-a-drain). The
-          default is C(false).
+          Restart K3s, or take a patch release of it, without a drain or killall. See
+          C(docs/upgrade.md#a-patch-release-of-k3s-without-a-drain). The default is C(false).
         type: raw
       evenkeel_leave_pods:
         description: >-
@@ -28,7 +29,9 @@ argument_specs:
         type: list
         elements: str
       evenkeel_stop_vms:
-        description: VMs to stop while the node is drained, as C(NAMESPACE/VM) or C(LABEL=VALUE). See C(docs/vms.md).
+        description: >-
+          VMs to stop while the node is drained, as C(NAMESPACE/VM) or C(LABEL=VALUE). See
+          C(docs/storage-and-vms.md#virtual-machines).
         type: list
         elements: str
       evenkeel_gate_timeout:
@@ -56,8 +59,8 @@ argument_specs:
         type: str
       evenkeel_volume_stall_timeout:
         description: >-
-          How long to wait for Longhorn, Ceph and Postgres while none makes progress. See C(docs/storage.md). The
-          default is C(15m).
+          How long to wait for Longhorn, Ceph and Postgres while none makes progress. See C(docs/storage-and-vms.md).
+          The default is C(15m).
         type: str
       evenkeel_volume_timeout:
         description: How long to wait for them at most. The default is C(6h).

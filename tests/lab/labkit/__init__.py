@@ -1,1 +1,1 @@
-"""Real Kubernetes nodes in Linux namespaces, for testing upgrades. See docs/lab.md."""
+"""Real Kubernetes nodes in Linux namespaces, for testing upgrades. See docs/dev/lab.md."""

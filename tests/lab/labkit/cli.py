@@ -61,7 +61,9 @@ def _layout(text: str) -> tuple[str, list[str]]:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="lab", description="Real Kubernetes nodes in namespaces. See docs/lab.md.")
+    parser = argparse.ArgumentParser(
+        prog="lab", description="Real Kubernetes nodes in namespaces. See docs/dev/lab.md."
+    )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     up = commands.add_parser("up", help="boot a cluster and wait until it is Ready")
     up.add_argument("--servers", type=int, default=3)

@@ -44,7 +44,7 @@ def read(text: str) -> list[Cell]:
     pattern += rf"|full-disk:(server|agent):({'|'.join(traps.ON_NODE)})"
     for word in text.split(","):
         if not re.fullmatch(pattern, word):
-            raise LabError(f"{word!r} is no cell. See docs/faults.md.")
+            raise LabError(f"{word!r} is no cell. See docs/dev/faults.md.")
     return [Cell(*word.split(":")) for word in text.split(",")]
 
 

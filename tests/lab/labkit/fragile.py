@@ -1,4 +1,4 @@
-"""Applications with no disruption budget, which a drain as kubectl makes it takes down. See docs/lab.md."""
+"""Applications with no disruption budget, which a drain as kubectl makes it takes down. See docs/dev/lab.md."""
 
 from __future__ import annotations
 

@@ -317,7 +317,7 @@ def unknown_variables(
         if advice := _advice(rest, also_known):
             found.append(Finding("variable-misspelt", name, problem, advice, waivable=True))
         elif name in extra_vars and f"{prefix}_" == PREFIX:
-            remedy = "see docs/variables.md. If it is your own, give it another prefix."
+            remedy = "see docs/reference/variables.md. If it is your own, give it another prefix."
             found.append(Finding("variable-unknown", name, problem, remedy, waivable=True))
         elif name.startswith(PREFIX):
             found.append(warning("variable-unknown", name, f"The collection has no variable {name}, and ignores it."))
