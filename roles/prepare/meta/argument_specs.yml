@@ -44,7 +44,7 @@ argument_specs:
           C(docs/reference/hosts.md). The default is C(all).
         type: raw
       evenkeel_cluster_name:
-        description: The cluster's name in the status of a fleet. Empty means the name of its group in the inventory.
+        description: The cluster's name in the reports. Empty means that of its inventory group, or of its first server.
         type: str
       evenkeel_exclude_nodes:
         description: Nodes to leave alone. A host of that name is not contacted.
@@ -105,7 +105,8 @@ argument_specs:
         description: Take only the nodes with these labels, written as for C(kubectl --selector).
         type: str
       evenkeel_window:
-        description: Start no node outside these times, such as C(Mon-Fri 22:00-05:00 Europe/Berlin).
+        description: >-
+          Start only nodes that are expected to end within these times, such as C(Mon-Fri 22:00-05:00 Europe/Berlin).
         type: list
         elements: str
       evenkeel_reboot:
