@@ -109,7 +109,7 @@ def _further_checks(task: Task, seen: Survey, whole: Sequence[Entry]) -> Checks:
     run, found = task.run, Checks()
     if run.settings.gates:
         found["Your own gates are open"] = gates.foresee(task, whole)
-    if any(entry.action == plans.UPGRADE and entry.role == "server" for entry in whole):
+    if plans.upgrades_a_server(whole):
         found["The add-ons are healthy, and can roll out"] = addon_checks.check(task, seen, whole)
     if run.settings.window:
         found["Each node fits into a window"] = pacing.too_short(run, whole)

@@ -40,7 +40,7 @@ def test_a_failed_prepare_names_every_host_writes_the_report_and_ends_the_playbo
     assert sorted((x["subject"], x["findings"][0]["id"]) for x in failures()) == [
         (x, "host-unreachable") for x in "abc"
     ]
-    assert ("Later" in said, said.count("Failed before anything was changed")) == (False, 1)
+    assert ("Later" in said, said.count("Report: ")) == (False, 1)
 
 
 def test_blank_and_null_values_pass_the_argument_specs_as_the_defaults():

@@ -89,7 +89,8 @@ def _broken_addons(task: Task, seen: Survey) -> list[Finding]:
 
 
 def check(task: Task, seen: Survey, entries: Sequence[Entry]) -> list[Finding]:
-    """For a plan that upgrades a server."""
+    if not plans.upgrades_a_server(entries):
+        return []
     findings = task.waiter.until("reading the charts", lambda: _chart_risks(task))
     findings += task.waiter.until("reading the DaemonSets", lambda: _blocked_rollouts(task, seen))
     # Charts fail by design while the servers are mixed, and an unfinished node takes its pods with it.

@@ -31,7 +31,7 @@ def keep_probes(task: Task, shared: Probes) -> None:
 
 
 def record(task: Task, found: Sequence[Proof]) -> None:
-    has_charts = any(entry.action == plans.UPGRADE and entry.role == "server" for entry in task.run.entries)
+    has_charts = plans.upgrades_a_server(task.run.entries)
     crds = task.waiter.until("reading the charts' CRDs", partial(stored.crds_of_charts, task.api)) if has_charts else {}
 
     def decide(earlier: Baseline) -> Baseline:

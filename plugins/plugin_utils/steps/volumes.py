@@ -57,7 +57,7 @@ def _root_if_used(task: Task, timeout: float) -> str:
 
 def _look(task: Task, base: str, watch: Watch, waivers: Collection[str], returned: str | None) -> Storage:
     """`returned` is None before a node leaves. All share one deadline: Postgres may be waiting for its storage."""
-    storage, own = _read(task, base, task.entry.node if task.has_run else "", with_ailing=True)
+    storage, own = _read(task, base, task.waiter.subject if task.has_run else "", with_ailing=True)
     found = storage_health.check(own, waivers, returned or "")
     refuse(each for each in found if each.id in storage_health.HOPELESS)
     # The progress line shows the first.

@@ -133,6 +133,11 @@ def _upgrade(survey: Survey, node: Node, host: Host | None, entry: Entry) -> Ent
     return replace(entry, action=UPGRADE, reason=lacking[0] if node.version == target.on_node else "")
 
 
+def upgrades_a_server(plan: Sequence[Entry]) -> bool:
+    """Only then do the add-ons change."""
+    return any(entry.action == UPGRADE and entry.role == "server" for entry in plan)
+
+
 def to_taint(plan: Sequence[Entry]) -> set[str]:
     """The nodes that are drained after the first, by this run or by a later one. No pod should move onto them."""
     drained = [entry.node for entry in plan if entry.restarts]
