@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import time
 from dataclasses import replace
 from functools import partial
 
@@ -68,7 +69,7 @@ def _pass_gates(task: Task) -> None:
 def _start(task: Task, message: str) -> Result:
     entry = task.entry
     with task.run.edit_node(entry.node) as state:
-        state.has_passed_gates = True
+        state.has_passed_gates, state.began = True, time.time()
     # Staging tells a host which run may restart it.
     if not entry.staged and not task.check_mode:
         task.waiter.until("telling the host", partial(task.remote.call, operations.admit, run=task.run.id))

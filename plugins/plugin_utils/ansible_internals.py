@@ -22,10 +22,12 @@ from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import become_loader, connection_loader
 from ansible.utils.vars import load_extra_vars
 
-from ..module_utils.rules.reports.commands import Command
+from ..module_utils.rules.plans.job_kinds import PLAYBOOKS
+from ..module_utils.rules.reports.commands import LEFT_OUT, Command
 
 DEFAULT_SSH_ARGS = "-C -o ControlMaster=auto -o ControlPersist=60s"
 COLLECTION = Path(__file__).resolve().parents[2]
+ROLES = ("prepare", "node", "finish", "_common", "_rollback")
 
 
 def temporary_folder() -> Path:
@@ -108,10 +110,11 @@ def command() -> Command:
         ("remote_user", "-u", constants.DEFAULT_REMOTE_USER),
         ("private_key_file", "--private-key", constants.DEFAULT_PRIVATE_KEY_FILE),
         ("connection", "-c", constants.DEFAULT_TRANSPORT),
-        ("ssh_common_args", "--ssh-common-args", None),
+        ("timeout", "-T", constants.DEFAULT_TIMEOUT),
         ("ask_pass", "--ask-pass", constants.DEFAULT_ASK_PASS),
         ("connection_password_file", "--connection-password-file", constants.CONNECTION_PASSWORD_FILE),
         ("become_method", "--become-method", constants.DEFAULT_BECOME_METHOD),
+        ("become_user", "--become-user", constants.DEFAULT_BECOME_USER),
         ("become_ask_pass", "--ask-become-pass", constants.DEFAULT_BECOME_ASK_PASS),
         ("become_password_file", "--become-password-file", constants.BECOME_PASSWORD_FILE),
         ("ask_vault_pass", "--ask-vault-pass", constants.DEFAULT_ASK_VAULT_PASS),
@@ -119,7 +122,16 @@ def command() -> Command:
         ("vault_ids", "--vault-id", None),
         ("forks", "--forks", constants.DEFAULT_FORKS),
     )
-    choices = _typed(("subset", "--limit", None), ("check", "--check", None), ("diff", "--diff", constants.DIFF_ALWAYS))
+    # A ProxyCommand may hold a password.
+    for key in ("ssh_common_args", "ssh_extra_args", "sftp_extra_args", "scp_extra_args"):
+        access += [f"--{key.replace('_', '-')}={LEFT_OUT}"] if context.CLIARGS.get(key) else []
+    choices = _typed(
+        ("tags", "--tags", ["all"]),
+        ("skip_tags", "--skip-tags", None),
+        ("subset", "--limit", None),
+        ("check", "--check", None),
+        ("diff", "--diff", constants.DIFF_ALWAYS),
+    )
     given = [_given(each) for each in context.CLIARGS.get("extra_vars") or () if each]
     return Command(list(context.CLIARGS.get("args") or ()), access, choices, given)
 
@@ -133,7 +145,11 @@ def is_the_collections(task_or_play: Any) -> bool:
 
 @functools.cache
 def _is_our_file(path: str) -> bool:
-    return any(Path(path).resolve().is_relative_to(COLLECTION / each) for each in ("roles", "playbooks"))
+    """In a checkout, the user may keep files of their own beside the collection's."""
+    file = Path(path).resolve()
+    if file.parent == COLLECTION / "playbooks":
+        return file.stem in (*PLAYBOOKS, "fetch") or file.stem.startswith("_")
+    return any(file.is_relative_to(COLLECTION / "roles" / each) for each in ROLES)
 
 
 def including_task(included_file: Any) -> Any:

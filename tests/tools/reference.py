@@ -33,9 +33,13 @@ def split_default(option: Mapping[str, Any]) -> tuple[str, str]:
     return text, default.removesuffix(").")
 
 
+def _title(page_name: str) -> str:
+    return (ROOT / "docs" / page_name).read_text().partition("\n")[0].removeprefix("# ")
+
+
 def _row(name: str, option: Mapping[str, Any]) -> str:
     text, default = split_default(option)
-    text = re.sub(r"C\(docs/(([^)#]+)[^)]*)\)", r"[\2](../\1)", text)
+    text = re.sub(r"C\(docs/(([^)#]+)[^)]*)\)", lambda found: f"[{_title(found[2])}](../{found[1]})", text)
     return f"| `{name}` | {f'`{default}`' if default else 'none'} | " + re.sub(r"C\(([^)]+)\)", r"`\1`", text) + " |\n"
 
 

@@ -16,6 +16,7 @@ from helpers.environments import playbook_program
 from labkit.places import CHECKOUT
 
 UPGRADE, VERSION = "evenkeel.cluster.upgrade", f"-eevenkeel_version={NEW}"
+PROXY = "--ssh-common-args=-oSetEnv=A=hunter2"
 
 
 @pytest.fixture(autouse=True)
@@ -36,12 +37,12 @@ def run(*words):
 
 
 def test_a_failure_ends_with_its_cause_and_a_command_and_has_no_banner():
-    status, output = run(UPGRADE, VERSION, "-eansible_become_password=hunter2", "--limit=all")
+    status, output = run(UPGRADE, VERSION, "-eansible_become_password=hunter2", "--limit=all", PROXY)
     assert (status, re.findall("PLAY|TASK|skipping|fatal|hunter2", output)) == (2, []), output
     assert re.search(r"^\d\d:\d\d:\d\d failed: \[server-1\]", output, re.MULTILINE), output
     assert "[host-unreachable] Cannot reach agent-1" in output
-    pasted = f"hosts.yml {UPGRADE} -e evenkeel_version={NEW} -e ansible_become_password=... --limit all\n"
-    assert pasted in output
+    variables = f"-e evenkeel_version={NEW} -e ansible_become_password=..."
+    assert f"hosts.yml --ssh-common-args=... {UPGRADE} {variables} --limit all\n" in output
 
 
 def test_what_a_hook_prints_and_its_failure_are_shown(tmp_path):

@@ -156,7 +156,8 @@ def test_ctrl_c_leaves_a_failed_report():
         write_inventory(silent.getsockname()[1])
         process = start(UPGRADE, "-e", f"evenkeel_version={NEW}")
         silent.settimeout(60)
-        with silent.accept()[0]:
+        # Python drops a Ctrl-C that comes while Ansible forks a worker, so both must be at work.
+        with silent.accept()[0], silent.accept()[0]:
             process.send_signal(signal.SIGINT)
             until("the report", Path("evenkeel-report/report.json").exists)
     process.communicate(timeout=60)

@@ -40,8 +40,21 @@ def test_the_estimate_counts_staging_a_window_and_every_soak_but_the_last(width,
 
 def test_on_a_route_a_server_counts_in_each_hop_and_an_agent_in_its_own():
     first, last = (Hop(Version.parse(each)) for each in ("v1.32.3+rke2r1", "v1.33.4+rke2r1"))
-    hops = estimates.later_restarts([first, last], entries("server-1", "agent-1"))
+    hops = estimates.later_restarts([first, last], entries("server-1", "agent-1"), math.inf)
     assert hops == [entries("server-1"), entries("server-1", "agent-1")]
+    assert estimates.later_restarts([first, last], entries("server-1", "agent-1"), 1) == [entries("server-1")]
+
+
+def test_one_slow_night_keeps_no_node_out_of_every_window():
+    known = Durations(nodes={"agent": {"agent-1": 100, "agent-2": 4000, "agent-3": 200}})
+    assert [known.within(entries("agent-2"), longest) for longest in (5000, 3600)] == [[4000], [200]]
+
+
+def test_a_role_that_no_run_has_measured_is_called_a_guess():
+    known = Durations("2026-03-14", {"server": {"server-1": 600}})
+    assert estimates.basis(known, entries("server-1", "agent-1"), 0).endswith(
+        "server, and a guess of 10m for each agent"
+    )
 
 
 def test_the_record_leaves_out_a_soak_and_forgets_nodes_that_are_gone():

@@ -182,3 +182,8 @@ def test_the_metrics_name_the_cluster_and_give_the_outcome_and_the_durations():
     assert f"evenkeel_run_failed{{{labels}}} 1" in lines
     assert f"evenkeel_run_duration_seconds{{{labels}}} 100" in lines
     assert rf'evenkeel_node_out_of_service_seconds{{{labels},node="a \"b\" \\"}} 12' in lines
+
+
+def test_no_way_back_is_promised_without_a_backup():
+    findings = [asdict(warning("backup-missing", "datastore", "There is no way back."))]
+    assert section("The way back", change_request(findings=findings))[3:] == ("There is no way back.", "")

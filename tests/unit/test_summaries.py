@@ -4,6 +4,7 @@ from dataclasses import asdict
 import pytest
 
 from plugins.module_utils.rules.findings import Finding
+from plugins.module_utils.rules.plans.node_states import UNFINISHED
 from plugins.module_utils.rules.reports import commands, fleets, summaries
 from plugins.module_utils.rules.reports.commands import Command
 
@@ -47,7 +48,11 @@ def test_a_failure_gives_the_state_then_the_cause_and_then_the_commands():
 def test_without_the_api_no_node_is_called_ready():
     report = failed(node("server-1", after=None, ready=None, cordoned=None), api="down")
     assert summaries.now(report) == "THE API IS DOWN, or cannot be reached from here."
-    assert summaries.summary(report).endswith("BACK")
+    assert summaries.summary(report).endswith("AGAIN")
+
+
+def test_a_rollback_is_offered_for_an_unfinished_server_whose_kubelet_has_not_reported():
+    assert summaries.summary(failed(node("server-1"), state=f"server-1 {UNFINISHED}")).endswith("BACK")
 
 
 def test_no_rollback_is_offered_while_every_server_has_its_old_release():
@@ -74,10 +79,23 @@ def typed(**variables):
 
 
 def test_the_command_can_be_pasted():
-    command = typed(evenkeel_window="Sat 22:00-04:00 UTC", evenkeel_waivers=["a:b", "c:*"])
+    command = typed(
+        evenkeel_window=["Sat 22:00-04:00 UTC", "Sun 1:00-2:00 UTC"],
+        evenkeel_waivers=["a:b", "c:*"],
+        evenkeel_soak=None,
+    )
     assert shlex.split(commands.again(command)) == [
         *("ansible-playbook", "-i", "my hosts", "upgrade.yml", "-e", "@change.yml"),
-        *("-e", 'evenkeel_window="Sat 22:00-04:00 UTC"', "-e", "evenkeel_waivers=a:b,c:*", "--limit", "a"),
+        *(
+            "-e",
+            'evenkeel_window="Sat 22:00-04:00 UTC;Sun 1:00-2:00 UTC"',
+            "-e",
+            "evenkeel_waivers=a:b,c:*",
+            "-e",
+            "evenkeel_soak=",
+            "--limit",
+            "a",
+        ),
     ]
 
 
@@ -88,6 +106,7 @@ def test_the_command_can_be_pasted():
         {"chat_url": "https://chat.example/hunter2"},
         {"evenkeel_artifacts": "https://me:hunter2@mirror.example"},
         {"evenkeel_artifacts": "https://hunter2@mirror.example"},
+        {"evenkeel_artifacts": "https://mirror.example/hunter2/rke2"},
         {"evenkeel_channel_url": "https://mirror.example/?sig=hunter2"},
         {"evenkeel_gates": [{"prometheus": "https://p.example/hunter2"}]},
         {"_raw_params": "hunter2"},
@@ -98,10 +117,12 @@ def test_no_command_shows_what_could_be_a_secret(variables):
 
 
 def test_the_rollback_takes_the_whole_cluster_and_none_of_the_upgrades_choices():
-    command = typed(evenkeel_version="v1.33", evenkeel_reboot="always", evenkeel_hosts="prod")
+    command = typed(
+        evenkeel_version="v1.33", evenkeel_reboot="always", evenkeel_hosts="prod", site="x", ansible_user="ops"
+    )
     assert commands.rollback(command, "ID") == (
         "ansible-playbook -i 'my hosts' evenkeel.cluster.rollback -e @change.yml -e evenkeel_hosts=prod"
-        " -e evenkeel_confirm_rollback=ID"
+        " -e site=... -e ansible_user=ops -e evenkeel_confirm_rollback=ID"
     )
 
 

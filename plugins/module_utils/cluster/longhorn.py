@@ -148,6 +148,8 @@ def read(api: Api, base: str, around: str = "", *, with_ailing: bool = False) ->
     `around` is a node, and leaves out the volumes and nodes that its restart has no bearing on. `with_ailing` keeps
     those of the other volumes that Longhorn does not call healthy.
     """
+    # No label can name such a node's replicas.
+    around = around if len(around) <= LONGEST_LABEL else ""
     items = [_slim(item) for item in api.items(f"{base}/volumes") if "deletionTimestamp" not in item["metadata"]]
     if not items:
         return Storage()

@@ -13,7 +13,7 @@ from ...module_utils.rules.reports import reports, summaries
 from .. import failures, terminal
 from ..state.run import Run
 from ..terminal import say
-from . import hooks, report_files
+from . import hooks, report_files, steering
 
 
 def is_out_of_date(run: Run) -> bool:
@@ -30,6 +30,8 @@ def write_report(run: Run) -> None:
     # ansible-playbook's own process has no credentials, and a restart may still be under way.
     if run.locked:
         run.findings.add(warning("lock-left", locks.NAME, "The lock was not released; the next run takes it over."))
+    if run.locked and run.outcome.read().has_taints:
+        run.findings.add(steering.LEFT)
     report = report_files.compose(run, reports.FAILED)
     # The report from before the last hook has what the API said of the Nodes.
     if is_reported and path.exists():

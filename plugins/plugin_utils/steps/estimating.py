@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,14 +34,10 @@ def read_earlier_runs(task: Task) -> None:
         plan.durations = stored.read(task.api, _job(task.run))
 
 
-def _known(run: Run) -> Durations:
+def known(run: Run) -> Durations:
     """With the nodes that this run has done."""
     plan = run.plan.read()
     return estimates.with_nodes(plan.durations, run.node_times.read(), plan.before)
-
-
-def of_nodes(run: Run, entries: Sequence[Entry]) -> list[float]:
-    return _known(run).of_nodes(entries)
 
 
 def estimate(run: Run, whole: Sequence[Entry]) -> None:
@@ -52,25 +49,26 @@ def estimate(run: Run, whole: Sequence[Entry]) -> None:
         plan.releases_to_copy = len(lacking) if run.kind.needs_version else 0
         if run.kind.only_stages or not any(entry.due for entry in whole) or (stops and not due):
             return
-        plan.later_hops = [] if stops or run.is_in_last_hop else estimates.later_restarts(run.route[1:], whole)
-        hops, known = [due, *plan.later_hops], plan.durations
-        seconds = estimates.of_run(known, hops, plan.width, run.settings.soak, plan.releases_to_copy)
-        basis = estimates.basis(known, [entry for entries in hops for entry in entries], plan.releases_to_copy)
+        most = run.settings.stop_after - len(due) if run.settings.stop_after else math.inf
+        plan.later_hops = [] if stops or run.is_in_last_hop else estimates.later_restarts(run.route[1:], whole, most)
+        hops = [due, *plan.later_hops]
+        seconds = estimates.of_run(plan.durations, hops, plan.width, run.settings.soak, plan.releases_to_copy)
+        basis = estimates.basis(plan.durations, [x for each in hops for x in each], plan.releases_to_copy)
         plan.estimate = Estimate(round(seconds), basis)
 
 
 def position(run: Run) -> str:
     """How far the run is, and how long it has left. Empty until it has changed anything."""
-    plan, states, known = run.plan.read(), run.nodes.read(), _known(run)
+    plan, states, times = run.plan.read(), run.nodes.read(), known(run)
     if plan.estimate is None or not run.locked or run.failed:
         return ""
     due = [entry for entry in plan.entries if entry.due]
     left = [entry for entry in due if not (entry.node in states and states[entry.node].is_finished)]
     begun = [entry for entry in left if entry.node in states and states[entry.node].began]
     ages = (time.time() - states[entry.node].began for entry in begun)
-    spent = sum(map(min, ages, known.of_nodes(begun))) / max(1, len(begun))
+    spent = sum(map(min, ages, times.of_nodes(begun))) / max(1, len(begun))
     hops = [left, *plan.later_hops[run.setup.read().hop :]]
-    seconds = estimates.of_hops(known, hops, plan.width, run.settings.soak, spent)
+    seconds = estimates.of_hops(times, hops, plan.width, run.settings.soak, spent)
     # Before the first node, some of the staging and the backup is still to come.
     if not states and not plan.restarted:
         seconds = max(seconds, plan.estimate.seconds - (time.time() - _seconds(run.setup.read().started)))
@@ -85,7 +83,7 @@ def note_node(run: Run, entry: Entry) -> None:
 
 
 def _measured(run: Run, *, is_complete: bool) -> Durations:
-    plan, times, found = run.plan.read(), run.node_times.read(), replace(_known(run), taken=f"{now()[:19]}Z")
+    plan, times, found = run.plan.read(), run.node_times.read(), replace(known(run), taken=f"{now()[:19]}Z")
     started, first = _seconds(run.setup.read().started), min((each.began for each in times), default=time.time())
     steps = [each for each in run.steps.read() if each.step == "staging" and plan.releases_to_copy]
     spans = [(_seconds(each.started), _seconds(each.started) + each.seconds) for each in steps]

@@ -96,7 +96,6 @@ def _take_slot(task: Task) -> bool:
                 raise NotYet(*conflicts)
     with run.edit_node(name) as state:
         state.has_left_queue = state.has_slot = True
-        state.began = time.time()
     return True
 
 

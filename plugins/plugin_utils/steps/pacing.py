@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from datetime import datetime, timezone
 
@@ -10,7 +9,7 @@ from ...module_utils.cluster import lock
 from ...module_utils.rules import durations
 from ...module_utils.rules.findings import Finding, waive
 from ...module_utils.rules.inputs import windows
-from ...module_utils.rules.plans import locks, plans
+from ...module_utils.rules.plans import estimates, locks, plans
 from ...module_utils.rules.plans.plans import Entry
 from ...module_utils.rules.releases.routes import Hop
 from ..state.files import exclusive
@@ -20,24 +19,23 @@ from ..terminal import say
 from . import estimating
 
 
-def _needed(run: Run, entry: Entry) -> float:
-    """The seconds that the node is still expected to take. Its gates may have passed already."""
-    began, soak = run.node(entry.node).began, 0 if is_last(run, entry.node) else run.settings_of(entry.host).soak
-    return max(0, estimating.of_nodes(run, [entry])[0] - (time.time() - began if began else 0)) + soak
+def _needed(run: Run, entries: Sequence[Entry], longest: float) -> list[float]:
+    """The seconds from each node's cordon to the end of its soak."""
+    soak = 0 if len(entries) == 1 and is_last(run, entries[0].node) else run.settings.soak
+    return [each + soak for each in estimating.known(run).within(entries, longest - soak)]
 
 
 def too_short(run: Run, entries: Sequence[Entry]) -> list[Finding]:
     """A node that fits into no window would pause every run for ever."""
     fresh = [entry for entry in entries if entry.due and not entry.unfinished]
-    if not fresh:
-        return []
-    __, slowest = max(zip(estimating.of_nodes(run, fresh), fresh, strict=True), key=lambda pair: pair[0])
-    needed, longest = _needed(run, slowest), windows.longest(run.settings.window, datetime.now(timezone.utc))
+    longest = windows.longest(run.settings.window, datetime.now(timezone.utc))
+    needed, name = max(zip(_needed(run, fresh, longest), (x.node for x in fresh), strict=True), default=(0, ""))
     if needed <= longest:
         return []
-    problem = f"{slowest.node} is expected to take {durations.show(needed)}, and no window is open for so long."
-    finding = Finding("window-too-short", "window", problem, "make evenkeel_window longer.", waivable=True)
-    return waive([finding], run.settings.waivers)
+    problem = f"{name} is expected to take {durations.show(needed)}, and no window is open for so long."
+    forget = f"`kubectl -n kube-system delete configmap {estimates.NAME}`"
+    remedy = f"make evenkeel_window longer. If the last run was unusually slow, run {forget}."
+    return waive([Finding("window-too-short", "window", problem, remedy, waivable=True)], run.settings.waivers)
 
 
 def closed(run: Run, entries: Sequence[Entry] = ()) -> str:
@@ -46,9 +44,9 @@ def closed(run: Run, entries: Sequence[Entry] = ()) -> str:
     entry = next((each for each in entries if each.due and not each.unfinished), None)
     if not (window and entry) or windows.closed(window, moment):
         return windows.closed(window, moment)
-    left, needed = windows.seconds_left(window, moment), _needed(run, entry)
-    # One that fits into no window has been refused, unless the user has waived that.
-    if needed <= left or needed > windows.longest(window, moment):
+    left, longest = windows.seconds_left(window, moment), windows.longest(window, moment)
+    (needed,) = _needed(run, [entry], longest)
+    if needed <= left or (needed > longest and "window-too-short:window" in run.settings.waivers):
         return ""
     return f"the window closes in {durations.show(left)}, and {entry.node} is expected to take {durations.show(needed)}"
 

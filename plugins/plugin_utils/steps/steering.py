@@ -12,6 +12,12 @@ from ...module_utils.rules.plans.nodes import PENDING
 from ..task import Task
 
 SECONDS = 15
+LEFT = warning(
+    "taint-left",
+    "cluster",
+    f"Nodes may still have the taint {PENDING['key']}, which makes the scheduler prefer the others.",
+    f"the next run removes it, and so does `kubectl taint nodes --all {PENDING['key']}-`.",
+)
 
 
 def _keep_on(task: Task, names: Collection[str]) -> None:
@@ -50,5 +56,4 @@ def end(task: Task) -> None:
         _keep_on(task, ())
     except Trouble as trouble:
         if trouble.findings[0].id != "lock-lost":
-            problem = f"Nodes may still have the taint {PENDING['key']}. The next run removes it."
-            task.warn([warning("taint-left", "cluster", problem)])
+            task.warn([LEFT])

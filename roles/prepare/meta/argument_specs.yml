@@ -53,7 +53,7 @@ argument_specs:
       evenkeel_allow_downtime:
         description: >-
           Consent to the API's downtime with two etcd members, and to workloads that are down until their node is back.
-          Pods to which no other node is open are then stopped despite their budgets. The default is C(false).
+          Pods that no other node can take are then stopped despite their budgets. The default is C(false).
         type: raw
       evenkeel_waivers:
         description: Blockers to set aside, as C(ID:OBJECT). See C(docs/reference/findings.md).

@@ -37,10 +37,15 @@ class Durations:
         usual = {role: self.of_role(role) for role in GUESSED_NODE}
         return [self.nodes.get(each.role, {}).get(each.node, usual[each.role]) for each in entries]
 
+    def within(self, entries: Sequence[Entry], longest: float) -> list[float]:
+        """A node that one slow night would keep out of every later window counts as a usual one."""
+        usual = {role: self.of_role(role) for role in GUESSED_NODE}
+        return [own if own <= longest else min(own, usual[x.role]) for x, own in zip(entries, self.of_nodes(entries))]
+
 
 @dataclass(frozen=True)
 class NodeTime:
-    """From when a node left the queue until it was released, in seconds since 1970."""
+    """From when a node passed its gates until it was released, in seconds since 1970."""
 
     node: str
     role: str
@@ -66,10 +71,13 @@ def covered(spans: Iterable[tuple[float, float]]) -> float:
     return total
 
 
-def later_restarts(route: Sequence[Hop], whole: Sequence[Entry]) -> list[list[Entry]]:
-    """The nodes of each of these hops. `whole` is the plan for the last."""
-    due = [entry for entry in whole if entry.due]
-    return [[x for x in due if x.role == "server" or x.node in hop.agents or hop == route[-1]] for hop in route]
+def later_restarts(route: Sequence[Hop], whole: Sequence[Entry], most: float) -> list[list[Entry]]:
+    """The nodes of each of these hops, up to `most` restarts in all. `whole` is the plan for the last."""
+    due, found = [entry for entry in whole if entry.due], list[list[Entry]]()
+    for hop in route:
+        taken = [x for x in due if x.role == "server" or x.node in hop.agents or hop == route[-1]]
+        found.append(taken[: int(min(len(taken), max(0, most - sum(map(len, found)))))])
+    return list(filter(None, found))
 
 
 def of_hops(known: Durations, hops: Sequence[Sequence[Entry]], width: int, soak: float, spent: float = 0) -> float:
@@ -99,8 +107,11 @@ def about(seconds: float) -> str:
 def basis(known: Durations, entries: Sequence[Entry], to_stage: int) -> str:
     """What the estimate rests on, as words that follow "It rests on"."""
     roles = [role for role in GUESSED_NODE if any(entry.role == role for entry in entries)]
-    each = " and ".join(f"{about(known.of_role(role))} for each {role}" for role in roles)
-    if not any(known.nodes.values()):
-        return f"a guess of {each}, as this cluster has had no such run yet"
-    guessed = f", and a guess of {about(GUESSED_STAGING)} for staging" if to_stage and known.staging is None else ""
-    return f"this cluster's runs up to {known.taken[:10]}, which took {each}{guessed}"
+    times = {role: f"{about(known.of_role(role))} for each {role}" for role in roles}
+    guesses = [text for role, text in times.items() if not known.nodes.get(role)]
+    guesses += [f"{about(GUESSED_STAGING)} for staging"] if to_stage and known.staging is None else []
+    measured = " and ".join(text for role, text in times.items() if known.nodes.get(role))
+    if not measured:
+        return f"a guess of {' and '.join(times.values())}, as no earlier run of this cluster has measured that"
+    guessed = f", and a guess of {' and '.join(guesses)}" if guesses else ""
+    return f"this cluster's runs up to {known.taken[:10]}, which took {measured}{guessed}"

@@ -23,7 +23,7 @@ class NodeState:
 
     # When its next start was last checked, during the wait for the node before it. By the monotonic clock.
     was_startable_at: float | None = None
-    # When it left the queue, in seconds since 1970, and how much of the time since then was its soak.
+    # When it passed its gates, in seconds since 1970, and how much of the time since then was its soak.
     began: float = 0
     soaked: float = 0
     is_claimed: bool = False

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from dataclasses import dataclass, field
-from typing import Mapping, Sequence
+from typing import Collection, Mapping, Sequence
 
 from ..inputs.settings import NAMES, PREFIX
 from ..redaction import redact
 
 LEFT_OUT = "..."
-SHOWN = {PREFIX + name for name in (*NAMES, "hosts") if name != "gates"}
-# A rollback takes the whole cluster, needs no release, and must not be refused for what an upgrade was given.
-FOR_ROLLBACK = {
-    PREFIX + name for name in ("hosts", "exclude_nodes", "kubeconfig", "context", "cluster_name", "report_dir")
-}
+NOTE = f"with your own values in place of {LEFT_OUT}"
+SHOWN = {*(PREFIX + name for name in (*NAMES, "hosts") if name != "gates"), "ansible_user", "ansible_port"}
+# A rollback takes the whole cluster and needs no release, so it has no use for our other variables.
+FOR_ROLLBACK = ("hosts", "exclude_nodes", "waivers", "kubeconfig", "context", "cluster_name", "report_dir")
 
 
 @dataclass(frozen=True)
@@ -31,32 +31,36 @@ class Command:
 
 
 def _pair(name: str, value: object) -> str:
-    text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    parts = value if isinstance(value, list) else [] if value is None else [value]
+    text = (";" if name == f"{PREFIX}window" else ",").join(map(str, parts))
     # A token may stand anywhere in a URL.
-    if name not in SHOWN or (text and set(text) & set('@?\n"')) or redact(text) != text:
+    if name not in SHOWN or re.search('://|[@"\n]', text) or redact(text) != text:
         text = LEFT_OUT
     return f'{name}="{text}"' if " " in text or "'" in text else f"{name}={text}"
 
 
-def _variables(command: Command, only: set[str] | None = None) -> list[str]:
-    """A variable of the user's own may be what the login needs."""
+def _variables(command: Command, ours: Collection[str] | None = None) -> list[str]:
+    """The user's own variables are always kept, as the inventory may need them."""
     found = []
     for each in command.extra_vars:
         if isinstance(each, str):
             found.append(each)
         else:
-            names = (name for name in each if only is None or name in only or name.startswith("ansible_"))
+            names = (x for x in each if ours is None or not x.startswith(PREFIX) or x[len(PREFIX) :] in ours)
             found += [_pair(name, each[name]) for name in names]
     return [word for each in found for word in ("-e", each)]
 
 
+def leaves_out(text: str) -> bool:
+    return f"={LEFT_OUT}" in text
+
+
 def again(command: Command) -> str:
-    words = [*map(redact, command.access), *command.playbooks, *_variables(command), *command.choices]
-    return shlex.join(["ansible-playbook", *words])
+    return shlex.join(["ansible-playbook", *command.access, *command.playbooks, *_variables(command), *command.choices])
 
 
 def rollback(command: Command, backup_id: str = "") -> str:
     """Without an id, the playbook only says what it would restore."""
     confirmation = ["-e", f"{PREFIX}confirm_rollback={backup_id}"] if backup_id else []
-    words = [*map(redact, command.access), "evenkeel.cluster.rollback", *_variables(command, FOR_ROLLBACK)]
+    words = [*command.access, "evenkeel.cluster.rollback", *_variables(command, FOR_ROLLBACK)]
     return shlex.join(["ansible-playbook", *words, *confirmation])

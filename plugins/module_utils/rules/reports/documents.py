@@ -11,7 +11,7 @@ from ..drains.pods import listing
 from ..plans import estimates
 from ..proofs import proofs
 from ..texts import printable
-from . import reports, summaries
+from . import commands, reports, summaries
 from .reports import Report
 
 MOMENTS = {"baseline": "Before the first restart", "one-node": "After its restart", "all-nodes": "With all nodes"}
@@ -22,6 +22,7 @@ NOTICED = [
     "no-spare-node",
     "too-little-room",
     "webhook-taken-away",
+    "webhook-on-nodes",
     "vm-stopped",
     "volume-last-replica",
     "volume-stays-mounted",
@@ -29,14 +30,16 @@ NOTICED = [
     "statefulset-emptydir",
     "emptydir-data",
 ]
+NOTICED_IF_WAIVED = ("job-running", "last-serving-pod", "workload-cannot-start", "postgres-suspended")
 WAY_BACK = (
     "This command restores the backup and the earlier release. The whole cluster is down meanwhile, and every "
     "Kubernetes object goes back to the time of the backup. The content of volumes does not."
 )
+EXTERNAL = "The datastore is external, so you must back it up and restore it yourself. The backup holds only the token."
 WAY_BACK_PLANNED = (
-    "A node that does not come up is reverted, unless it is a server whose datastore has met the new release. The "
-    "datastore is backed up before the first restart, and a rollback restores it and the earlier release, with the "
-    "whole cluster down meanwhile. After the upgrade, this command says what would be lost and how to confirm:"
+    "A node that does not come up is reverted, unless it is a server whose datastore has met the new release. A "
+    "backup is taken before the first restart, and a rollback restores it and the earlier release, with the whole "
+    "cluster down meanwhile. After the upgrade, this command says what would be lost and how to confirm."
 )
 
 
@@ -112,9 +115,13 @@ def _is_change_request(report: Report) -> bool:
     return report.get("playbook") == reports.PREFLIGHT
 
 
+def _is_noticed(finding: Mapping[str, Any]) -> bool:
+    return finding["id"] in NOTICED or (finding["id"] in NOTICED_IF_WAIVED and finding["severity"] == "waived")
+
+
 def _who_will_notice(findings: Sequence[Mapping[str, Any]]) -> list[list[str]]:
     nobody = [["Nobody", "No application is expected to lose its last ready pod, and the API stays up."]]
-    return [[each["object"], _finding(each)[2]] for each in findings if each["id"] in NOTICED] or nobody
+    return [[each["object"], _finding(each)[2]] for each in findings if _is_noticed(each)] or nobody
 
 
 def _change_request(report: Report) -> list[Table]:
@@ -156,7 +163,15 @@ def _account(report: Report) -> list[Table]:
 def _way_back(report: Report) -> list[Table]:
     command = report.get("commands", {}).get("rollback")
     text = WAY_BACK_PLANNED if _is_change_request(report) else WAY_BACK
-    return [Table("The way back", [], [], text, command)] if command and report["nodes"] else []
+    found = [*report["findings"], *(each for failure in report["failures"] for each in failure["findings"])]
+    limits = {each["id"]: each["problem"] for each in found if each["id"] in ("backup-missing", "backup-yours")}
+    if "backup-missing" in limits:
+        return [Table("The way back", [], [], limits["backup-missing"])]
+    if not (command and report["nodes"]):
+        return []
+    sentences = [EXTERNAL] if limits else []
+    sentences += [text, *([f"Run it {commands.NOTE}"] if commands.leaves_out(command) else [])]
+    return [Table("The way back", [], [], " ".join(sentences), command)]
 
 
 def tables(report: Report, effects: Mapping[str, str]) -> list[Table]:
@@ -166,7 +181,7 @@ def tables(report: Report, effects: Mapping[str, str]) -> list[Table]:
     met = {f"{row[0]}:{row[1]}" for row in waivers}
     waivers += [[*key.split(":", 1), "Given for this run."] for key in report.get("waivers", ()) if key not in met]
     is_told = is_plan and report["status"] == reports.PLANNED
-    warnings = [x for x in report["findings"] if x["severity"] == "warning" and not (is_told and x["id"] in NOTICED)]
+    warnings = [x for x in report["findings"] if x["severity"] == "warning" and not (is_told and _is_noticed(x))]
     found = [
         *(_change_request(report) if is_plan else _account(report)),
         Table("Waivers", ["Id", "Object", "Finding", "Effect"], [[*x, effects.get(x[0], "")] for x in waivers]),

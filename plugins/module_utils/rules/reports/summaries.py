@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Mapping
 
 from ..drains.pods import listing
+from ..plans.node_states import UNFINISHED
 from . import commands, reports
 from .reports import Report
 
@@ -47,15 +48,22 @@ def _causes(report: Report) -> list[str]:
 
 
 def _has_new_server(report: Report) -> bool:
-    """Only then has the datastore met the new release."""
-    servers = (node for node in report["nodes"] if node["role"] == "server")
-    return any(node["after"] != (node.get("origin") or node["before"]) for node in servers)
+    """Only then can the datastore have met the new release. A server's kubelet may not have said so yet."""
+    unfinished = {each["subject"] for each in report["failures"] if UNFINISHED in each["state"]}
+
+    def is_new(node: Mapping[str, Any]) -> bool:
+        has_moved = (node["after"] or node["before"]) != (node.get("origin") or node["before"])
+        return has_moved or node["name"] in unfinished or node["result"] in ("upgraded", reports.ON_THE_WAY)
+
+    return any(is_new(node) for node in report["nodes"] if node["role"] == "server")
 
 
 def _again(report: Report, lead: str) -> list[str]:
     command = report.get("commands", {}).get("again")
-    note = f", with your own values in place of {commands.LEFT_OUT}" if f"={commands.LEFT_OUT}" in str(command) else ""
-    return [f"{lead}, run this{note}:", f"  {command}"] if command else [f"{lead}, run the same job again."]
+    if not command:
+        return [f"{lead}, run the same job again."]
+    note = f", {commands.NOTE}" if commands.leaves_out(command) else ""
+    return [f"{lead}, run this{note}:", f"  {command}"]
 
 
 def _way_on(report: Report) -> list[str]:
