@@ -68,6 +68,14 @@ def test_labels_choose_the_canaries_and_the_run_reads_well(tmp_path):
     assert lab.story("agent-3") == ["Started", "Drained", "Ready", "Finished"]
 
 
+def test_no_node_starts_that_would_not_end_within_the_window(tmp_path):
+    end = datetime.now(ZONE) + timedelta(minutes=20)
+    run = upgrade(tmp_path, window=window(end - timedelta(hours=2), end), soak="30m")
+    assert (paused(run, "agent-1 is expected to take 30m"), run.report["changed"]) == ([], False)
+    run = upgrade(tmp_path, window=window(end - timedelta(minutes=25), end), soak="30m")
+    assert run.fails().blockers() == {"window-too-short:window"}
+
+
 def test_a_window_that_closes_lets_the_node_finish_and_starts_no_other(tmp_path):
     end = (datetime.now(ZONE) + timedelta(seconds=130)).replace(second=0, microsecond=0)
     run = upgrade(tmp_path, window=window(end - timedelta(hours=1), end), hook_after_drain=hooks.holding(tmp_path))

@@ -57,3 +57,6 @@ def test_with_waivers_the_run_ends_and_a_closed_gate_keeps_its_node_out(tmp_path
     assert [each for each in storage.harm() if single.name not in each] == []
     assert (three.status["robustness"], single.status["robustness"]) == ("degraded", "healthy")
     assert (vm.node, vm.definition["spec"]["runStrategy"]) == ("agent-1", "Once")
+    last = run.report["storage"][-1]
+    assert (last["node"], last["moment"], last["storage"]) == ("agent-1", "after", "Longhorn")
+    assert "with 3 of 4 replicas good" in last["state"]

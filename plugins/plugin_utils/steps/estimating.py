@@ -72,7 +72,7 @@ def position(run: Run) -> str:
     # Before the first node, some of the staging and the backup is still to come.
     if not states and not plan.restarted:
         seconds = max(seconds, plan.estimate.seconds - (time.time() - _seconds(run.setup.read().started)))
-    return f"{len(due) - len(left)}/{len(due)} nodes done, about {estimates.about(seconds)} left"
+    return f"{len(due) - len(left)}/{len(due)} done, ~{estimates.about(seconds)} left"
 
 
 def note_node(run: Run, entry: Entry) -> None:

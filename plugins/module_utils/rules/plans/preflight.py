@@ -274,8 +274,8 @@ def checks(survey: Survey, plan: Sequence[Entry], *, only_stages: bool = False) 
     """For an upgrade: what each check has found, by what it makes sure of."""
     always: dict[str, Rule] = {
         "Every Node has a host in the inventory, and every host is a Node": _matching,
-        "Kubernetes, Longhorn and KubeVirt support each step between the versions": version_checks.check,
-        "The hosts are supported, have the disk space and valid certificates, and agree on their settings": _hosts,
+        "Each step between the versions is supported": version_checks.check,
+        "The hosts are supported, have valid certificates, and agree on their settings": _hosts,
         "The nodes have the release's images as archives": _images,
     }
     for_restarts: dict[str, Rule] = {

@@ -14,7 +14,11 @@ from ..texts import printable
 from . import commands, reports, summaries
 from .reports import Report
 
-MOMENTS = {"baseline": "Before the first restart", "one-node": "After its restart", "all-nodes": "With all nodes"}
+MOMENTS = {
+    "baseline": "Before the first restart",
+    "one-node": "After its restart",
+    "all-nodes": "In the check of all nodes",
+}
 # The findings that say what an application or its users will notice.
 NOTICED = [
     "api-downtime",
@@ -143,7 +147,7 @@ def _account(report: Report) -> list[Table]:
     interruptions = list(map(_interruption, report.get("interruptions", ())))
     storage = [[x["node"], x["moment"], x["storage"], x["state"]] for x in report.get("storage", ())]
     head = ["Node", "Role", "Before", "After", "Out of service", "Result"]
-    uninterrupted = "No workload lost its last ready pod to a drain." if report.get("started_nodes") else ""
+    uninterrupted = "No drain of this run took a workload's last ready pod." if report.get("started_nodes") else ""
     return [
         Table("Nodes", head, list(map(_node, report["nodes"]))),
         Table("Route", ["Release", "Because", "Nodes that this run restarted"], hops if len(hops) > 1 else []),

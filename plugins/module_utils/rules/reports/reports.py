@@ -216,7 +216,7 @@ def outcome(report: Report) -> str:
 
 def title(report: Report) -> str:
     text = f"{_TITLES[report.get('playbook', UPGRADE)]} {report['target'] or 'an unknown release'}"
-    return f"{report['cluster']}: {text}" if report.get("cluster") else text
+    return f"Cluster {report['cluster']}: {text}" if report.get("cluster") else text
 
 
 def down_for(interruption: Mapping[str, Any]) -> str:
