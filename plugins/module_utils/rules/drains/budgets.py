@@ -80,6 +80,5 @@ def _ready(budget: Budget, ready: Sequence[Pod], ask: PodQuestions) -> Finding |
 
 def foresee(budget: Budget, evicted: Sequence[Pod], ask: PodQuestions) -> Finding | None:
     """`evicted` are the pods that must leave one node."""
-    # Longhorn and KubeVirt lift their budgets as the volumes and VMs leave, and a Job's pod is waited for.
-    covered = [pod for pod in evicted if not (pod.has_own_checks or pod.runs_to_completion) and budget.covers(pod)]
+    covered = [pod for pod in evicted if budget.covers(pod)]
     return _failing(budget, covered) or _ready(budget, [pod for pod in covered if pod.ready], ask)

@@ -25,8 +25,10 @@ def _budgets(evicted: Sequence[Pod], facts: DrainFacts) -> Iterator[Finding | No
         is_pinned=is_pinned,
         has_others=lambda pod: len(facts.workload_of(pod).pods) > 1 or moves.has_peers(pod, facts),
     )
-    for namespace in sorted({pod.namespace for pod in evicted}):
-        local = [pod for pod in evicted if pod.namespace == namespace]
+    # Longhorn and KubeVirt lift their budgets as the volumes and VMs leave, and a Job's pod is waited for.
+    guarded = [pod for pod in evicted if not (pod.has_own_checks or pod.runs_to_completion)]
+    for namespace in sorted({pod.namespace for pod in guarded}):
+        local = [pod for pod in guarded if pod.namespace == namespace]
         yield from (budgets.foresee(budget, local, ask) for budget in facts.budgets.get(namespace, ()))
 
 
