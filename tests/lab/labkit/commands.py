@@ -41,7 +41,9 @@ class Command:
     def __init__(
         self, words: Sequence[str], folder: Path | None, variables: Mapping[str, object], namespace: str = SWITCH
     ) -> None:
-        environment = {**cluster.environment(), "ANSIBLE_NOCOLOR": "1", "PYTHONUNBUFFERED": "1", **variables}
+        # The same output in the checkout as anywhere else.
+        plain = {"ANSIBLE_NOCOLOR": "1", "ANSIBLE_STDOUT_CALLBACK": "default", "PYTHONUNBUFFERED": "1"}
+        environment = {**cluster.environment(), **plain, **variables}
         self.lines: list[str] = []
         self.times: list[float] = []
         with network.inside(namespace):

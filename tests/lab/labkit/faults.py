@@ -207,7 +207,7 @@ class Trial:
         if self.current.wait():
             self._rerun()
             self._advance(self.current, lambda: False)
-        self._expect(self.current.wait() == 0 and "\nComplete: " in self.current.output, "The job was not finished.")
+        self._expect(self.current.wait() == 0 and " Complete: " in self.current.output, "The job was not finished.")
         self._expect(not traps.traces(), f"Left behind: {traps.traces()}.")
         for node in nodes():
             count = traps.restarts(node)
