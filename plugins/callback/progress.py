@@ -13,7 +13,7 @@ description:
     terminal, the last line shows what the run is waiting for.
   - Your hooks, your own tasks and any unexpected error look as they do in Ansible's default output. With C(-v),
     everything does.
-author: The evenkeel.cluster contributors
+author: The evenkeel.cluster contributors (!UNKNOWN)
 requirements:
   - Set C(stdout_callback = evenkeel.cluster.progress) in C(ansible.cfg), or E(ANSIBLE_STDOUT_CALLBACK).
 extends_documentation_fragment: [ansible.builtin.default_callback, ansible.builtin.result_format_callback]
