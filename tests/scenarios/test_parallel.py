@@ -163,8 +163,9 @@ def test_the_first_failure_stops_new_nodes_and_those_under_way_are_finished(tmp_
         "not-started",
     ]
     assert (lab.cordoned(), lock()["out"]) == (["agent-2"], ["agent-2"])
+    (tmp_path / "agent-2").unlink()
     with Observer(2) as observer:
-        again = restart(tmp_path, agents(1, 2, 3, 4, 5), afresh=False).succeeds()
+        again = restart(tmp_path, agents(1, 2, 3, 4, 5), afresh=False, hook_after_start=brake.file).succeeds()
     assert observer.verdict.safe, observer.verdict
     assert (again.plan, sorted(observer.verdict.restarted), lab.traces()) == (agents(2, 4, 5), agents(4, 5), [])
 
