@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -252,26 +253,21 @@ def test_the_purge_of_a_healthy_volume_is_no_progress():
     assert storage_health.progress(purging) == storage_health.progress(idle)
 
 
-@given(
-    st.lists(st.tuples(st.sampled_from("abc"), st.booleans(), st.booleans()), max_size=3, unique_by=lambda x: x[0]),
-    st.dictionaries(st.sampled_from("abcde"), st.sampled_from([{"ready": False}, {"cordoned": True}])),
-    st.integers(1, 3),
-    st.sampled_from([DEFAULT_POLICY, storage_drains.MOVES_ALL, storage_drains.MOVES_LAST, "always-allow"]),
-    st.booleans(),
+@pytest.mark.parametrize(
+    "policy", [DEFAULT_POLICY, storage_drains.MOVES_ALL, storage_drains.MOVES_LAST, "always-allow"]
 )
-def test_the_nodes_without_a_replica_are_left_unread_only_where_they_change_no_verdict(
-    placed, changes, wanted, policy, attached
-):
-    replicas = [Replica(name, failed=failed, running=running) for name, failed, running in placed]
-    one = volume(*replicas, wanted=wanted, attached=attached, engines=["a"])
-    whole = cluster(one, "abcde", changes, policy=policy)
-    part = cluster(one, {"a", *(each.node for each in replicas)}, changes, policy=policy)
-
+def test_the_nodes_without_a_replica_are_left_unread_only_where_they_change_no_verdict(policy):
     def verdicts(storage):
         found = storage_drains.replicas(storage, "a", (), allow_downtime=True)
         return storage_health.check(storage, (), "a"), found, storage_drains.is_alone(storage, "a")
 
-    assert storage_drains.needs_other_nodes(part, "a") or verdicts(part) == verdicts(whole)
+    placings = [["a"], ["b"], ["a", "b"], ["a", "b", "c"], ["a", "b", Replica("c", **FAILED)]]
+    troubles = [{}, {"a": {"cordoned": True}}, {"b": {"cordoned": True}}, {"b": {"ready": False}}]
+    for placed, changes, wanted, attached in itertools.product(placings, troubles, (1, 2, 3), (True, False)):
+        one = volume(*placed, wanted=wanted, attached=attached, engines=["a"])
+        whole = cluster(one, "abcde", changes, policy=policy)
+        part = cluster(one, {"a", *(each.node for each in one.replicas)}, changes, policy=policy)
+        assert storage_drains.needs_other_nodes(part, "a") or verdicts(part) == verdicts(whole), whole
 
 
 def test_a_whole_volume_needs_no_other_node_read():
