@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from datetime import datetime
 from typing import Sequence
 
 from ..rules.drains.pods import Pod
+from ..rules.durations import since_1970
 from ..rules.plans.nodes import Node
 from ..rules.storage.ceph import MON, OSD, Ceph, Daemon
 from . import nodes, pods
@@ -20,7 +20,7 @@ DAEMONS = f"app in ({','.join(KINDS)}),!mon_canary"
 
 
 def _seconds(timestamp: str | None) -> float:
-    return datetime.fromisoformat(timestamp.replace("Z", "+00:00")).timestamp() if timestamp else 0
+    return since_1970(timestamp) if timestamp else 0
 
 
 def _daemon(deployment: Object, pod: Pod | None, live: Sequence[Node]) -> Daemon:

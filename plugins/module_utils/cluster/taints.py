@@ -15,7 +15,8 @@ REQUESTS_AT_ONCE = 8
 def _set(api: Api, item: Object, *, is_pending: bool) -> None:
     taints = item["spec"].get("taints") or []
     others = [each for each in taints if each["key"] != PENDING["key"]]
-    if is_pending == (others == taints):
+    was_pending = others != taints
+    if is_pending != was_pending:
         wanted = [*others, PENDING] if is_pending else others
         api.patch(nodes.path_of(item["metadata"]["name"]), item, {"spec": {"taints": wanted or None}})
 

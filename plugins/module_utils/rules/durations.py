@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from datetime import datetime
 
 _DAY = 24 * 3600
 LONGEST_DAYS = 365
@@ -37,6 +38,11 @@ def parse(value: object) -> float:
     if not seconds:
         raise ValueError(f"{value!r} is no time at all, and every wait has a deadline")
     return seconds
+
+
+def since_1970(moment: str) -> float:
+    """Of a time as Kubernetes and the reports write it."""
+    return datetime.fromisoformat(moment.replace("Z", "+00:00")).timestamp()
 
 
 def show(seconds: float) -> str:

@@ -7,10 +7,10 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
 
 from ...module_utils.cluster import durations as stored
 from ...module_utils.cluster.api import now
+from ...module_utils.rules.durations import since_1970
 from ...module_utils.rules.findings import Trouble
 from ...module_utils.rules.plans import estimates
 from ...module_utils.rules.plans.estimates import Durations, NodeTime
@@ -23,10 +23,6 @@ from ..task import Task
 
 def _job(run: Run) -> str:
     return reports.UPGRADE if run.kind.needs_version else run.kind.name
-
-
-def _seconds(moment: str) -> float:
-    return datetime.fromisoformat(moment.replace("Z", "+00:00")).timestamp()
 
 
 def read_earlier_runs(task: Task) -> None:
@@ -71,7 +67,7 @@ def position(run: Run) -> str:
     seconds = estimates.of_hops(times, hops, plan.width, run.settings.soak, spent)
     # Before the first node, some of the staging and the backup is still to come.
     if not states and not plan.restarted:
-        seconds = max(seconds, plan.estimate.seconds - (time.time() - _seconds(run.setup.read().started)))
+        seconds = max(seconds, plan.estimate.seconds - (time.time() - since_1970(run.setup.read().started)))
     return f"{len(due) - len(left)}/{len(due)} done, ~{estimates.about(seconds)} left"
 
 
@@ -84,9 +80,9 @@ def note_node(run: Run, entry: Entry) -> None:
 
 def _measured(run: Run, *, is_complete: bool) -> Durations:
     plan, times, found = run.plan.read(), run.node_times.read(), replace(known(run), taken=f"{now()[:19]}Z")
-    started, first = _seconds(run.setup.read().started), min((each.began for each in times), default=time.time())
+    started, first = since_1970(run.setup.read().started), min((each.began for each in times), default=time.time())
     steps = [each for each in run.steps.read() if each.step == "staging" and plan.releases_to_copy]
-    spans = [(_seconds(each.started), _seconds(each.started) + each.seconds) for each in steps]
+    spans = [(since_1970(each.started), since_1970(each.started) + each.seconds) for each in steps]
     staging = estimates.covered(span for span in spans if span[0] < first)
     if steps and all(each.ok for each in steps):
         found = replace(found, staging=round(staging / plan.releases_to_copy, 1))

@@ -42,8 +42,9 @@ def closed(run: Run, entries: Sequence[Entry] = ()) -> str:
     """Why the window lets no node start now, or not the next of these."""
     window, moment = run.settings.window, datetime.now(timezone.utc)
     entry = next((each for each in entries if each.due and not each.unfinished), None)
-    if not (window and entry) or windows.closed(window, moment):
-        return windows.closed(window, moment)
+    until = windows.closed(window, moment)
+    if until or not (window and entry):
+        return until
     left, longest = windows.seconds_left(window, moment), windows.longest(window, moment)
     (needed,) = _needed(run, [entry], longest)
     if needed <= left or (needed > longest and "window-too-short:window" in run.settings.waivers):

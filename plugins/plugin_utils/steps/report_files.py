@@ -120,7 +120,7 @@ def _rows(run: Run, status: str, live: Sequence[Node]) -> list[dict[str, Any]]:
         rows.append(_row(entry, by_name.get(entry.node), result, before, first.get(entry.node)))
     out, due = timelines.out_of_service(map(asdict, run.steps.read())), [x for x in run.entries if x.due]
     # A node that fails after its uncordon is cordoned again, in no step of its own.
-    out = {name: seconds for name, seconds in out.items() if not run.node(name).is_cordoned}
+    out = {name: seconds for name, seconds in out.items() if not states.get(name, NodeState()).is_cordoned}
     expected = dict(zip((x.node for x in due), plan.durations.of_nodes(due), strict=True)) if plan.estimate else {}
     return [
         {**x, "expected_seconds": expected.get(x["name"]), "out_of_service_seconds": out.get(x["name"])} for x in rows

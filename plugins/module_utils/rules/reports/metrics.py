@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from datetime import datetime
 from typing import Iterable, Mapping, Tuple
 
+from ..durations import since_1970
 from ..texts import printable
 from . import reports
 from .reports import Report
@@ -19,7 +19,7 @@ def _labels(labels: Mapping[str, str]) -> str:
 
 
 def _gauges(report: Report) -> dict[tuple[str, str], Iterable[Sample]]:
-    started = datetime.fromisoformat(report["started"].replace("Z", "+00:00")).timestamp()
+    started = since_1970(report["started"])
     steps: dict[str, float] = {}
     for step in report["steps"]:
         steps[step["step"]] = steps.get(step["step"], 0) + step["seconds"]
