@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from dataclasses import replace
 from functools import partial
@@ -9,8 +10,10 @@ from functools import partial
 from ...module_utils.cluster import lock, nodes
 from ...module_utils.cluster.api import now
 from ...module_utils.host import operations
-from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, warning
+from ...module_utils.rules.findings import Failure, Finding, NotYet, Trouble, refuse, warning
+from ...module_utils.rules.hosts.hosts import Host
 from ...module_utils.rules.plans import locks
+from ..remote import Remote
 from ..task import Task
 from ..terminal import say
 from ..waiting import API_PATIENCE
@@ -18,6 +21,27 @@ from . import report_files
 
 UNLOCK_SECONDS = 15
 WATCHING = "watching whether the lock's holder is alive"
+
+
+def _other_run_on(task: Task, host: Host, remote: Remote) -> list[Finding]:
+    """A run that is alive keeps asking the host about its restart, and so has changed what the discovery saw."""
+    heartbeat = remote.call(operations.heartbeat)["heartbeat"]
+    other = heartbeat.rpartition(" ")[0]
+    if heartbeat in ("", host.heartbeat) or other == task.run.id:
+        return []
+    problem = f"{other} has been restarting {host.node}."
+    return [Finding("lock-held", locks.NAME, problem, "wait for that run to end, or stop it.")]
+
+
+def _runs_without_lock(task: Task) -> list[Finding]:
+    """A run that finishes a server's restart while the API is down can only take the lock afterwards."""
+    found = []
+    for host in task.run.hosts():
+        if host.is_server and host.heartbeat:
+            # A host that does not answer shows no life.
+            with contextlib.suppress(Trouble):
+                found += _other_run_on(task, host, task.other_host(host.name))
+    return found
 
 
 def detect_other_run(task: Task) -> None:
@@ -39,12 +63,13 @@ def detect_other_run(task: Task) -> None:
 
     if first.heartbeat:
         task.waiter.until(WATCHING, look, locks.LEASE_SECONDS + API_PATIENCE)
+        refuse(_runs_without_lock(task))
     with task.run.lock.edit() as state:
         state.silent_heartbeat, state.earlier_stop = first.heartbeat, first.stop
 
 
 def detect_other_run_on_host(task: Task) -> None:
-    """Where the lock cannot be read or trusted: a run that is alive keeps asking some host about its restart.
+    """For when the lock cannot be read or trusted.
 
     All hosts are watched through the same lease period, as that run may go from one to the next.
     """
@@ -55,13 +80,9 @@ def detect_other_run_on_host(task: Task) -> None:
 
     def look() -> None:
         is_over = time.monotonic() > since + locks.LEASE_SECONDS
-        heartbeat = task.remote.call(operations.heartbeat)["heartbeat"]
-        problem = f"{heartbeat.rpartition(' ')[0] or 'A run'} has been restarting {host.node}."
-        finding = Finding("lock-held", locks.NAME, problem, "wait for that run to end, or stop it.")
-        if heartbeat not in ("", host.heartbeat):
-            raise Failure(finding)
+        refuse(_other_run_on(task, host, task.remote))
         if not is_over:
-            raise NotYet(finding)
+            raise NotYet(Finding("lock-held", locks.NAME, f"Another run may be restarting {host.node}."))
 
     task.waiter.until(WATCHING, look, locks.LEASE_SECONDS + API_PATIENCE)
 
