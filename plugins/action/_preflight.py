@@ -138,7 +138,8 @@ def make_plan(task: Task) -> Result:
     seen, whole, checks = _read_cluster(task)
     estimating.read_earlier_runs(task)
     with run.outcome.edit() as outcome, run.plan.edit() as plan:
-        outcome.has_taints = any(node.is_pending for node in seen.nodes)
+        outcome.has_taints = any(node.has_pending_taint for node in seen.nodes)
+        # The cut asks which node is the last of all.
         plan.entries, plan.before = whole, {entry.node: entry.before for entry in whole}
     is_outside_window = _record_plan(run, seen, whole)
     checks |= _further_checks(task, hops.aimed_at(seen, run.hop), whole)

@@ -1,5 +1,6 @@
 """One upgrade of K3s in several runs, each of which stops as planned."""
 
+import json
 import re
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -74,6 +75,16 @@ def test_no_node_starts_that_would_not_end_within_the_window(tmp_path):
     assert (paused(run, "agent-1 is expected to take 30m"), run.report["changed"]) == ([], False)
     run = upgrade(tmp_path, window=window(end - timedelta(minutes=25), end), soak="30m")
     assert run.fails().blockers() == {"window-too-short:window"}
+
+
+def test_no_node_starts_whose_gate_opens_only_after_the_window(tmp_path):
+    end = (datetime.now(ZONE) + timedelta(seconds=130)).replace(second=0, microsecond=0)
+    gate = {"kind": "Node", "name": "{node}", "condition": "metadata.labels.go == 'yes'", "timeout": "5m"}
+    run = upgrade(tmp_path, "-e", json.dumps({"evenkeel_gates": [gate]}), window=window(end - timedelta(hours=1), end))
+    run.says("agent-1: waiting for the gate")
+    until("the window to close", lambda: datetime.now(ZONE) > end, 180)
+    kube.kubectl("label", "node", "agent-1", "go=yes")
+    assert paused(run, "the window is closed") == []
 
 
 def test_a_window_that_closes_lets_the_node_finish_and_starts_no_other(tmp_path):

@@ -6,6 +6,7 @@ import re
 import socket
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -14,6 +15,7 @@ from helpers import hooks
 from helpers.clusters import NEW
 from helpers.environments import playbook_program
 from labkit.places import CHECKOUT
+from plugins.plugin_utils import ansible_internals
 
 UPGRADE, VERSION = "evenkeel.cluster.upgrade", f"-eevenkeel_version={NEW}"
 PROXY = "--ssh-common-args=-oSetEnv=A=hunter2"
@@ -51,6 +53,21 @@ def test_what_a_hook_prints_and_its_failure_are_shown(tmp_path):
     assert (status, re.findall(r"TASK \[.*?([\w ]+)\]", output)) == (2, [" Say it", " Break"]), output
     assert '"msg": "from my hook"' in output
     assert re.search("fatal: .*my hook broke", output), output
+
+
+@pytest.mark.parametrize(
+    ("path", "is_ours"),
+    [
+        ("playbooks/upgrade.yml", True),
+        ("roles/node/tasks/main.yml", True),
+        ("playbooks/notify.yml", False),
+        ("playbooks/hooks/upgrade.yml", False),
+        ("roles/notify/tasks/main.yml", False),
+    ],
+)
+def test_a_hook_that_is_kept_in_the_checkout_is_the_users(path, is_ours):
+    task = SimpleNamespace(get_path=lambda: f"{CHECKOUT / path}:3")
+    assert ansible_internals.is_the_collections(task) == is_ours
 
 
 def test_the_users_own_plays_look_as_they_always_do():

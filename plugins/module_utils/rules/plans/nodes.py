@@ -46,7 +46,7 @@ class Node:
         return self.cordon == UPGRADE or self.awaits_workloads or self.taken_out is not None
 
     @property
-    def is_pending(self) -> bool:
+    def has_pending_taint(self) -> bool:
         return any(taint["key"] == PENDING["key"] for taint in self.taints)
 
     @property
