@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
+from ..module_utils.host import operations
 from ..module_utils.rules.findings import Trouble
 from ..module_utils.rules.hosts.hosts import Host
 from ..module_utils.rules.plans import plans
@@ -20,6 +21,8 @@ def _claim_now(task: Task, host: Host, release: Version) -> None:
     with task.run.plan.edit() as plan:
         entry = Entry(host.node, host.name, host.role, release.on_node, plans.FINISH, unfinished=True)
         plan.entries = [replace(entry, release=str(release))]
+    # A run that has begun since the last call must see life here, or it would be the first to take over.
+    task.waiter.until("telling the host", partial(task.remote.call, operations.heartbeat))
     locking.detect_other_run(task)
     locking.take(task)
     task.waiter.until("looking for storage", partial(volumes.detect, task))
