@@ -12,29 +12,35 @@ tags: [infrastructure, linux, kubernetes, rke2, k3s, upgrade]
 dependencies: {}
 # Galaxy requires this key. The project has no public home yet.
 repository: https://example.invalid/evenkeel.cluster
+# People keep inventories, kubeconfigs and releases in their clone, and Galaxy has no list of what to include that
+# works without a further library. So these patterns leave out every name at the top that does not begin like one of ours.
 build_ignore:
-  - ".*"
-  - Makefile
-  - ansible.cfg
-  - collections
-  - dist
-  - evenkeel-report
-  - examples/awx
-  - molecule
-  - playbooks/collections
-  - pyproject.toml
+  - "[!CLRdemprt]*"
+  - "C[!H]*"  # CHANGELOG.md
+  - "L[!I]*"  # LICENSE
+  - "R[!E]*"  # README.md
+  - "d[!o]*"  # docs
+  - "do[!c]*"
+  - "doc[!s]*"
+  - "e[!x]*"  # examples
+  - "ex[!a]*"
+  - "example[!s]*"
+  - "m[!e]*"  # meta
+  - "me[!t]*"
+  - "meta[!/]*"
+  - "p[!l]*"  # playbooks, plugins
+  - "pla[!y]*"
+  - "playbook[!s]*"
+  - "r[!eo]*"  # requirements.txt, roles
+  - "re[!q]*"
+  - "ro[!l]*"
+  - "rol[!e]*"
+  - "t[!e]*"  # tests/config.yml
+  - "te[!s]*"
+  - test
+  - "test[!s]*"
   - "tests/[!c]*"
   - tests/conftest.py
   - tests/cores
-  - bring_back.yml
-  - configure.yml
-  - fetch.yml
-  - preflight.yml
-  - reboot.yml
-  - rollback.yml
-  - rotate_certificates.yml
-  - stage.yml
-  - status.yml
-  - take_out.yml
-  - upgrade.yml
-  - verify.yml
+  - examples/awx
+  - playbooks/collections

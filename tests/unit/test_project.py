@@ -3,7 +3,10 @@
 import ast
 import graphlib
 import re
+import shutil
+import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -106,3 +109,19 @@ def test_the_node_role_is_a_flat_list_of_public_modules_and_hooks():
     grouped = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["cluster"]
     public = {f"evenkeel.cluster.{name}" for name in grouped if name != "addon_job_replace"}
     assert actions == {*public, "ansible.builtin.meta", "ansible.builtin.include_role"}
+
+
+def test_the_build_packs_nothing_that_a_user_keeps_in_the_clone(tmp_path):
+    ours = {"CHANGELOG.md", "LICENSE", "README.md", "requirements.txt", "tests/config.yml", "meta/runtime.yml"}
+    ours |= {f"{folder}/file" for folder in ("docs", "examples", "playbooks", "plugins", "roles")}
+    theirs = """inventory hosts.yml change.yml converge.log releases/rke2 group_vars/all.yml kubeconfig rke2.yaml token
+    production/hosts dev.ini test/hosts testing.yml playbook.yml extra-vars.yml metallb.yml .vault_pass downloads/k3s
+    rollback.yml rotate_certificates.yml evenkeel-report/report.json tests/unit/file"""
+    for name in (*ours, *theirs.split()):
+        (tmp_path / "clone" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "clone" / name).touch()
+    shutil.copy(ROOT / "galaxy.yml", tmp_path / "clone")
+    words = [Path(sys.executable).with_name("ansible-galaxy"), "collection", "build", "clone"]
+    subprocess.run(words, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as archive:
+        assert {each.name for each in archive if each.isfile()} == {*ours, "MANIFEST.json", "FILES.json"}
