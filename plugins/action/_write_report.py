@@ -82,7 +82,8 @@ def write(task: Task) -> Result:
     # Whoever sees this playbook succeed switches the host off.
     if run.kind.takes_out and _status(task) == reports.PAUSED:
         problem = f"{run.settings.node} was not taken out, as {run.plan.read().pause_reason}."
-        finding = Finding("not-taken-out", run.settings.node, problem, "to take it out now, add -e evenkeel_window=.")
+        remedy = "run the same command again. To ignore a window, add `-e evenkeel_window=` to it."
+        finding = Finding("not-taken-out", run.settings.node, problem, remedy)
         run.failures.add(failures.of(task.remote.name, "cluster", "plan", finding))
     live = _nodes(task) if run.entries and folder else None
     copy, lines = _save(task, folder, report_files.compose(run, _status(task), live)) if folder else ("", [])

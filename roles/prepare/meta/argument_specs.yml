@@ -131,6 +131,6 @@ argument_specs:
         type: list
         elements: str
       evenkeel_hook_on_failure:
-        description: Task files to run after the report of one that has.
+        description: Task files to run after the report of a run that has failed.
         type: list
         elements: str
