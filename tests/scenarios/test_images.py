@@ -36,7 +36,7 @@ def test_staged_images_outlast_the_collection_and_a_restart_of_the_old_release(t
 def test_no_start_imports_or_unpacks_the_release_and_no_pod_loses_its_image(tmp_path):
     with Observer() as observer:
         Playbook(tmp_path).succeeds()
-    assert (observer.verdict.safe, observer.verdict.failed_requests) == (True, 0), observer.verdict
+    assert (observer.verdict.safe, observer.verdict.failed_requests) == (True, 0), str(observer.verdict)
     for name in lab.nodes():
         log, present = lab.start_log(name), set(lab.images(name).split())
         assert ("skipping extract" in log, "rke2-images" in log, "lab.tar.zst" in log) == (True, False, True), log

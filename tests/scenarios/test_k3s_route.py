@@ -26,7 +26,7 @@ def test_one_command_takes_both_hops_and_restarts_each_agent_once(tmp_path):
         with Observer() as observer:
             run = Playbook(tmp_path, **options).succeeds()
     verdict = observer.verdict
-    assert (verdict.safe, verdict.failed_requests) == (True, 0), verdict
+    assert (verdict.safe, verdict.failed_requests) == (True, 0), str(verdict)
     assert verdict.restarts == {name: 2 if name.startswith("server") else 1 for name in lab.nodes()}
     assert [hop["release"] for hop in run.report["route"]] == [K3S_OLD, K3S_NEW]
     assert (set(lab.versions().values()), lab.traces()) == ({K3S_NEW}, [])

@@ -87,7 +87,7 @@ def test_one_command_takes_both_hops_and_restarts_each_agent_once(tmp_path, carr
         assert release.IMAGES not in lab.ssh("server-1", f"ls {DATA}/agent/images")
         run.succeeds()
     verdict, report = observer.verdict, run.report
-    assert (verdict.safe, verdict.failed_requests, dict(verdict.restarts)) == (True, 0, on(2, 1)), verdict
+    assert (verdict.safe, verdict.failed_requests, dict(verdict.restarts)) == (True, 0, on(2, 1)), str(verdict)
     assert (lab.versions(), lab.traces(), report["status"]) == (on(NEW, NEW), [], "complete")
     assert {(node["before"], node["after"], node["result"]) for node in report["nodes"]} == {(OLDER, NEW, "upgraded")}
     assert [sorted(hop["restarted"]) for hop in report["route"]] == [SERVER_NAMES, AGENT_NAMES + SERVER_NAMES]

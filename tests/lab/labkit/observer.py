@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Self
 
 from . import fragile, kube, network, processes, sample_app
@@ -21,6 +22,7 @@ from .support import LabError
 
 PERIOD, REQUEST_PERIOD, MOST_OPEN_REQUESTS = 0.4, 0.1, 64
 ETCD_METRICS_PORT = 2381
+FAILURES_SHOWN = 5
 
 
 @dataclass
@@ -39,6 +41,8 @@ class Verdict:
     fewest_serving: int | None = None
     requests: int = 0
     failed_by_service: Counter[str] = field(default_factory=Counter)
+    # For each failed request: when it was sent, to which Service and through which node, and what came of it.
+    failures: list[str] = field(default_factory=list)
     # None without the fragile applications.
     failed_jobs: list[str] | None = None
     old_processes: list[str] = field(default_factory=list)
@@ -88,6 +92,7 @@ class Verdict:
                 f"Observer: {'SAFE' if self.safe else 'UNSAFE'} ({self.samples} samples)",
                 *(f"  {'ok  ' if passed else 'FAIL'} {text}" for passed, text in self.checks()),
                 *([requests] if self.requests else []),
+                *(f"         {failure}" for failure in self.failures[:FAILURES_SHOWN]),
                 *([evictions] if most else []),
                 f"       restarted: {', '.join(self.restarted) or 'no node'}",
                 f"       nodes: {versions or 'unknown, as no apiserver answers'}",
@@ -95,17 +100,23 @@ class Verdict:
         )
 
 
-def _answers(namespace: str, address: str, port: int, path: str) -> bool:
+def _problem(namespace: str, address: str, port: int, path: str) -> str:
+    """Empty if the request is answered."""
     # The time-out is long because a node on two busy cores is slow, not down. A dead one refuses at once.
     connection = http.client.HTTPConnection(address, port, timeout=5)
     try:
         with network.inside(namespace):
             connection.request("GET", path)
-        return connection.getresponse().status == http.HTTPStatus.OK
-    except (OSError, http.client.HTTPException):
-        return False
+        status = connection.getresponse().status
+    except (OSError, http.client.HTTPException) as error:
+        return repr(error)
     finally:
         connection.close()
+    return "" if status == http.HTTPStatus.OK else f"status {status}"
+
+
+def _answers(namespace: str, address: str, port: int, path: str) -> bool:
+    return not _problem(namespace, address, port, path)
 
 
 def _harm() -> list[str] | None:
@@ -230,10 +241,13 @@ class Observer:
         with ThreadPoolExecutor(MOST_OPEN_REQUESTS) as pool:
             while not self._done.wait(REQUEST_PERIOD):
                 choices = self._in_service
-                address = choices[next(turn) % len(choices)].address
-                answers += [(x, pool.submit(_answers, SWITCH, address, port, "/")) for x, port in self._ports.items()]
+                node, now = choices[next(turn) % len(choices)], datetime.now(UTC).time()
+                for name, port in self._ports.items():
+                    sent = f"{now.isoformat('milliseconds')} {name} through {node.name}"
+                    answers.append((name, sent, pool.submit(_problem, SWITCH, node.address, port, "/")))
         self.verdict.requests = len(answers)
-        self.verdict.failed_by_service = Counter(name for name, answer in answers if not answer.result())
+        self.verdict.failed_by_service = Counter(name for name, _, answer in answers if answer.result())
+        self.verdict.failures = [f"{sent}: {answer.result()}" for _, sent, answer in answers if answer.result()]
 
     def _serving(self, asked: set[str]) -> int:
         addresses = {pod["status"]["podIP"] for pod in sample_app.pods() if "podIP" in pod["status"]} - asked
