@@ -15,11 +15,15 @@
   strategy: ansible.builtin.linear
   gather_facts: false
   become: true
-  roles: [evenkeel.cluster.prepare]
+  tasks:
+    - name: Plan
+      ansible.builtin.import_role: {name: evenkeel.cluster.prepare, tasks_from: preflight}
 
 - name: Report
   hosts: "{{ query('evenkeel.cluster._hosts', 'reporting') }}"
   strategy: ansible.builtin.linear
   gather_facts: false
   become: true
-  roles: [evenkeel.cluster.finish]
+  tasks:
+    - name: Report
+      ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: report}

@@ -22,4 +22,6 @@
   strategy: ansible.builtin.linear
   gather_facts: false
   become: true
-  roles: [evenkeel.cluster.finish]
+  tasks:
+    - name: Report
+      ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: report}

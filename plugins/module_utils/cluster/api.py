@@ -18,6 +18,7 @@ Object = Dict[str, Any]
 MANAGER = "evenkeel"
 PAGE = 500
 WHOLE, METADATA = "application/json, */*", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 THROTTLED_PAUSES = (1, 2, 4, 8)
 PASSING = (HTTPStatus.CONFLICT, HTTPStatus.GONE, HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.INTERNAL_SERVER_ERROR)
 
@@ -140,6 +141,15 @@ class Api:
             if not page["metadata"].get("continue"):
                 return
             query["continue"] = page["metadata"]["continue"]
+
+    def rows(self, path: str) -> list[Object]:
+        """What `kubectl get` shows of each object, by column.
+
+        Rows are small, so they come in one piece. The apiserver can then answer from its cache, and not from etcd.
+        """
+        table = self._page(f"{path}?includeObject=None", TABLE)
+        columns = [each["name"] for each in table["columnDefinitions"]]
+        return [dict(zip(columns, row["cells"])) for row in table["rows"] or ()]
 
     def items_if_defined(self, group: str, plural: str) -> list[Object]:
         """Of a kind that the cluster may not know."""

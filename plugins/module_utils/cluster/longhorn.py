@@ -46,8 +46,8 @@ def _of_volumes(api: Api, path: str, names: Collection[str] | None) -> Iterator[
         )
 
 
-def _held_by(api: Api, base: str, node: str) -> set[str]:
-    found = api.items(f"{base}/replicas", labelSelector=f"longhornnode={node}") if len(node) <= LONGEST_LABEL else ()
+def _held_by(api: Api, base: str, node: str, kind: str = "replicas") -> set[str]:
+    found = api.items(f"{base}/{kind}", labelSelector=f"longhornnode={node}") if len(node) <= LONGEST_LABEL else ()
     return {each["spec"]["volumeName"] for each in found}
 
 
@@ -69,16 +69,22 @@ def _by_name(items: Iterable[Object]) -> dict[str, Object]:
     return {item["metadata"]["name"]: _slim(item) for item in items}
 
 
-def _concerns(volume: Object, node: str) -> bool:
-    """A shared volume may have its server there, or may have had."""
-    engines = (volume["status"].get(key) for key in ("currentNodeID", "currentMigrationNodeID"))
-    return node in engines or volume["spec"].get("accessMode") == "rwx"
-
-
-def _is_ailing(volume: Object) -> bool:
+def _is_ailing(row: Object) -> bool:
     """A detached volume is of unknown health."""
-    status = volume["status"]
-    return status.get("robustness") != "healthy" and (status.get("robustness"), status.get("state")) != DETACHED
+    return row.get("Robustness") != "healthy" and (row.get("Robustness"), row.get("State")) != DETACHED
+
+
+def _bearing_on(api: Api, base: str, node: str, *, with_ailing: bool) -> set[str]:
+    """The names of volumes. A column that is absent rules nothing out."""
+    rows = api.rows(f"{base}/volumes")
+    return {
+        *(row["Name"] for row in rows if row.get("Node", node) == node or (with_ailing and _is_ailing(row))),
+        *_held_by(api, base, node),
+        # The target of a live migration has an engine, and no column.
+        *_held_by(api, base, node, "engines"),
+        # A shared volume may have its server there, or may have had.
+        *(row["Name"] for row in api.rows(f"{base}/sharemanagers")),
+    }
 
 
 def _named(api: Api, path: str, names: Collection[str]) -> Iterator[Object]:
@@ -150,18 +156,14 @@ def read(api: Api, base: str, around: str = "", *, with_ailing: bool = False) ->
     """
     # No label can name such a node's replicas.
     around = around if len(around) <= LONGEST_LABEL else ""
-    items = [_slim(item) for item in api.items(f"{base}/volumes") if "deletionTimestamp" not in item["metadata"]]
-    if not items:
+    first = next(api.items(f"{base}/volumes", limit="1"), None)
+    if first is None:
         return Storage()
-    namespace = items[0]["metadata"]["namespace"]
+    namespace = first["metadata"]["namespace"]
     settings = longhorn_objects.read_settings(api.items(f"{base}/settings"))
-    if around:
-        held = _held_by(api, base, around)
-        items = [
-            item
-            for item in items
-            if item["metadata"]["name"] in held or _concerns(item, around) or (with_ailing and _is_ailing(item))
-        ]
+    path = f"{base}/namespaces/{namespace}/volumes"
+    found = _named(api, path, _bearing_on(api, base, around, with_ailing=with_ailing)) if around else api.items(path)
+    items = [_slim(item) for item in found if "deletionTimestamp" not in item["metadata"]]
     storage = Storage(
         volumes=_volumes(api, base, items, settings, are_all=not around) if items else [],
         policy=settings["node-drain-policy"],

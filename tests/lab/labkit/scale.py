@@ -21,7 +21,8 @@ from .support import LabError, say
 
 FOLDER = RESULTS / "scale"
 # Parts of the names of tasks, and the name of a play.
-READING, PROOF, NODE_PLAY = "Read each host", "probe pod", "Restart the agents"
+READING, START_CHECK = "Read each host", "would start again"
+PROOF, NODE_PLAY = "probe pod", "Restart the agents"
 CHECKS = ("reaches-pod", "reached-by-pod", "api-service", "cluster-dns")
 
 
@@ -107,14 +108,15 @@ def measure(size: int) -> dict[str, float]:
     with crowd.starting_pods():
         verify = _play("evenkeel.cluster.verify")
         reboot = _play("evenkeel.cluster.reboot", reboot="restart-only", node_selector="kubernetes.io/hostname=agent-1")
+    reading = preflight.of(task=READING) + preflight.of(task=START_CHECK)
     return {
-        "preflight and plan, cluster side (s)": preflight.of() - preflight.of(task=READING),
+        "preflight and plan, cluster side (s)": preflight.of() - reading,
         "one node's gates (s)": reboot.of(NODE_PLAY) - reboot.of(NODE_PLAY, task="killall"),
         "verify, cluster side (s)": verify.of() - verify.of(task=READING) - verify.of(task=PROOF),
         "the proof of every node (s)": verify.of(task=PROOF),
         "largest process (MB)": max(each.memory for each in (preflight, verify, reboot)),
         "the lock (bytes)": reboot.lock_bytes,
-        "reading every host (s)": preflight.of(task=READING),
+        "reading every host (s)": reading,
         "Ansible alone: a ping of every host (s)": ping.of(),
         "Ansible alone: largest process (MB)": ping.memory,
         "most sent to a host by a task (kB)": max(map(int, (FOLDER / "sent").read_text().split())) / 1000,
