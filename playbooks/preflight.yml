@@ -10,6 +10,15 @@
       ansible.builtin.import_role: {name: evenkeel.cluster.prepare, tasks_from: input}
       vars: {evenkeel_job: preflight, _evenkeel_takes_hops: true}
 
+- name: Discover the cluster
+  hosts: "{{ query('evenkeel.cluster._hosts', 'checked') }}"
+  strategy: ansible.builtin.linear
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Discover the cluster
+      ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: discover}
+
 - name: Plan
   hosts: "{{ query('evenkeel.cluster._hosts', 'checked') }}"
   strategy: ansible.builtin.linear

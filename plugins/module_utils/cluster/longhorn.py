@@ -17,6 +17,8 @@ from .longhorn_objects import Settings, part
 GROUP = "/apis/longhorn.io"
 # Up to this many objects are asked for one by one, and more as a list.
 FEW = 30
+# The apiserver answers only a list's first page from its cache, and is slow to read custom resources from etcd.
+PAGE = "5000"
 DETACHED = ("unknown", "detached")
 NAMES_AT_ONCE, LONGEST_LABEL = 100, 63
 # What is read of a replica or an engine.
@@ -38,7 +40,7 @@ def root(api: Api) -> str:
 def _of_volumes(api: Api, path: str, names: Collection[str] | None) -> Iterator[Object]:
     """Longhorn finds replicas and engines by these labels too."""
     if names is None:
-        yield from api.items(path)
+        yield from api.items(path, limit=PAGE)
     ordered = sorted(names or ())
     for start in range(0, len(ordered), NAMES_AT_ONCE):
         yield from api.items(
@@ -162,7 +164,8 @@ def read(api: Api, base: str, around: str = "", *, with_ailing: bool = False) ->
     namespace = first["metadata"]["namespace"]
     settings = longhorn_objects.read_settings(api.items(f"{base}/settings"))
     path = f"{base}/namespaces/{namespace}/volumes"
-    found = _named(api, path, _bearing_on(api, base, around, with_ailing=with_ailing)) if around else api.items(path)
+    names = _bearing_on(api, base, around, with_ailing=with_ailing) if around else None
+    found = api.items(path, limit=PAGE) if names is None else _named(api, path, names)
     items = [_slim(item) for item in found if "deletionTimestamp" not in item["metadata"]]
     storage = Storage(
         volumes=_volumes(api, base, items, settings, are_all=not around) if items else [],

@@ -1,12 +1,5 @@
 ---
 # The part of main.yml that the playbook preflight needs. Ansible takes time for each host even to skip a task.
-- name: Discover the cluster
-  ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: discover}
-
-- name: Leave the hosts alone that are outside the cluster or excluded
-  ansible.builtin.meta: end_host
-  when: _evenkeel_run.is_other_host
-
 - name: Check the hosts
   block:
     - name: Check that each service would start again
