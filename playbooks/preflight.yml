@@ -17,7 +17,7 @@
   become: true
   tasks:
     - name: Discover the cluster
-      ansible.builtin.import_role: {name: evenkeel.cluster._common, tasks_from: discover}
+      ansible.builtin.import_role: {name: evenkeel.cluster.prepare, tasks_from: discover}
 
 - name: Plan
   hosts: "{{ query('evenkeel.cluster._hosts', 'checked') }}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -24,6 +25,8 @@ from ...module_utils.rules.plans.plans import Survey
 from ..state.run import Run
 from ..task import Task
 
+OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+
 
 def _drain_options(run: Run, host: str) -> DrainOptions:
     own = run.host_state(host).read().settings or run.settings
@@ -44,6 +47,8 @@ def with_workloads(task: Task, seen: Survey, names: Sequence[str]) -> Survey:
     api, base = task.api, task.run.plan.read().longhorn
     if not names:
         return seen
+    # JSON has no cycles, but the search for them would take a third of the time. The process ends with this task.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     # With two long lists at once, the server writes a page of one while a page of the other is parsed.
     with ThreadPoolExecutor(1) as beside:
         listing = beside.submit(pods.by_node, api)
