@@ -72,3 +72,9 @@ def test_an_expired_list_without_a_token_does_not_pass_for_a_whole_one(pauses, s
     with pytest.raises(Busy, match="410: too old"):
         Route(page("ab", "one"), expired(**status)).listed()
     assert not pauses
+
+
+@pytest.mark.parametrize(("rows", "expected"), [([{"cells": ["a", None]}], [{"Name": "a", "Node": None}]), (None, [])])
+def test_a_tables_cells_are_named_by_their_columns(rows, expected):
+    route = Route(THROTTLED, (200, {"columnDefinitions": [{"name": "Name"}, {"name": "Node"}], "rows": rows}))
+    assert Api(SimpleNamespace(headers=dict), [route]).rows("/apis/longhorn.io/v1beta2/volumes") == expected

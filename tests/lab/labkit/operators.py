@@ -15,6 +15,10 @@ Object = dict[str, Any]
 NAMES = ("longhorn", "longhorn-v1beta1", "kubevirt")
 LONGHORN = "longhorn-system"
 LONGHORN_KINDS = ("Volume", "Replica", "Engine", "Node", "Setting", "ShareManager", "InstanceManager")
+VOLUME_COLUMNS = [
+    {"name": name, "type": "string", "jsonPath": f".status.{key}"}
+    for name, key in (("State", "state"), ("Robustness", "robustness"), ("Node", "currentNodeID"))
+]
 KUBEVIRT_KINDS = ("VirtualMachine", "VirtualMachineInstance", "VirtualMachineInstanceMigration")
 SETTINGS = {
     "auto-salvage": "true",
@@ -44,7 +48,8 @@ def define(api: str, *kinds: str) -> None:
     definitions = []
     for kind in kinds:
         status: Object = {} if kind in ("VirtualMachineInstance", "Setting") else {"subresources": {"status": {}}}
-        version = {"name": name, "served": True, "storage": True, "schema": schema, **status}
+        columns = {"additionalPrinterColumns": VOLUME_COLUMNS} if kind == "Volume" else {}
+        version = {"name": name, "served": True, "storage": True, "schema": schema, **status, **columns}
         names = {"kind": kind, "plural": f"{kind.lower()}s"}
         spec = {"group": group, "scope": "Namespaced", "names": names, "versions": [version]}
         definitions.append(
