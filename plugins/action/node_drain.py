@@ -12,12 +12,12 @@ from ..module_utils.cluster.empty_dirs import PATIENCE_SECONDS as MEASURING_SECO
 from ..module_utils.cluster.empty_dirs import Measurer
 from ..module_utils.host import operations
 from ..module_utils.rules.drains.empty_dirs import Contents
-from ..module_utils.rules.drains.pods import DrainOptions, Pod, Sorting
+from ..module_utils.rules.drains.pods import DrainOptions, Pod, Sorting, needing_care
 from ..module_utils.rules.findings import NotYet, Trouble
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.ansible_internals import temporary_folder
 from ..plugin_utils.state.files import exclusive
-from ..plugin_utils.steps import claims, cordon, node_queue
+from ..plugin_utils.steps import claims, controller_manager, cordon, node_queue
 from ..plugin_utils.steps.drain_deadlock import DeadlockBreaker, GiveWay
 from ..plugin_utils.task import Task
 from ..plugin_utils.waiting import API_PATIENCE, Timeout
@@ -78,6 +78,8 @@ def _evict(task: Task, work: Drain, timeout: float, breaker: DeadlockBreaker | N
 
 def _empty(task: Task, work: Drain, forecast: Forecast, timeouts: Timeouts, breaker: DeadlockBreaker | None) -> Sorting:
     try:
+        if needing_care(forecast.sorting.going, work.options):
+            controller_manager.await_work(task, work.options.waivers, timeouts.drain)
         _record(task, work, task.waiter.until("waiting for Jobs to finish", work.look_at_jobs, timeouts.drain))
         if forecast.migrated_vms or forecast.stopped_vms:
             task.waiter.until("moving its VMs", lambda: work.vms.look(work.sort()), timeouts.migration)

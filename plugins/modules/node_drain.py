@@ -11,8 +11,9 @@ short_description: Evict a node's pods, so that its applications keep serving
 version_added: 0.1.0
 author: The evenkeel.cluster contributors (!UNKNOWN)
 description:
-  - Cordons the node, waits for the Jobs that an eviction would fail, tries each eviction in a dry run, and then evicts
-    the pods. Static pods and those of DaemonSets stay. Pods that can run nowhere else go last.
+  - Cordons the node, waits until a controller manager is at work, waits for the Jobs that an eviction would fail, tries
+    each eviction in a dry run, and then evicts the pods.
+  - Static pods and those of DaemonSets stay. Pods that can run nowhere else go last.
   - A workload's last ready pod stays until another is ready, also when one play drains several nodes at once. For a
     Deployment's only ready pod, or one whose budget has no margin, the replacement starts first.
   - It records the workloads' ready counts on the Node, for M(evenkeel.cluster.wait_workloads_ready).

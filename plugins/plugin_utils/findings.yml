@@ -267,6 +267,9 @@ The cluster:
 Applications and the drain:
   chart-job-running:
     meaning: A chart's Job on the node was still running Helm when the drain timed out.
+  controller-manager-idle:
+    meaning: No kube-controller-manager was at work until the drain's deadline, so no pod was evicted.
+    waiver: The pods are evicted, and their Services may keep sending them requests.
   emptydir-data:
     meaning: A Deployment or any other owner keeps data in an emptyDir, or the volume could not be looked at.
     waiver: The drain deletes that data.

@@ -1,10 +1,12 @@
+import os
+import signal
 from functools import partial
 
 import pytest
 
 from helpers import lab
 from helpers.applications import PINNED, meanwhile
-from labkit import kube
+from labkit import kube, processes
 from labkit.support import until
 
 SCRATCH = [{"name": "scratch", "emptyDir": {}}]
@@ -45,6 +47,24 @@ def test_pods_are_evicted_and_daemons_stay(drain, namespace):
     assert (result["evicted"], result["deleted"], result["left"]) == ([web], [], [daemon])
     assert (on_agent(namespace), lab.cordoned()) == (sorted(before)[:1], ["agent-1"])
     assert not drain()["changed"]
+
+
+def probe_jobs():
+    return kube.get("/apis/batch/v1/jobs?labelSelector=evenkeel.cluster/probe")["items"]
+
+
+def test_no_pod_is_evicted_while_no_controller_manager_would_take_it_out_of_its_service(drain, namespace):
+    namespace.workload("StatefulSet", "db", "agent-1")
+    before = uids(namespace)
+    (manager,) = [each.pid for each in processes.scan() if each.name == "kube-controller-manager"]
+    os.kill(manager, signal.SIGSTOP)
+    try:
+        refused = drain(timeout=1)
+        assert [each["id"] for each in refused.get("findings", ())] == ["controller-manager-idle"]
+        assert (uids(namespace), probe_jobs()) == (before, [])
+    finally:
+        os.kill(manager, signal.SIGCONT)
+    assert (drain()["evicted"], probe_jobs()) == ([f"{namespace.name}/db-0"], [])
 
 
 def test_a_successor_of_the_same_name_is_left_alone(drain, namespace):

@@ -65,7 +65,7 @@ class Drain:
         beside: Callable[[], Collection[str]],
         contents: Callable[[Sequence[Pod]], Contents],
     ) -> None:
-        self._api, self._name, self._options, self._beside, self._contents = api, name, options, beside, contents
+        self._api, self._name, self.options, self._beside, self._contents = api, name, options, beside, contents
         self._order, self.vms = Order(api, name, options), Mover(api, name, options, run)
         self.guard = LastPodGuard(api, options, lambda: bool(self._others_in_progress()))
         self._facts, self._attempt = DrainFacts(), _Attempt()
@@ -85,7 +85,7 @@ class Drain:
         """What would happen to each pod and VM. Refuses before anything has happened."""
         own, self._attempt = nodes.fetch(self._api, self._name), _Attempt()
         # Read once: a node that falters during the drain is no reason to stop honouring budgets.
-        spares = [lasting(node, self._options.waivers) for node in nodes.every(self._api)]
+        spares = [lasting(node, self.options.waivers) for node in nodes.every(self._api)]
         local = pods.on_node(self._api, self._name)
         self._facts = drain_facts.for_node(self._api, spares, local)
         self._met.update(pod.uid for pod in local)
@@ -94,25 +94,23 @@ class Drain:
         migrated, stopped = self.vms.foresee(sorting)
         others = self._others_in_progress()
         before = workloads.ready_before([*others, own] if nodes.read(own).cordon else others)
-        found = drains.at_start(
-            self._name, sorting, self._facts, self._options, before, others_in_progress=bool(others)
-        )
+        found = drains.at_start(self._name, sorting, self._facts, self.options, before, others_in_progress=bool(others))
         refuse(found)
         return Forecast(sorting, migrated, stopped, [each for each in found if each.severity == "warning"])
 
     def check_empty_dirs(self, sorting: Sorting) -> None:
-        at_risk = empty_dirs.unwaived(needing_care(sorting.going, self._options), self._options.waivers)
+        at_risk = empty_dirs.unwaived(needing_care(sorting.going, self.options), self.options.waivers)
         if at_risk:
-            refuse(empty_dirs.check(at_risk, self._contents(at_risk), self._options.waivers))
+            refuse(empty_dirs.check(at_risk, self._contents(at_risk), self.options.waivers))
 
     def _sort(self, found: Sequence[Pod]) -> Sorting:
         new = [pod for pod in found if pod.uid not in self._met]
         # A workload that tolerates the cordon may come straight back. Evicting its successors would never end.
         staying = [pod for pod in new if pod.owner_kind and pod.workload in self._attempt.emptied]
-        sorting = pod_rules.sort([pod for pod in found if pod not in staying], self._facts.nodes, self._options)
+        sorting = pod_rules.sort([pod for pod in found if pod not in staying], self._facts.nodes, self.options)
         sorting.leave += staying
         # A pod with no controller that lands despite the cordon is some program's errand, and ends by itself.
-        errands = [pod for pod in needing_care(sorting.going, self._options) if pod in new and not pod.owner_kind]
+        errands = [pod for pod in needing_care(sorting.going, self.options) if pod in new and not pod.owner_kind]
         sorting.evict, sorting.delete = (
             [x for x in each if x not in errands] for each in (sorting.evict, sorting.delete)
         )
@@ -127,7 +125,7 @@ class Drain:
 
     def _jobs_to_finish(self, sorting: Sorting) -> list[tuple[Pod, Finding]]:
         jobs = job_pods.owners(self._api, job_rules.unfinished(sorting.going))
-        return drains.jobs_to_finish(sorting, replace(self._facts, jobs=jobs), self._options)
+        return drains.jobs_to_finish(sorting, replace(self._facts, jobs=jobs), self.options)
 
     def look_at_jobs(self) -> Sorting:
         """Wait for the Jobs that an eviction would fail."""
@@ -143,7 +141,7 @@ class Drain:
     def dry_run(self, sorting: Sorting) -> None:
         """Ask for each eviction before the first is made. Longhorn and KubeVirt agree only once their work has left."""
         attempt = self._attempt = _Attempt(first_pods={pod.uid for pod in sorting.going})
-        for pod in needing_care(sorting.evict, self._options):
+        for pod in needing_care(sorting.evict, self.options):
             refusal = "" if pod.has_own_checks else evictions.remove(self._api, pod, evict=True, dry=True)
             if refusal:
                 attempt.refusals[pod.uid] = refusal
@@ -152,7 +150,7 @@ class Drain:
     def _hold_jobs(self, holds: Holds, sorting: Sorting, timeout: float) -> None:
         must_finish = {pod.uid: finding for pod, finding in self._jobs_to_finish(sorting)}
         is_early = time.monotonic() < self._attempt.began + min(JOB_SECONDS, timeout / 2)
-        for pod in job_rules.unfinished(needing_care(sorting.going, self._options)):
+        for pod in job_rules.unfinished(needing_care(sorting.going, self.options)):
             finding = must_finish.get(pod.uid)
             if finding and finding.blocks:
                 holds.add([pod], [finding])

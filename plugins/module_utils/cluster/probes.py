@@ -22,6 +22,7 @@ PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
 LIFETIME_SECONDS, RENEW_SECONDS = 30, 8
 REQUESTS_AT_ONCE = 8
 NOBODY = 65535
+NO_IMAGE = "evenkeel-never-started:1"
 
 
 @dataclass(frozen=True)
@@ -77,18 +78,30 @@ class Probes:
         with contextlib.suppress(Trouble):
             api.request("PATCH", jobs.path_of(NAMESPACE, self.name), {"spec": self._deadline()})
 
-    def _owner(self, api: Api, image: str) -> Object:
+    def _job(self, api: Api, image: str) -> Object:
         job = api.find(jobs.path_of(NAMESPACE, self.name))
         if job is None:
             template = {"spec": {**_spec("", image), "restartPolicy": "Never"}}
             spec = {"parallelism": 0, "ttlSecondsAfterFinished": 0, "template": template, **self._deadline()}
             wanted = {"metadata": {"name": self.name, "labels": {PROBE_LABEL: self.name}}, "spec": spec}
             job = api.request("POST", f"{jobs.path_of(NAMESPACE)}?fieldManager={MANAGER}", wanted)
-        # An owner, but not the controller: the proof must not wait for a controller manager that is being elected.
-        return {"apiVersion": "batch/v1", "kind": "Job", "name": self.name, "uid": job["metadata"]["uid"]}
+        return job
+
+    def controllers_lag(self, api: Api) -> bool:
+        """Whether the controller manager has yet to start the Job. If the Job is not admitted, nothing is known."""
+        try:
+            return "startTime" not in self._job(api, NO_IMAGE).get("status", {})
+        except Refused:
+            return False
+        except Busy as error:
+            if "webhook" not in error.message:
+                raise
+            return False
 
     def _create(self, api: Api, node: str, image: str) -> None:
-        owners = [self._owner(api, image)]
+        # An owner, but not the controller: the proof must not wait for a controller manager that is being elected.
+        uid = self._job(api, image)["metadata"]["uid"]
+        owners = [{"apiVersion": "batch/v1", "kind": "Job", "name": self.name, "uid": uid}]
         metadata = {"name": self._pod_name(node), "labels": {PROBE_LABEL: self.name}, "ownerReferences": owners}
         api.request("POST", f"{PODS}?fieldManager={MANAGER}", {"metadata": metadata, "spec": _spec(node, image)})
 
