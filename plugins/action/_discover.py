@@ -18,7 +18,8 @@ from ..plugin_utils.steps import hook_files, variables
 from ..plugin_utils.task import Task
 from ..plugin_utils.waiting import Timeout
 
-SETTLING_SECONDS, BOOTING_SECONDS = 30, 180
+SETTLING_SECONDS = 30
+BOOTING_SECONDS = 180
 
 
 def _require_settled(host: Host) -> None:
