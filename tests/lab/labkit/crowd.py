@@ -19,6 +19,7 @@ Object = dict[str, Any]
 Request = tuple[str, Object]
 PODS, VOLUMES, REPLICAS, TEAMS, WRITERS = 30, 5, 3, 20, 6
 STORAGE = f"/apis/longhorn.io/v1beta2/namespaces/{LONGHORN}"
+SYSTEM_PODS = "/api/v1/namespaces/kube-system/pods"
 THEN = "2026-01-01T00:00:00Z"
 
 
@@ -134,32 +135,41 @@ def _write(numbers: Sequence[int], release: str) -> None:
     connection.close()
 
 
+def _report_running(name: str) -> None:
+    """On a connection of its own, as the apiserver closes one that is idle."""
+    state = {"name": "main", "state": {"running": {"startedAt": THEN}}, "containerID": f"containerd://{0:064}"}
+    status = json.dumps({"status": {"phase": "Running", "podIP": "10.42.255.1", "containerStatuses": [state]}})
+    with contextlib.closing(_connect()) as writer:
+        writer.request(
+            "PATCH", f"{SYSTEM_PODS}/{name}/status", status, {"Content-Type": "application/merge-patch+json"}
+        )
+        writer.getresponse().read()
+
+
 @contextlib.contextmanager
 def starting_pods() -> Iterator[None]:
     """Stand in for the crowd's kubelets: report each new pod in kube-system as running."""
-    state = {"name": "main", "state": {"running": {"startedAt": THEN}}, "containerID": f"containerd://{0:064}"}
-    status = json.dumps({"status": {"phase": "Running", "podIP": "10.42.255.1", "containerStatuses": [state]}})
-    path, watch, writer = "/api/v1/namespaces/kube-system/pods", _connect(), _connect()
-    watch.request("GET", f"{path}?watch=true&fieldSelector=status.phase%3DPending&timeoutSeconds=86400")
+    watch, reports = _connect(), []
+    watch.request("GET", f"{SYSTEM_PODS}?watch=true&fieldSelector=status.phase%3DPending&timeoutSeconds=86400")
     socket = watch.sock
     socket.settimeout(None)
 
-    def report() -> None:
+    def follow() -> None:
+        """It leaves the writing to others, as the apiserver ends a watch that falls behind."""
         with contextlib.suppress(http.client.IncompleteRead, OSError):
             for event in map(json.loads, watch.getresponse()):
                 if event["type"] == "ADDED" and event["object"]["spec"].get("nodeName", "").startswith("crowd-"):
-                    kind = {"Content-Type": "application/merge-patch+json"}
-                    with contextlib.closing(writer), network.inside():
-                        writer.request("PATCH", f"{path}/{event['object']['metadata']['name']}/status", status, kind)
-                        writer.getresponse().read()
+                    reports.append(pool.submit(_report_running, event["object"]["metadata"]["name"]))
 
-    with ThreadPoolExecutor(1) as pool:
-        reporting = pool.submit(report)
+    with ThreadPoolExecutor(WRITERS) as pool:
+        following = pool.submit(follow)
         try:
             yield
         finally:
             socket.shutdown(SHUT_RDWR)
-        reporting.result()
+        following.result()
+    for report in reports:
+        report.result()
 
 
 def make_room() -> None:
