@@ -13,7 +13,7 @@ class Longhorn:
     """Stands in for the API."""
 
     def __init__(self, columns=COLUMNS):
-        self.objects, self.columns, self.listed = {}, columns, []
+        self.objects, self.columns, self.listed, self.asked_for = {}, columns, [], []
 
     def put(self, plural, name, spec, status, **tags):
         metadata = {"name": name, "namespace": "longhorn-system", "labels": tags}
@@ -22,7 +22,8 @@ class Longhorn:
     def volume(self, name, replicas="xy", engines="x", robustness="healthy", at=None):
         state = "attached" if engines or at else "detached"
         status = {"state": state, "robustness": robustness, "currentNodeID": at or next(iter(engines), "")}
-        self.put("volumes", name, {}, status)
+        self.put("volumes", name, {}, status, longhornvolume=name)
+        self.put("volumeattachments", name, {}, {}, longhornvolume=name)
         for plural, nodes in (("replicas", replicas), ("engines", engines)):
             for node in nodes:
                 spec, tags = {"volumeName": name, "nodeID": node}, {"longhornvolume": name, "longhornnode": node}
@@ -42,6 +43,7 @@ class Longhorn:
 
     def find(self, path):
         plural, name = path.split("/")[-2:]
+        self.asked_for.append(name)
         return self.objects.get(plural, {}).get(name)
 
     def request(self, _method, _path):
@@ -90,9 +92,24 @@ def test_for_a_node_whose_name_fits_no_label_every_volume_is_read(cluster):
     assert cluster.read("a" * 64) == {"elsewhere", "idle"}
 
 
-def test_a_node_with_many_volumes_gets_them_all(cluster):
+@pytest.fixture
+def many(cluster):
     names = {f"pvc-{number}" for number in range(longhorn.NAMES_AT_ONCE + 1)}
     for name in names:
         cluster.volume(name, replicas="ax")
+    return names
+
+
+def test_a_node_with_many_volumes_gets_them_all_and_no_other(cluster, many):
     volumes = longhorn.read(cluster, BASE, "a").volumes
-    assert {volume.name: len(volume.replicas) for volume in volumes} == dict.fromkeys(names, 2)
+    assert {volume.name: len(volume.replicas) for volume in volumes} == dict.fromkeys(many, 2)
+    assert not {"volumes", "volumeattachments"} & set(cluster.listed)
+    assert not many & set(cluster.asked_for)
+
+
+def test_among_many_volumes_one_without_labels_is_read_with_its_tickets(cluster, many):
+    cluster.objects["volumes"]["pvc-7"]["metadata"]["labels"] = {}
+    cluster.put("volumeattachments", "pvc-7", {"attachmentTickets": {"ui": {"type": "longhorn-api"}}}, {})
+    volumes = longhorn.read(cluster, BASE, "a").volumes
+    assert {volume.name for volume in volumes} == many
+    assert [volume.name for volume in volumes if volume.held] == ["pvc-7"]

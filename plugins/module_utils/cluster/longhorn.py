@@ -95,6 +95,13 @@ def _named(api: Api, path: str, names: Collection[str]) -> Iterator[Object]:
     return filter(None, (api.find(f"{path}/{name}") for name in sorted(names)))
 
 
+def _one_for_each_volume(api: Api, path: str, names: Collection[str]) -> Iterator[Object]:
+    """Of a kind whose objects bear their volume's name. One that lacks Longhorn's label is still found."""
+    labelled = _of_volumes(api, path, names) if len(names) > FEW else ()
+    found = {item["metadata"]["name"]: item for item in labelled}
+    return filter(None, (found.get(name) or api.find(f"{path}/{name}") for name in sorted(names)))
+
+
 def _own_pods(api: Api, namespace: str, component: str, on: Collection[str] = ()) -> list[Pod]:
     selector = {"matchLabels": {"longhorn.io/component": component}}
     if not 0 < len(on) <= FEW:
@@ -109,7 +116,10 @@ def _volumes(api: Api, base: str, items: list[Object], settings: Settings, *, ar
         for each in _of_volumes(api, f"{base}/{kind}", None if are_all else names):
             related[each["spec"]["volumeName"]][kind].append(_slim(each, RELATED_KEYS))
     has_tickets = any(each["name"] == "volumeattachments" for each in api.request("GET", base)["resources"])
-    tickets = _by_name(_named(api, f"{base}/namespaces/{namespace}/volumeattachments", names if has_tickets else ()))
+    tickets = {}
+    if has_tickets:
+        path = f"{base}/namespaces/{namespace}/volumeattachments"
+        tickets = _by_name(api.items(path, limit=PAGE) if are_all else _one_for_each_volume(api, path, names))
     shares = _by_name(api.items(f"{base}/sharemanagers"))
     share_pods = {pod.name: pod for pod in _own_pods(api, namespace, "share-manager")}
     asked_for = functools.cache(functools.partial(attachments.wanted_volumes, api))
@@ -165,7 +175,7 @@ def read(api: Api, base: str, around: str = "", *, with_ailing: bool = False) ->
     settings = longhorn_objects.read_settings(api.items(f"{base}/settings"))
     path = f"{base}/namespaces/{namespace}/volumes"
     names = _bearing_on(api, base, around, with_ailing=with_ailing) if around else None
-    found = api.items(path, limit=PAGE) if names is None else _named(api, path, names)
+    found = api.items(path, limit=PAGE) if names is None else _one_for_each_volume(api, path, names)
     items = [_slim(item) for item in found if "deletionTimestamp" not in item["metadata"]]
     storage = Storage(
         volumes=_volumes(api, base, items, settings, are_all=not around) if items else [],
