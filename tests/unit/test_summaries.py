@@ -70,7 +70,7 @@ def test_what_many_hosts_failed_on_is_said_once():
 def test_ansibles_error_repeats_the_state_the_cause_and_the_command_in_one_line():
     assert summaries.error(failed(node("server-1", cordoned=True))) == (
         "Failed. 0 of 1 nodes run new. server-1 is cordoned. The API is up. Cause: server-1: restart failed [id]"
-        " It is wrong. Next: fix it. When that is fixed, run this: AGAIN"
+        " It is wrong. (more above) Next: fix it. When that is fixed, run this: AGAIN"
     )
 
 

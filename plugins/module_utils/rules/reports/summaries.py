@@ -82,12 +82,17 @@ def failure(report: Report) -> str:
     return "\n".join([*([f"Now: {state}"] if state else []), *_causes(report), *_way_on(report)])
 
 
+def _in_short(problem: str) -> str:
+    """The first line may introduce the others, such as the end of a log."""
+    first = problem.partition("\n")[0][:LONGEST_CAUSE]
+    return problem if first == problem else f"{first} (more above)"
+
+
 def error(report: Report) -> str:
     """For Ansible's own error block, which is one line."""
     first = report["failures"][0]
     finding, more = first["findings"][0], sum(len(each["findings"]) for each in report["failures"]) - 1
-    problem = finding["problem"].partition("\n")[0]
-    problem = problem if len(problem) <= LONGEST_CAUSE else f"{problem[:LONGEST_CAUSE]}..."
+    problem = _in_short(finding["problem"])
     parts = [reports.outcome(report), now(report), f"Cause: {first['headline']} [{finding['id']}] {problem}"]
     parts += [f"Next: {finding['remedy']}"] if finding["remedy"] else []
     parts += [f"The summary above has {more} more."] if more else []
