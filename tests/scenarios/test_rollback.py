@@ -75,7 +75,8 @@ def test_the_status_shows_the_versions_the_holder_and_the_unfinished_node(tmp_pa
 
 def test_a_rollback_says_what_is_lost_and_wants_the_backups_name(tmp_path, story):
     before = processes.services()
-    roll_back(tmp_path, confirm_rollback="yes").fails(f"evenkeel_confirm_rollback={story['backup']}", "Lost: every")
+    run = roll_back(tmp_path, confirm_rollback="yes").fails("Lost: every")
+    assert re.search(rf"(?m)^  ansible-playbook .* -e evenkeel_confirm_rollback={story['backup']}$", run.output)
     roll_back(tmp_path, "--limit=server-1", confirm_rollback=story["backup"]).fails("does not go with --limit")
     assert processes.services() == before
 

@@ -63,6 +63,13 @@ def test_a_command_that_is_itself_the_cause_is_not_offered_again():
     assert "AGAIN" not in summaries.summary(failed(subjects=["input"]))
 
 
+@pytest.mark.parametrize(("others", "command"), [([], "AGAIN -e evenkeel_confirm_rollback=b1"), (FINDINGS, "AGAIN")])
+def test_a_rollbacks_command_has_the_confirmation_only_if_nothing_else_is_in_the_way(others, command):
+    report = failed(playbook="rollback", changed=False)
+    report["failures"][0]["findings"] = [asdict(Finding("rollback-unconfirmed", "b1", "Confirm it.")), *others]
+    assert summaries.failure(report).splitlines()[-1] == f"  {command}"
+
+
 def test_what_many_hosts_failed_on_is_said_once():
     assert summaries.summary(failed(subjects="abc")).count("Cause: a: restart failed (likewise b, c)") == 1
 

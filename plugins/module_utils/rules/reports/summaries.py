@@ -58,18 +58,21 @@ def _has_new_server(report: Report) -> bool:
     return any(is_new(node) for node in report["nodes"] if node["role"] == "server")
 
 
-def _again(report: Report, lead: str) -> list[str]:
+def _again(report: Report, lead: str, variable: str = "") -> list[str]:
     command = report.get("commands", {}).get("again")
     if not command:
-        return [f"{lead}, run the same job again."]
+        return [f"{lead}, run the same job again{f' with {variable}' if variable else ''}."]
     note = f", {commands.NOTE}" if commands.leaves_out(command) else ""
-    return [f"{lead}, run this{note}:", f"  {command}"]
+    return [f"{lead}, run this{note}:", f"  {command} -e {variable}" if variable else f"  {command}"]
 
 
 def _way_on(report: Report) -> list[str]:
     """The same command would fail again where that command is the cause."""
     if report["failures"][0]["subject"] == "input":
         return []
+    first, *others = (each for failure in report["failures"] for each in failure["findings"])
+    if first["id"] == "rollback-unconfirmed" and not others:
+        return _again(report, "To accept those losses and roll back", f"evenkeel_confirm_rollback={first['object']}")
     lines, rollback = _again(report, "When that is fixed"), report.get("commands", {}).get("rollback")
     if rollback and report["backups"] and _has_new_server(report):
         taken = report["backups"][-1]["taken"][:16].replace("T", " ")
