@@ -74,7 +74,9 @@ def write(task: Task) -> Result:
     run, folder, task.waiter.subject = task.run, task.run.setup.read().report_dir, "cluster"
     hooks.record_lost(run)
     steering.end(task)
-    estimating.record(task, is_complete=_status(task) == reports.COMPLETE)
+    # A canary that is the only server has taken the add-ons with it.
+    has_paused_after_addons = _status(task) == reports.PAUSED and run.outcome.read().addons_are_proven
+    estimating.record(task, has_timed_the_end=_status(task) == reports.COMPLETE or has_paused_after_addons)
     locking.release(task)
     if not (run.halted or run.outcome.read().is_verified or run.kind.only_shows or run.kind.only_stages):
         finding = Finding("not-verified", "cluster", "The final check did not run.")

@@ -69,6 +69,11 @@ def test_labels_choose_the_canaries_and_the_run_reads_well(tmp_path):
     assert lab.story("agent-3") == ["Started", "Drained", "Ready", "Finished"]
 
 
+def test_a_canary_that_took_the_add_ons_with_it_has_timed_them_for_the_next_plan():
+    record = kube.get("/api/v1/namespaces/kube-system/configmaps/evenkeel-durations")["data"]["durations.json"]
+    assert json.loads(record)["jobs"]["upgrade"]["after"] is not None
+
+
 def test_no_node_starts_that_would_not_end_within_the_window(tmp_path):
     end = datetime.now(ZONE) + timedelta(minutes=20)
     run = upgrade(tmp_path, window=window(end - timedelta(hours=2), end), soak="30m")

@@ -78,7 +78,7 @@ def note_node(run: Run, entry: Entry) -> None:
         run.node_times.add(NodeTime(entry.node, entry.role, state.began, time.time(), state.soaked))
 
 
-def _measured(run: Run, *, is_complete: bool) -> Durations:
+def _measured(run: Run, *, has_timed_the_end: bool) -> Durations:
     plan, times, found = run.plan.read(), run.node_times.read(), replace(known(run), taken=f"{now()[:19]}Z")
     started, first = since_1970(run.setup.read().started), min((each.began for each in times), default=time.time())
     steps = [each for each in run.steps.read() if each.step == "staging" and plan.releases_to_copy]
@@ -90,12 +90,12 @@ def _measured(run: Run, *, is_complete: bool) -> Durations:
     if times and not run.lock.read().silent_heartbeat and not any(entry.unfinished for entry in run.entries):
         found = replace(found, before=round(max(0, first - started - staging), 1))
         rest = time.time() - first - estimates.covered((each.began, each.ended) for each in times)
-        found = replace(found, after=round(rest / (len(plan.restarted) + 1), 1)) if is_complete else found
+        found = replace(found, after=round(rest / (len(plan.restarted) + 1), 1)) if has_timed_the_end else found
     return found
 
 
-def record(task: Task, *, is_complete: bool) -> None:
+def record(task: Task, *, has_timed_the_end: bool) -> None:
     run = task.run
     if run.locked and (run.node_times or run.plan.read().releases_to_copy):
         with contextlib.suppress(Trouble):
-            stored.write(task.api, _job(run), _measured(run, is_complete=is_complete))
+            stored.write(task.api, _job(run), _measured(run, has_timed_the_end=has_timed_the_end))
