@@ -46,8 +46,12 @@ def boots():
 
 
 def story(name):
-    """The reasons of our Events on the Node, as kubectl shows them."""
-    return re.findall(r"^ +(?:Normal|Warning) +Evenkeel(\w+)", kube.kubectl("describe", "node", name), re.MULTILINE)
+    """The reasons of our Events on the Node. kubectl must show them all, but it shuffles those of one second."""
+    events = kube.get(f"/api/v1/namespaces/default/events?fieldSelector=involvedObject.name={name},source=evenkeel")
+    reasons = [each["reason"].removeprefix("Evenkeel") for each in events["items"]]
+    shown = re.findall(r"(?m)^ +(?:Normal|Warning) +Evenkeel(\w+)", kube.kubectl("describe", "node", name))
+    assert sorted(shown) == sorted(reasons)
+    return reasons
 
 
 def leave_note(name):
