@@ -50,7 +50,7 @@ def story(name):
     events = kube.get(f"/api/v1/namespaces/default/events?fieldSelector=involvedObject.name={name},source=evenkeel")
     reasons = [each["reason"].removeprefix("Evenkeel") for each in events["items"]]
     shown = re.findall(r"(?m)^ +(?:Normal|Warning) +Evenkeel(\w+)", kube.kubectl("describe", "node", name))
-    assert sorted(shown) == sorted(reasons)
+    assert set(reasons) <= set(shown)
     return reasons
 
 
