@@ -62,7 +62,10 @@ def test_a_mount_whose_server_is_gone_is_forced_and_nothing_behind_it_is_deleted
     )
     with pytest.raises(Exception, match="exited with 137"):
         lab.ssh("agent-2", f"timeout --signal=KILL 2 ls {VOLUME}; exit $?")
-    assert f"[unmount-forced] {VOLUME} did not unmount within 15s" in restart(tmp_path, "agent-2")
+    output = restart(tmp_path, "agent-2")
+    assert "[unmount-forced] 2 times:" in output
+    assert f"{VOLUME}/part did not unmount within 15s" in output
+    assert f"{VOLUME} did not unmount within 15s" in output
     assert VOLUME not in lab.ssh("agent-2", "cat /proc/self/mountinfo")
     assert lab.ssh("agent-2", "cat /srv/share/file") == "precious"
 
