@@ -91,6 +91,11 @@ def test_a_report_with_only_the_required_keys_fits_the_schema():
     assert reports.outcome(checked(report(status="complete"))) == "Complete: 1 of 1 nodes run v; 1 upgraded in 1m40s."
 
 
+def test_a_node_whose_upgrade_was_given_up_is_not_counted_as_upgraded():
+    said = reports.outcome(report("v", status="complete"))
+    assert said == "Complete: 1 of 1 nodes run v; 0 upgraded and 1 returned to service in 1m40s."
+
+
 def test_the_timeline_puts_a_step_in_its_nodes_row_and_place():
     steps = [{**report()["steps"][0], "subject": subject, "step": "drain"} for subject in ("h", "input")]
     rows = timelines.lay_out(report(steps=steps)).rows

@@ -170,6 +170,13 @@ def _repair_outcome(report: Report) -> str:
     return f"Complete: {done['name']} is empty, and its host may be switched off. Afterwards, {way_back}."
 
 
+def _work_of_upgrade(report: Report) -> str:
+    """An unfinished node may have had the target all along, as when its upgrade is given up."""
+    returned = sum(node["result"] == "upgraded" and node["before"] == report["target"] for node in report["nodes"])
+    upgraded = _count(report, "upgraded") - returned
+    return f"{upgraded} upgraded and {returned} returned to service" if returned else f"{upgraded} upgraded"
+
+
 def _nodes_outcome(report: Report) -> str:
     nodes, took = report["nodes"], durations.show(report["seconds"] if report["status"] == COMPLETE else 0)
     if report["playbook"] == REBOOT:
@@ -182,7 +189,7 @@ def _nodes_outcome(report: Report) -> str:
         whole = f"{tally} in {took}"
     else:
         tally = f"{_count(report, 'upgraded', 'already-upgraded')} of {len(nodes)} nodes run {report['target']}"
-        whole = f"{tally}; {_count(report, 'upgraded')} upgraded in {took}"
+        whole = f"{tally}; {_work_of_upgrade(report)} in {took}"
         if _count(report, ON_THE_WAY):
             tally += f", and {_count(report, ON_THE_WAY)} on the way there"
     if report["status"] == FAILED:
