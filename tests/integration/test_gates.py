@@ -51,7 +51,9 @@ def test_the_examples_fail_on_no_match_and_open_only_when_all_is_well(tmp_path):
     operators.define(ELASTIC, "Elasticsearch")
     set_health("yellow", "False")
     kube.kubectl("label", "node/agent-2", "example.com/hold-upgrade=true")
-    closed = re.findall(r"\[gate-closed\] A gate is closed: for (\S+ \S+),", preflight().succeeds().output)
+    output = preflight().succeeds().output
+    assert "[gate-closed] 3 times:" in output
+    closed = re.findall(r"A gate is closed: for (\S+ \S+),", output)
     assert closed == ["Elasticsearch logging/logs", "Kafka default/events", "Node agent-2"]
 
     set_health("green", "True")
