@@ -152,6 +152,8 @@ def test_a_hook_that_cannot_reach_its_host_is_named_in_a_failed_report(tmp_path,
 
 
 def test_ctrl_c_leaves_a_failed_report():
+    # A shell's background job ignores Ctrl-C, and would pass that on to ansible-playbook.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         write_inventory(silent.getsockname()[1])
         process = start(UPGRADE, "-e", f"evenkeel_version={NEW}")
