@@ -5,13 +5,25 @@ from __future__ import annotations
 from functools import partial
 
 from ..module_utils.host import operations
+from ..module_utils.host.restart import Request
 from ..module_utils.rules.hosts import restart_jobs
+from ..module_utils.rules.hosts.hosts import Host
 from ..module_utils.rules.plans import rotations
 from ..module_utils.rules.releases.versions import Version
 from ..plugin_utils.actions import Result, action
 from ..plugin_utils.steps import locking, report_files, restart, rolling_reboot, starts
 from ..plugin_utils.task import Task
 from ..plugin_utils.terminal import say
+
+
+def _order(task: Task, host: Host, request: Request) -> None:
+    if rotations.has_finished_since(host, task.waiter.until("reading the host", task.remote.facts)):
+        say(f"{host.node}: the rotation that an earlier run began has finished, so it needs no other.")
+        return
+    say(f"{host.node}: its certificates are renewed without a drain, and its pods keep running.")
+    rotation_id = rolling_reboot.new_id(task.run)
+    send = partial(task.remote.call, operations.order_renewal, request=request, rotation_id=rotation_id)
+    task.changed = bool(task.waiter.until("waiting until the host can restart", send, request.timeout))
 
 
 def renew(task: Task) -> Result:
@@ -28,11 +40,7 @@ def renew(task: Task) -> Result:
         starts.require_startable(task, host, release, task.settings.waivers)
         if host.name == expired[0]:
             report_files.write_running(run)
-        say(f"{host.node}: its certificates are renewed without a drain, and its pods keep running.")
-        send = partial(
-            task.remote.call, operations.order_renewal, request=request, rotation_id=rolling_reboot.new_id(run)
-        )
-        task.changed = bool(task.waiter.until("waiting until the host can restart", send, timeout))
+        _order(task, host, request)
     waiting = expired[expired.index(host.name) + 1 :]
     if task.options["only_waits"] or not host.is_server or rotations.can_come_up(run.hosts(), waiting):
         restart.wait(task, host, release, timeout)

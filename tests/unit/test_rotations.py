@@ -44,6 +44,23 @@ def test_a_renewal_that_broke_off_goes_on():
     assert [host.node for host in rotations.without_drain(seen.hosts)] == ["server-2"]
 
 
+@pytest.mark.parametrize(
+    ("job", "was_unfinished", "is_unfinished", "has_finished"),
+    [
+        ("rotate_certificates", True, False, True),
+        ("rotate_certificates", True, True, False),
+        ("rotate_certificates", False, False, False),
+        ("reboot", True, False, False),
+    ],
+)
+def test_only_a_rotation_that_has_finished_since_the_discovery_spares_a_renewal(
+    job, was_unfinished, is_unfinished, has_finished
+):
+    discovered = replace(survey().hosts[0], restart_job=job, restart_unfinished=was_unfinished)
+    now = replace(discovered, restart_unfinished=is_unfinished)
+    assert rotations.has_finished_since(discovered, now) == has_finished
+
+
 def test_a_member_is_waited_for_only_if_it_can_find_a_quorum():
     hosts = survey(5, 0).hosts
     assert not rotations.can_come_up(hosts, ["server-3", "server-4", "server-5"])

@@ -19,13 +19,21 @@ def has_expired(host: Host) -> bool:
     return any(part in path for path in ended for part in _ESSENTIAL)
 
 
+def _is_rotating(host: Host) -> bool:
+    return host.restart_unfinished and host.restart_job == restart_jobs.ROTATE
+
+
+def has_finished_since(discovered: Host, now: Host) -> bool:
+    """A killed run's last call to the host lives on for some seconds, and may see its rotation through."""
+    return _is_rotating(discovered) and not now.restart_unfinished
+
+
 def without_drain(hosts: Sequence[Host]) -> list[Host]:
     """In upstream's order: etcd's members, the other servers, the agents. It goes on with those that a run began."""
     stranded = plans.stranded(hosts)
 
     def was_begun(host: Host) -> bool:
-        is_ours = host.restart_unfinished and host.restart_job == restart_jobs.ROTATE
-        return is_ours and (host.restart_had_expired or host in stranded)
+        return _is_rotating(host) and (host.restart_had_expired or host in stranded)
 
     due = [host for host in hosts if has_expired(host) or was_begun(host)]
     return sorted(due, key=lambda host: (not host.is_server, host.datastore != backups.ETCD, host.has_apiserver))
