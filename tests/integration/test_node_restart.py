@@ -9,6 +9,12 @@ pytestmark = pytest.mark.slow
 DROP_INS = "/etc/rancher/rke2/config.yaml.d"
 
 
+@pytest.fixture(autouse=True)
+def _no_drop_ins_stay():
+    yield
+    lab.ssh("agent-2", f"rm -rf {DROP_INS}")
+
+
 def test_it_restarts_only_for_a_change_and_reverts_one_that_does_not_start(module, tmp_path):
     (tmp_path / "config.yaml.d").mkdir()
     file, before = tmp_path / "config.yaml.d/60-pods.yaml", processes.services()

@@ -90,13 +90,10 @@ def test_every_blocker_comes_in_one_answer(tmp_path, namespace):
 
 
 @pytest.mark.slow
-def test_a_host_that_is_no_node_is_refused(tmp_path):
+def test_a_host_that_is_no_node_is_refused(tmp_path, harm):
     drop_in = "/etc/rancher/rke2/config.yaml.d"
-    lab.ssh("agent-2", f"mkdir {drop_in} && echo 'node-name: stranger' >{drop_in}/name.yaml")
-    try:
-        Playbook(tmp_path).fails("The host agent-2 calls itself stranger, but the cluster has no such Node.")
-    finally:
-        lab.ssh("agent-2", f"rm -r {drop_in}")
+    harm("agent-2", f"mkdir -p {drop_in} && echo 'node-name: stranger' >{drop_in}/name.yaml", f"rm -r {drop_in}")
+    Playbook(tmp_path).fails("The host agent-2 calls itself stranger, but the cluster has no such Node.")
 
 
 @pytest.mark.slow
